@@ -1,0 +1,225 @@
+// Layers: ops together with the parameters that they learn. Weights start as in PyTorch, in f32.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "polyad/ops.hpp"
+
+namespace polyad {
+
+/// Owns named parameters, buffers (saved, but not learned) and child modules.
+class Module {
+ public:
+  Module() = default;
+  virtual ~Module() = default;
+  Module(Module&&) = default;
+  Module& operator=(Module&&) = default;
+
+  /// This module's parameters and its children's, each once.
+  std::vector<Tensor> parameters() const;
+  /// Handles to all parameters and buffers, under names such as "encoder.0.weight".
+  NamedTensors state() const;
+  /// Copies the values in. Throws, with nothing changed, if a name or a shape does not match.
+  void load_state(const NamedTensors& state);
+
+  /// Modules start in training mode. Batch norm and dropout behave differently outside it.
+  void set_training(bool training);
+  bool training() const { return training_; }
+  /// Converts parameters and buffers in place. Do this before making an optimizer.
+  void convert_to(DType dtype);
+
+ protected:
+  Tensor add_parameter(const std::string& name, Tensor initial);
+  Tensor add_buffer(const std::string& name, Tensor initial);
+  template <std::derived_from<Module> Child>
+  std::shared_ptr<Child> add_module(const std::string& name, std::shared_ptr<Child> child) {
+    add_child(name, child);
+    return child;
+  }
+
+ private:
+  struct Entry {
+    std::string name;
+    Tensor tensor;
+    bool learned = false;
+    std::shared_ptr<Module> child;
+  };
+  void add_child(const std::string& name, std::shared_ptr<Module> child);
+  void add_entry(Entry entry);
+  void visit(const std::string& prefix,
+             const std::function<void(const std::string&, const Entry&)>& visitor) const;
+
+  std::vector<Entry> entries_;
+  bool training_ = true;
+};
+
+/// A module from one tensor to another. Outside training mode, many threads may call it at once.
+class Layer : public Module {
+ public:
+  virtual Tensor forward(const Tensor& x) const = 0;
+  Tensor operator()(const Tensor& x) const { return forward(x); }
+};
+
+/// Runs layers in order. They are named "0", "1" and so on.
+class Sequential : public Layer {
+ public:
+  /// For example `net.add(Linear(784, 10, rng))`.
+  template <std::derived_from<Layer> Child>
+  Sequential& add(Child layer) {
+    return add(std::make_shared<Child>(std::move(layer)));
+  }
+  Sequential& add(std::shared_ptr<Layer> layer);
+  Tensor forward(const Tensor& x) const override;
+
+ private:
+  std::vector<std::shared_ptr<Layer>> layers_;
+};
+
+/// Any function without parameters: `Lambda([](const Tensor& x) { return tanh(x); })`.
+class Lambda : public Layer {
+ public:
+  explicit Lambda(std::function<Tensor(const Tensor&)> function) : function_(std::move(function)) {}
+  Tensor forward(const Tensor& x) const override { return function_(x); }
+
+ private:
+  std::function<Tensor(const Tensor&)> function_;
+};
+
+/// Gives each sample a new shape. `Reshape({-1})` flattens.
+class Reshape : public Layer {
+ public:
+  explicit Reshape(const Shape& sample_shape) : sample_shape_(sample_shape) {}
+  Tensor forward(const Tensor& x) const override;
+
+ private:
+  Shape sample_shape_;
+};
+
+enum class Bias { learned, none };
+
+/// Parameters: "weight" [in, out] and "bias".
+class Linear : public Layer {
+ public:
+  Linear(std::int64_t in, std::int64_t out, Rng& rng, Activation activation = {},
+         Bias bias = Bias::learned);
+  Tensor forward(const Tensor& x) const override;
+
+ private:
+  Tensor weight_, bias_;
+  Activation activation_;
+};
+
+/// Maps i32 indices to rows of "weight" [count, width], which starts normal with this deviation.
+class Embedding : public Layer {
+ public:
+  Embedding(std::int64_t count, std::int64_t width, Rng& rng, double deviation = 1);
+  Tensor forward(const Tensor& indices) const override;
+
+ private:
+  Tensor weight_;
+};
+
+/// Parameters: "weight" [height, width, in, out] and "bias".
+class Conv2d : public Layer {
+ public:
+  Conv2d(std::int64_t in, std::int64_t out, Size2d kernel, Rng& rng,
+         const ConvOptions& options = {}, Bias bias = Bias::learned);
+  Tensor forward(const Tensor& x) const override;
+
+ private:
+  Tensor weight_, bias_;
+  ConvOptions options_;
+};
+
+/// Parameters: "weight" [height, width, out, in] and "bias".
+class ConvTranspose2d : public Layer {
+ public:
+  ConvTranspose2d(std::int64_t in, std::int64_t out, Size2d kernel, Rng& rng,
+                  const ConvOptions& options = {}, Bias bias = Bias::learned);
+  Tensor forward(const Tensor& x) const override;
+
+ private:
+  Tensor weight_, bias_;
+  ConvOptions options_;
+};
+
+/// Parameters: "scale" and "shift". Buffers: "running_mean" and "running_variance".
+class BatchNorm : public Layer {
+ public:
+  explicit BatchNorm(std::int64_t channels, const BatchNormOptions& options = {});
+  Tensor forward(const Tensor& x) const override;
+
+ private:
+  Tensor scale_, shift_, running_mean_, running_variance_;
+  BatchNormOptions options_;
+};
+
+/// The identity outside training mode. Takes one draw from `rng` to seed its own masks.
+class Dropout : public Layer {
+ public:
+  Dropout(double probability, Rng& rng);
+  Tensor forward(const Tensor& x) const override;
+
+ private:
+  double probability_;
+  mutable Rng rng_;
+};
+
+class MaxPool2d : public Lambda {
+ public:
+  explicit MaxPool2d(Size2d window, Size2d stride = 0, Size2d padding = 0);
+};
+
+class AvgPool2d : public Lambda {
+ public:
+  explicit AvgPool2d(Size2d window, Size2d stride = 0, Size2d padding = 0);
+};
+
+/// The map W x_2 y_1 x_3 y_2 ... from one vector per mode to one vector, where the tensor W is
+/// stored in factors and never formed. Input i is [batch, extents[i]], or i32 indices [batch] that
+/// stand for one-hot rows. The result is [batch, out].
+class MultilinearLayer : public Module {
+ public:
+  virtual Tensor forward(std::span<const Tensor> inputs) const = 0;
+  Tensor operator()(std::span<const Tensor> inputs) const { return forward(inputs); }
+  Tensor operator()(std::initializer_list<Tensor> inputs) const {
+    return forward({inputs.begin(), inputs.size()});
+  }
+};
+
+/// W as a sum of `rank` outer products. Parameters, normal with this deviation at the start:
+/// "factor.i" [extents[i], rank] and "output" [rank, out].
+class CpLayer : public MultilinearLayer {
+ public:
+  CpLayer(const std::vector<std::int64_t>& extents, std::int64_t out, std::int64_t rank, Rng& rng,
+          double deviation = 0.3);
+  Tensor forward(std::span<const Tensor> inputs) const override;
+
+ private:
+  std::vector<Tensor> factors_;
+  Tensor output_;
+};
+
+/// W as a core with one factor per mode. Parameters, normal with this deviation at the start:
+/// "factor.i" [extents[i], ranks[i]], "core" [product of ranks, out_rank] with the last mode
+/// varying fastest, and "output" [out_rank, out].
+class TuckerLayer : public MultilinearLayer {
+ public:
+  TuckerLayer(const std::vector<std::int64_t>& extents, std::int64_t out,
+              const std::vector<std::int64_t>& ranks, std::int64_t out_rank, Rng& rng,
+              double deviation = 0.3);
+  Tensor forward(std::span<const Tensor> inputs) const override;
+
+ private:
+  std::vector<Tensor> factors_;
+  Tensor core_, output_;
+};
+
+}  // namespace polyad

@@ -1,0 +1,100 @@
+// Optimizers: they change parameters in place to lower a loss.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "polyad/tensor.hpp"
+
+namespace polyad {
+
+/// A first-order method. A training step is `loss.backward(); optimizer.step();`.
+class Optimizer {
+ public:
+  virtual ~Optimizer() = default;
+  Optimizer(Optimizer&&) = default;
+  Optimizer& operator=(Optimizer&&) = default;
+
+  /// Adds parameters that learn at `rate_factor` times the learning rate.
+  void add_parameters(const std::vector<Tensor>& parameters, double rate_factor = 1);
+  double learning_rate() const { return learning_rate_; }
+  void set_learning_rate(double rate);
+
+  /// Updates each parameter that has a gradient, and then clears that gradient.
+  void step();
+
+  /// A copy of all that a checkpoint needs to continue exactly, apart from the learning rate.
+  NamedTensors state() const;
+  /// Throws, with nothing changed, if the state is for other parameters.
+  void load_state(const NamedTensors& state);
+
+ protected:
+  struct Slot {
+    Tensor parameter;
+    std::vector<Tensor> averages;  ///< One per name given to the constructor, zero at first.
+    double rate_factor = 1;
+    std::int64_t steps = 0;  ///< Counts the update in progress.
+  };
+  Optimizer(double learning_rate, std::vector<std::string> average_names);
+  virtual void update(Slot& slot, const Tensor& gradient, double rate) = 0;
+
+ private:
+  std::vector<Slot> slots_;
+  std::vector<std::string> average_names_;
+  double learning_rate_ = 0;
+};
+
+struct AdamOptions {
+  double learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;  ///< Decoupled from the gradient, as in AdamW.
+};
+
+class Adam : public Optimizer {
+ public:
+  explicit Adam(const std::vector<Tensor>& parameters, const AdamOptions& options = {});
+
+ private:
+  void update(Slot& slot, const Tensor& gradient, double rate) override;
+  AdamOptions options_;
+};
+
+struct SgdOptions {
+  double learning_rate = 1e-2;
+  double momentum = 0;
+  double weight_decay = 0;  ///< Added to the gradient, times the parameter.
+};
+
+class Sgd : public Optimizer {
+ public:
+  explicit Sgd(const std::vector<Tensor>& parameters, const SgdOptions& options = {});
+
+ private:
+  void update(Slot& slot, const Tensor& gradient, double rate) override;
+  SgdOptions options_;
+};
+
+struct LbfgsOptions {
+  int iterations = 200;
+  int memory = 10;
+  double gradient_tolerance = 1e-9;  ///< Converged when no gradient element is larger.
+  double loss_tolerance = 1e-14;     ///< Converged when a step gains less than this share.
+};
+
+struct LbfgsReport {
+  double loss = 0;
+  int iterations = 0;
+  int evaluations = 0;
+  bool converged = false;
+};
+
+/// Minimises `loss`, which computes a scalar from the parameters, by L-BFGS with a line search.
+/// The parameters end at the best point found.
+LbfgsReport minimize_lbfgs(const std::vector<Tensor>& parameters,
+                           const std::function<Tensor()>& loss, const LbfgsOptions& options = {});
+
+}  // namespace polyad

@@ -1,0 +1,122 @@
+// The tensor, and the ways to make one.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "polyad/error.hpp"
+#include "polyad/random.hpp"
+#include "polyad/shape.hpp"
+
+namespace polyad {
+
+template <class T>
+concept Element =
+    std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t>;
+
+template <Element T>
+inline constexpr DType dtype_of = std::is_same_v<T, float>    ? DType::f32
+                                  : std::is_same_v<T, double> ? DType::f64
+                                                              : DType::i32;
+
+namespace detail {
+struct TensorState;
+struct TensorAccess;
+}  // namespace detail
+
+/// A contiguous, row-major array that remembers how it was computed. A Tensor is a handle: copies
+/// share the values and the gradient. Ops return new tensors and never change their inputs.
+class Tensor {
+ public:
+  Tensor() = default;  ///< Undefined: stands for "no tensor", such as a missing bias.
+
+  bool defined() const { return state_ != nullptr; }
+  const Shape& shape() const;
+  DType dtype() const;
+  int rank() const { return shape().rank(); }
+  std::int64_t size() const;
+
+  /// The elements in row-major order, valid while a handle lives. T must match dtype().
+  template <Element T>
+  std::span<const T> values() const {
+    return {static_cast<const T*>(read(dtype_of<T>)), static_cast<std::size_t>(size())};
+  }
+  /// The same, for writing. Autodiff does not see the change, and backward() refuses a graph that
+  /// saved the earlier values.
+  template <Element T>
+  std::span<T> mutable_values() {
+    return {static_cast<T*>(write(dtype_of<T>)), static_cast<std::size_t>(size())};
+  }
+  /// Overwrites the values, as mutable_values() would, with those of a tensor of the same shape.
+  void assign(const Tensor& source);
+
+  double item() const;  ///< The only element.
+  double at(std::initializer_list<std::int64_t> index) const;
+  std::vector<double> to_vector() const;
+
+  /// Makes this a leaf whose gradient backward() collects, or stops that. Returns this tensor.
+  Tensor set_requires_grad(bool required = true);
+  bool requires_grad() const;
+  /// Adds d(this)/d(leaf) to the gradient of every leaf, and frees the graph. Needs one element.
+  void backward() const;
+  /// The same for any shape, given the gradient of the final result with respect to this tensor.
+  void backward(const Tensor& gradient) const;
+  /// A leaf's gradient. Undefined until backward() has reached it.
+  Tensor grad() const;
+  void clear_grad();
+
+  Tensor detach() const;  ///< Shares the values, outside any graph.
+  Tensor clone() const;   ///< Copies the values, outside any graph.
+
+ private:
+  friend struct detail::TensorAccess;
+  const void* read(DType expected) const;
+  void* write(DType expected);
+
+  std::shared_ptr<detail::TensorState> state_;
+};
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+/// While one lives, this thread's ops record no graph.
+class NoGrad {
+ public:
+  NoGrad();
+  ~NoGrad();
+  NoGrad(const NoGrad&) = delete;
+  NoGrad& operator=(const NoGrad&) = delete;
+
+ private:
+  bool was_recording_;
+};
+
+Tensor empty(const Shape& shape, DType dtype = DType::f32);  ///< The values are unspecified.
+Tensor full(const Shape& shape, double value, DType dtype = DType::f32);
+Tensor zeros(const Shape& shape, DType dtype = DType::f32);
+Tensor ones(const Shape& shape, DType dtype = DType::f32);
+Tensor eye(std::int64_t size, DType dtype = DType::f32);
+
+/// For example `tensor({2, 2}, {1, 2, 3, 4})`.
+Tensor tensor(const Shape& shape, std::initializer_list<double> values, DType dtype = DType::f32);
+/// These copy the values, and keep their type.
+Tensor tensor(const Shape& shape, std::span<const float> values);
+Tensor tensor(const Shape& shape, std::span<const double> values);
+Tensor tensor(const Shape& shape, std::span<const std::int32_t> values);
+
+Tensor rand(const Shape& shape, Rng& rng, DType dtype = DType::f32);   ///< Uniform on [0, 1).
+Tensor randn(const Shape& shape, Rng& rng, DType dtype = DType::f32);  ///< Standard normal.
+Tensor randn_like(const Tensor& other, Rng& rng);
+
+/// Nested rows, with the middle of long axes left out.
+std::string to_string(const Tensor& x);
+std::ostream& operator<<(std::ostream& stream, const Tensor& x);
+
+}  // namespace polyad
