@@ -1,0 +1,63 @@
+// The method of moments for Gaussian mixtures, after Pereira, Kileel and Kolda, "Tensor Moments of
+// Gaussian Mixture Models: Theory and Applications" (2022).
+//
+// With E the data's moment tensor and T_j that of component j, the objective is
+//
+//   ||E - sum_j w_j T_j||^2 - ||E||^2
+//
+// and is computed from inner products alone: no tensor of n^order elements is formed.
+#pragma once
+
+#include "polyad/tensor.hpp"
+
+namespace polyad {
+
+/// The k components of a mixture in n dimensions. The weights need not sum to 1.
+struct MixtureParameters {
+  Tensor weights;  ///< [k]
+  Tensor means;    ///< [k, n]
+  /// Full [k, n, n], diagonal [k, n] or spherical [k]. They need only be symmetric. If undefined,
+  /// the objective is the approximate one of the means alone: an implicit symmetric CP.
+  Tensor covariances;
+};
+
+struct MomentOptions {
+  int order = 3;
+  /// A constant appended to every row and mean, implicitly. The objective then weighs all moments
+  /// up to the order, which fixes the scale that one moment leaves open. 0 appends nothing.
+  double augmentation = 0;
+};
+
+/// An op with gradients for the rows [count, n] and for all parameters. Given a minibatch, it is an
+/// unbiased estimate of the objective on all rows.
+Tensor moment_objective(const Tensor& rows, const MixtureParameters& mixture,
+                        const MomentOptions& options = {});
+
+/// The objective of the means alone, after a known covariance that all components share ([n, n],
+/// [n] or a scalar) has been removed from the data's moment.
+Tensor debiased_moment_objective(const Tensor& rows, const Tensor& weights, const Tensor& means,
+                                 const Tensor& covariance, const MomentOptions& options = {});
+
+/// ||E||^2, which turns the objective into a squared distance. It takes count^2 n steps.
+double moment_norm_squared(const Tensor& rows, const MomentOptions& options = {});
+
+/// Undoes an explicit augmentation. The means are [k, n + 1], with a last coordinate that was
+/// fitted freely, and the covariances are for the first n. Scales each component so that this
+/// coordinate equals the augmentation, which leaves its moment unchanged, and drops it.
+MixtureParameters recover_scale(const MixtureParameters& augmented, const MomentOptions& options);
+
+// Explicit symmetric tensors, for small sizes. They have gradients too.
+
+/// The shape of the result is that of a followed by that of b.
+Tensor outer(const Tensor& a, const Tensor& b);
+Tensor outer_power(const Tensor& x, int power);
+/// The average over all orders of the axes.
+Tensor symmetrize(const Tensor& x);
+Tensor inner(const Tensor& a, const Tensor& b);
+/// The expected outer power of a Gaussian with mean [n] and covariance [n, n].
+Tensor gaussian_moment(const Tensor& mean, const Tensor& covariance, int order);
+Tensor mixture_moment(const MixtureParameters& mixture, int order);
+/// The average outer power of the rows.
+Tensor empirical_moment(const Tensor& rows, int order);
+
+}  // namespace polyad
