@@ -1,0 +1,87 @@
+// Sets of pictures, and their labels.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "polyad/progress.hpp"
+#include "polyad/table.hpp"
+
+namespace polyad {
+
+/// Pictures of one size, as u8 of shape (count, height, width, channels). The pixels never change
+/// and are shared by copies. Those of a large set stay on disk.
+class ImageSet {
+ public:
+  ImageSet() = default;
+  ImageSet(const Shape& shape, std::vector<std::uint8_t> pixels);
+  /// Views pixels that `owner` keeps alive.
+  ImageSet(const Shape& shape, std::span<const std::uint8_t> pixels,
+           std::shared_ptr<const void> owner);
+
+  const Shape& shape() const { return shape_; }
+  std::int64_t count() const { return shape_[0]; }
+  std::int64_t height() const { return shape_[1]; }
+  std::int64_t width() const { return shape_[2]; }
+  std::int64_t channels() const { return shape_[3]; }
+
+  std::span<const std::uint8_t> pixels() const { return pixels_; }
+  std::span<const std::uint8_t> picture(std::int64_t index) const;
+
+  std::string source;                ///< The file or folder that they were read from.
+  std::vector<std::string> files;    ///< For a folder: each picture's path within it.
+  std::vector<std::string> skipped;  ///< For a folder: the paths of corrupt pictures left out.
+  std::vector<std::string> notes;    ///< Whatever was skipped, converted or assumed.
+
+ private:
+  Shape shape_{0, 0, 0, 0};
+  std::span<const std::uint8_t> pixels_;
+  std::shared_ptr<const void> owner_;
+};
+
+struct ImageOptions {
+  /// The size to scale to. 0 keeps the pictures' own, or the commonest if they differ. A picture
+  /// of other proportions loses its margins and is never stretched.
+  std::int64_t height = 0, width = 0;
+  /// The size of the central part to cut out first, in the source's pixels. 0 keeps everything.
+  std::int64_t crop_height = 0, crop_width = 0;
+  int channels = 0;           ///< 1 or 3. 0 is grey if every picture is, and otherwise colour.
+  bool skip_corrupt = false;  ///< Leave out the pictures that cannot be decoded.
+  std::string cache_folder;   ///< Where a folder's decoded pictures are kept. Empty: nowhere.
+  ProgressCallback progress;
+};
+
+/// Reads a folder of pictures (nested or not), one picture, an IDX file, or a u8 NPY or NPZ array
+/// of shape (N, H, W) or (N, H, W, C). The result has 1 or 3 channels.
+ImageSet read_images(const std::string& path, const ImageOptions& options = {});
+
+/// One way of labelling pictures, such as "colour".
+struct Attribute {
+  std::string name;
+  std::vector<std::string> values;   ///< Sorted; numbers by their value.
+  std::vector<std::int32_t> labels;  ///< For each picture an index into `values`, or -1 for none.
+};
+
+struct Labels {
+  std::vector<Attribute> attributes;
+  std::vector<std::string> notes;  ///< How rows met pictures, and what was left out.
+};
+
+struct LabelOptions {
+  /// The attributes to use, in this order. Default: every column that looks like one. For labels
+  /// from folders or from a file without names, new names for the levels or columns.
+  std::vector<std::string> attributes;
+  std::string file_column;  ///< The column of file names. Default: found by its contents.
+  TableFormat format;
+};
+
+/// Reads a table, an IDX or NPY file, or a CelebA list. Rows meet pictures by a column of file
+/// names where there is one, else by order. With an empty path, uses a labels file that lies with
+/// the pictures, or else the names of the nested folders.
+Labels read_labels(const std::string& path, const ImageSet& images,
+                   const LabelOptions& options = {});
+
+}  // namespace polyad

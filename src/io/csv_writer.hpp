@@ -1,0 +1,31 @@
+// Writing CSV that reads back exactly, and that a spreadsheet will not run as formulas.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "io/file.hpp"
+
+namespace polyad {
+
+/// For example `csv.text("x").number(0.5).end_row()`, and commit() at the end.
+class CsvWriter {
+ public:
+  explicit CsvWriter(const std::string& path) : file_(path) {}  ///< "-" is standard output.
+
+  CsvWriter& text(std::string_view cell);
+  CsvWriter& number(double cell);  ///< The shortest form that reads back exactly. NaN is empty.
+  CsvWriter& integer(std::int64_t cell);
+  void end_row();
+  void commit() { file_.commit(); }
+
+ private:
+  CsvWriter& raw(std::string_view cell);
+
+  AtomicFile file_;
+  std::string row_;
+  bool row_has_cells_ = false;
+};
+
+}  // namespace polyad

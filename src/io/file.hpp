@@ -1,0 +1,77 @@
+// Reading whole files, and writing them so that a crash or a full disk loses nothing.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace polyad {
+
+/// Bytes that never change, on the heap or mapped from a file. Copies share them.
+struct Bytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+
+  static Bytes holding(std::string text);
+};
+
+template <class T>
+std::string_view as_text(std::span<T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+/// A file's contents, unpacked if gzipped. "-" is standard input. Large files are mapped.
+Bytes read_file(const std::string& path);
+/// The path, or "standard input".
+std::string display_name(const std::string& path);
+
+bool path_exists(const std::string& path);
+bool is_folder(const std::string& path);
+bool is_same_file(const std::string& first, const std::string& second);
+void make_folders(const std::string& path);
+/// For example has_extension("a.PNG", ".png").
+bool has_extension(std::string_view path, std::string_view extension);
+
+/// Throws InputError if no file can be written there. Call it before long work. Changes nothing.
+void require_writable(const std::string& path);
+
+/// Writes under a temporary name; commit() syncs and renames. Without a commit, any earlier file
+/// stays as it was. Missing folders are made. "-", pipes and devices are written directly.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::string& path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void write(std::string_view bytes);  ///< Buffered.
+  void commit();
+
+ private:
+  std::string path_, target_, temporary_, buffer_;
+  int descriptor_ = -1;
+};
+
+void write_file(const std::string& path, std::string_view bytes);
+
+/// Collects bytes on the heap while they are few, and then in a temporary file without a name.
+class Spool {
+ public:
+  Spool() = default;
+  ~Spool();
+  Spool(const Spool&) = delete;
+  Spool& operator=(const Spool&) = delete;
+
+  void write(std::string_view bytes);
+  std::size_t size() const { return size_; }
+  Bytes finish();
+
+ private:
+  std::string buffer_;
+  std::size_t size_ = 0;
+  int descriptor_ = -1;
+};
+
+}  // namespace polyad
