@@ -1,0 +1,172 @@
+// MLC-VAE (Georgopoulos, Chrysos, Pantic and Panagakis 2020): learns from labelled pictures, and
+// draws combinations of attributes that were missing from them.
+//
+//   VaeOptions options;
+//   options.hold_out = {"object=bag,colour=orange"};
+//   Vae model = train_vae(images, labels, options);
+//   ImageSet bags = model.sample(model.combination("object=bag,colour=orange"), 16, rng);
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "polyad/images.hpp"
+#include "polyad/nn.hpp"
+#include "polyad/progress.hpp"
+
+namespace polyad {
+
+/// For each attribute, the index of one of its values, or `any_value`.
+using Combination = std::vector<std::int32_t>;
+inline constexpr std::int32_t any_value = -1;
+
+/// How the labels shape the distribution of the latent code.
+enum class VaePrior {
+  tucker,  ///< Its mean has main effects, and interactions in Tucker form.
+  cp,      ///< The same in CP form.
+  linear,  ///< Main effects only.
+  full,    ///< Interactions without factors: one vector for each combination.
+  cvae,    ///< A baseline: N(0, I), with the combination given to encoder and decoder.
+  vamp,    ///< The same with a mixture of the posteriors of learned pictures as the prior.
+};
+
+std::string to_string(VaePrior prior);
+VaePrior parse_vae_prior(std::string_view name);
+
+/// The encoder maps pictures in [0, 1], of shape [batch, height, width, channels], to [batch,
+/// encoder_outputs]. The decoder maps [batch, decoder_inputs] to the logits of such pictures.
+struct VaeNetworkSizes {
+  std::int64_t height = 0, width = 0, channels = 0;
+  std::int64_t encoder_outputs = 0, decoder_inputs = 0;
+};
+
+/// Networks of your own. To resume exactly, they must keep all their state in Module::state().
+struct VaeNetworks {
+  std::function<std::shared_ptr<Layer>(const VaeNetworkSizes&, Rng&)> encoder, decoder;
+};
+
+/// A setting of 0 is chosen from the data, unless its comment says otherwise.
+struct VaeOptions {
+  /// Pictures to leave out. Each entry is such as "digit=2,colour=orange".
+  std::vector<std::string> hold_out;
+  /// An attribute to infer from the pictures, whose values are called "1", "2" and so on. If the
+  /// labels have one of that name, it serves for `hold_out` and is then hidden.
+  std::string unlabelled;
+  std::int64_t unlabelled_values = 0;
+
+  VaePrior prior = VaePrior::tucker;
+  std::int64_t rank = 4;   ///< Of each interaction.
+  std::int64_t order = 0;  ///< The most attributes in one interaction.
+  std::int64_t latent = 0;
+  std::int64_t width = 16;  ///< The channels of the outermost convolution.
+  bool batch_norm = false;
+  VaeNetworks networks;  ///< By default, a DCGAN decoder and its mirror image.
+
+  std::int64_t epochs = 0;
+  std::int64_t batch = 0;
+  double learning_rate = 2e-3;
+  double beta = 0;  ///< The weight of the KL term.
+  /// The paper's procedure with nothing added: a constant rate, unweighted losses, and samples
+  /// from N(M(y), I). See paper_vae_options().
+  bool plain = false;
+  std::uint64_t seed = 0;
+};
+
+/// `plain`, with the paper's 50 epochs, rate and beta.
+VaeOptions paper_vae_options();
+
+/// What the training pictures say about one combination.
+struct CombinationReport {
+  Combination values;
+  std::int64_t pictures = 0;
+  /// False if it is missing, and no chain of seen combinations connects its values.
+  bool determined = true;
+  /// For a missing one: 1 - (the expected error of its mean) / (the distance to the nearest other
+  /// mean), from leaving out seen ones. 0 if undetermined, NaN if that could not be tried.
+  double trust = 1;
+};
+
+/// Means per picture, over a stretch of training that ends at `epoch`.
+struct VaeLoss {
+  double epoch = 0;
+  double total = 0, reconstruction = 0, divergence = 0;
+};
+
+enum class VaeSampling {
+  fitted,  ///< The completed table of means, plus a fitted residual, if the model has them.
+  prior,   ///< The trained prior alone, as in the paper.
+};
+
+namespace detail {
+struct VaeState;
+}
+
+/// A trained model. It never changes, is cheap to copy, and serves many threads at once.
+class Vae {
+ public:
+  explicit Vae(std::shared_ptr<const detail::VaeState> state) : state_(std::move(state)) {}
+
+  /// With every choice filled in.
+  const VaeOptions& options() const;
+  /// Names and values, without labels.
+  const std::vector<Attribute>& attributes() const;
+  Shape picture_shape() const;  ///< (height, width, channels)
+  /// Every combination, with the last attribute varying fastest.
+  std::vector<CombinationReport> combinations() const;
+  const std::vector<VaeLoss>& losses() const;
+  bool finished() const;  ///< False for a checkpoint.
+
+  /// Reads "digit=2,colour=orange", regardless of case. Attributes not named get `any_value`.
+  Combination combination(std::string_view text) const;
+  std::string describe(const Combination& combination) const;
+
+  /// Where the combination has `any_value`, each picture gets a random one.
+  ImageSet sample(const Combination& combination, std::int64_t count, Rng& rng,
+                  VaeSampling sampling = VaeSampling::fitted) const;
+
+  /// Each picture's combination: from `known` where that has it, and otherwise the likeliest.
+  std::vector<Combination> label(const ImageSet& images, const Labels& known = {}) const;
+  /// The posterior means, [count, latent].
+  Tensor embed(const ImageSet& images, std::span<const Combination> labels) const;
+  /// The pictures with their attributes changed to the target's. `any_value` keeps one as it is.
+  ImageSet transfer(const ImageSet& images, std::span<const Combination> labels,
+                    const Combination& target) const;
+  /// `steps` pictures of one random style, along the line from one combination to another.
+  ImageSet interpolate(const Combination& from, const Combination& to, std::int64_t steps,
+                       Rng& rng) const;
+
+  const detail::VaeState& state() const { return *state_; }  ///< For the library's own use.
+
+ private:
+  std::shared_ptr<const detail::VaeState> state_;
+};
+
+/// How a training run reports and keeps its work. None of this affects the result.
+struct VaeRun {
+  /// Where to save the model, and checkpoints on the way. A finished model there stays until the
+  /// new one is finished, and checkpoints then go to this path plus ".checkpoint". Empty: nowhere.
+  std::string path;
+  double checkpoint_seconds = 20;
+  /// Continue from the checkpoint, if there is one, to the same bytes as an unbroken run.
+  bool resume = false;
+  /// Asked at every step. If true, a checkpoint is saved and the unfinished model is returned.
+  std::function<bool()> stop;
+  /// Called before the first step, and now and then. The model is valid during the call only.
+  std::function<void(const Vae&)> observe;
+  ProgressCallback progress;
+};
+
+/// Pictures that lack a label are left out. Throws Error, with advice, if the run diverges.
+Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& options = {},
+              const VaeRun& run = {});
+
+void save_vae(const std::string& path, const Vae& model);
+/// A model with networks of your own needs the same ones again.
+Vae load_vae(const std::string& path, const VaeNetworks& networks = {});
+
+}  // namespace polyad

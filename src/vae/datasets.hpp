@@ -1,0 +1,63 @@
+// The labelled picture sets of the experiments.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/canvas.hpp"
+#include "polyad/images.hpp"
+
+namespace polyad {
+
+struct LabelledImages {
+  ImageSet images;
+  Labels labels;
+};
+
+struct Tint {
+  std::string name;
+  Color color;
+};
+
+/// A colour's name, such as "orange", or six hexadecimal digits.
+Tint parse_tint(std::string_view text);
+
+struct TintOptions {
+  std::vector<std::string> colours = {"orange", "purple", "green"};
+  /// Pictures with an odd value of the first attribute get the next colour's label.
+  bool mix_up = false;
+  std::uint64_t seed = 0;
+};
+
+/// Multiplies each picture's grey level by a random colour, and adds the attribute "colour".
+LabelledImages tint(const LabelledImages& source, const TintOptions& options = {});
+
+/// Makes each picture's strokes thin or thick at random, and adds the attribute "thickness".
+LabelledImages morph(const LabelledImages& source, std::uint64_t seed,
+                     const ProgressCallback& progress = {});
+
+struct ShapesOptions {
+  std::int64_t count = 12000;
+  std::int64_t size = 32;
+  std::uint64_t seed = 0;
+};
+
+/// Has the attributes "shape" (circle, square, triangle, cross, ring), "colour" (orange, purple,
+/// green) and "size" (small, large).
+LabelledImages draw_shapes(const ShapesOptions& options = {});
+
+/// The folder in which Debian's dataset-fashion-mnist puts its files.
+inline constexpr std::string_view fashion_mnist_folder = "/usr/share/datasets/fashion-mnist";
+
+/// Calls the attribute "object", and its values 0 to 9 "t-shirt" to "ankle-boot".
+void name_fashion_classes(Attribute& attribute);
+
+enum class Benchmark { mnist, fashion_mnist };
+enum class Split { train, test };
+
+/// From a folder with the four published files. The attribute is "digit" or "object".
+LabelledImages read_benchmark(Benchmark benchmark, const std::string& folder, Split split);
+
+}  // namespace polyad
