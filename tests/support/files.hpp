@@ -5,7 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "io/file.hpp"
+
 namespace polyad::testing {
+
+using polyad::path_exists;
 
 /// A new, empty folder that is removed with all its contents.
 class TemporaryFolder {
@@ -27,7 +31,6 @@ class TemporaryFolder {
 };
 
 std::string file_bytes(const std::string& path);
-bool path_exists(const std::string& path);
 
 /// The path of a file in the repository, given as "tests/io/example.csv".
 std::string source_path(std::string_view name);

@@ -28,8 +28,11 @@ struct Command {
   /// Returns the object that --json prints. InputError ends in exit status 2, any other in 1.
   Json (*run)(const Arguments& arguments, Console& console) = nullptr;
   int position = 0;  ///< Commands that share a first word are listed by this, then by name.
+
+  std::string family() const { return name.substr(0, name.find(' ')); }
 };
 
+/// Adds a command, or replaces the one of that name.
 struct Registration {
   explicit Registration(Command command);
 };

@@ -1,0 +1,33 @@
+#!/bin/sh
+# A folder in src/ may include only itself and the folders before it in this list. A public header
+# belongs to the folder that implements it, and shows nothing internal or from a third party.
+set -eu
+
+layers='core backend autograd ops nn optim io mixture vae inspect capi'
+public='error:core progress:core random:core runtime:core shape:core tensor:autograd
+  autograd:autograd ops:ops nn:nn optim:optim images:io model_file:io table:io
+  mixture:mixture moments:mixture vae:vae polyad:capi'
+
+grep -rnE '^ *# *include' src include | awk -v layers="$layers" -v public="$(echo "$public" | tr '\n' ' ')" '
+  function fail(text) { print place ": " text; failed = 1 }
+  function layer_of(path,   parts) {
+    split(path, parts, "[/.]")
+    return parts[1] == "polyad" ? owner[parts[2]] : parts[1]
+  }
+  BEGIN {
+    for (i = split(layers, names, " "); i > 0; --i) depth[names[i]] = i
+    for (i = split(public, names, " "); i > 0; --i) { split(names[i], pair, ":"); owner[pair[1]] = pair[2] }
+  }
+  {
+    split($0, field, ":"); place = field[1] ":" field[2]
+    split($0, piece, "[\"<>]"); included = piece[2]
+    is_public = field[1] ~ /^include/
+    from = layer_of(substr(field[1], index(field[1], "/") + 1))
+    to = layer_of(included)
+    if (!(from in depth)) fail("this file is in no layer; add it to tools/build/check_layers.sh")
+    else if ($0 !~ /include *"/) { if (is_public && included ~ /\./) fail("a public header includes " included) }
+    else if (is_public && included !~ /^polyad\//) fail("a public header includes " included)
+    else if (!(to in depth)) fail(included " is in no layer; give its path from src/ or include/")
+    else if (depth[to] > depth[from]) fail(from " includes " included ", from the later layer " to)
+  }
+  END { exit failed }'

@@ -1,0 +1,41 @@
+# `make lint FILES="a.cpp a.hpp"` formats and tidies only those.
+
+FILES ?= $(sort $(shell find include src tools tests docs -name '*.[ch]pp' 2>/dev/null))
+SCRIPTS := $(wildcard .ci/run tools/*/*.sh)
+PYTHON_FILES := $(wildcard tools/*/*.py)
+TIDY := $(addprefix tidy/,$(filter %.cpp,$(FILES)))
+
+.PHONY: lint-format lint-layers lint-scripts lint-python check-isa-symbols $(TIDY)
+
+lint: lint-format lint-layers $(TIDY) ## Check formatting and layers; run clang-tidy, shellcheck, ruff and mypy
+ifeq ($(origin FILES),file)
+lint: lint-scripts lint-python
+endif
+
+format: ## Format the C++ files
+	@clang-format -i $(FILES)
+
+lint-format:
+	@clang-format --dry-run --Werror $(FILES)
+
+lint-layers:
+	@tools/build/check_layers.sh
+
+lint-scripts:
+	@shellcheck $(SCRIPTS)
+
+lint-python:
+	@ruff check --quiet $(PYTHON_FILES)
+	@ruff format --quiet --diff $(PYTHON_FILES)
+	@mypy --strict --no-error-summary $(PYTHON_FILES)
+
+# This is also where clang's own warnings are checked, and that no file leans on the precompiled
+# headers.
+TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) -DPOLYAD_ISA=portable
+tidy/tests/%: TIDY_FLAGS = $(LANGUAGE) $(TEST_WARNINGS) $(TEST_INCLUDES)
+$(TIDY): tidy/%:
+	@echo '  tidy    $*'
+	@clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+
+check-isa-symbols: $(LIBRARY)
+	@tools/build/check_isa_symbols.sh $(filter %.avx2.o %.avx512.o,$(OBJECTS))

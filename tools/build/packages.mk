@@ -1,0 +1,27 @@
+# Finds the system's packages. `make demo` and `make test` first install any that are missing; other
+# targets only name them. This happens while make reads its files, because the lines after it ask
+# the compiler and pkg-config, which a fresh machine lacks until then.
+
+GOALS := $(or $(MAKECMDGOALS),all)
+DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
+INSTALLING := $(if $(DRY_RUN),,$(filter demo test,$(GOALS)))
+NEEDS := compiler stb $(if $(BLAS_LIBS),,pkg-config openblas) \
+         $(if $(filter test test-programs sanitize lint,$(GOALS)),catch2) \
+         $(if $(filter demo,$(INSTALLING)),fashion-mnist)
+
+ifneq ($(filter-out help clean uninstall format,$(GOALS)),)
+PACKAGE_PATH := $(if $(PKG_CONFIG_PATH),PKG_CONFIG_PATH=$(call quote,$(PKG_CONFIG_PATH)))
+PACKAGES_FOUND := $(shell $(PACKAGE_PATH) PKG_CONFIG=$(call quote,$(PKG_CONFIG)) \
+                    CXX=$(call quote,$(CXX) $(CPPFLAGS) $(CXXFLAGS)) \
+                    tools/build/packages.sh $(if $(INSTALLING),install,check) $(NEEDS) >&2 && echo yes)
+ifeq ($(PACKAGES_FOUND),)
+$(error Packages are missing)
+endif
+
+# -isystem keeps the compiler's warnings to our own code.
+package = $(patsubst -I%,-isystem %,$(shell $(PACKAGE_PATH) $(PKG_CONFIG) $(1) 2>/dev/null))
+BLAS_CFLAGS ?= $(call package,--cflags openblas)
+BLAS_LIBS ?= $(call package,--libs openblas)
+CATCH_CFLAGS := $(call package,--cflags catch2)
+CATCH_LIBS := $(call package,--libs catch2)
+endif

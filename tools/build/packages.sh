@@ -1,0 +1,102 @@
+#!/bin/sh
+# Usage: packages.sh check|install NEED...
+# Names the packages that provide the missing needs. `install` also installs them, on Debian and its
+# relatives. Fails if any is still missing, except the demo's optional data set.
+# shellcheck disable=SC2086 # CXX and the lists of names are meant to split into words.
+set -eu
+
+: "${CXX:=g++}" "${PKG_CONFIG:=pkg-config}" "${OS_RELEASE:=/etc/os-release}"
+
+has_header() {
+  printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | $CXX -E -x c++ - >/dev/null 2>&1 ||
+    [ -f "/usr/include/$1" ]
+}
+
+is_present() {
+  case $1 in
+    compiler) $CXX --version >/dev/null 2>&1 ;;
+    pkg-config) $PKG_CONFIG --version >/dev/null 2>&1 ;;
+    openblas) $PKG_CONFIG --exists openblas 2>/dev/null ;;
+    stb) has_header stb/stb_image.h ;;
+    catch2) $PKG_CONFIG --exists catch2 2>/dev/null || has_header catch2/catch.hpp ;;
+    fashion-mnist) [ "$system" != debian ] || [ -d /usr/share/datasets/fashion-mnist ] ;;
+  esac
+}
+
+missing_of() {
+  for need in "$@"; do
+    is_present "$need" || printf ' %s' "$need"
+  done
+}
+
+system_family() {
+  case $(grep -E '^ID(_LIKE)?=' "$OS_RELEASE" 2>/dev/null || uname) in
+    *debian* | *ubuntu*) echo debian ;;
+    *fedora* | *rhel*) echo fedora ;;
+    *suse*) echo suse ;;
+    *arch*) echo arch ;;
+    *alpine*) echo alpine ;;
+    *) echo other ;;
+  esac
+}
+
+package_for() {
+  case $system:$1 in
+    debian:compiler | alpine:compiler) echo g++ ;;
+    fedora:compiler | suse:compiler) echo gcc-c++ ;;
+    arch:compiler) echo gcc ;;
+    *:pkg-config) echo pkgconf ;;
+    debian:openblas) echo libopenblas-openmp-dev ;;
+    fedora:openblas | suse:openblas) echo openblas-devel ;;
+    alpine:openblas) echo openblas-dev ;;
+    debian:stb) echo libstb-dev ;;
+    fedora:stb | suse:stb) echo stb-devel ;;
+    debian:catch2) apt-cache show libcatch2-dev 2>/dev/null | grep -q . && echo libcatch2-dev || echo catch2 ;;
+    fedora:catch2) echo catch-devel ;;
+    suse:catch2) echo Catch2-devel ;;
+    debian:fashion-mnist) echo dataset-fashion-mnist ;;
+    *) echo "$1" ;;
+  esac
+}
+
+install_command() {
+  case $system in
+    debian) printf '%sapt-get install -y --no-install-recommends' "$sudo" ;;
+    fedora) printf '%sdnf install' "$sudo" ;;
+    suse) printf '%szypper install' "$sudo" ;;
+    arch) printf '%spacman -S' "$sudo" ;;
+    alpine) printf '%sapk add' "$sudo" ;;
+    *) printf "(with this system's package manager)" ;;
+  esac
+  for need in "$@"; do printf ' %s' "$(package_for "$need")"; done
+}
+
+install() {
+  [ $# -gt 0 ] || return 0
+  echo "Running: $(install_command "$@")"
+  DEBIAN_FRONTEND=noninteractive sh -c "$(install_command "$@")"
+}
+
+mode=$1
+shift
+system=$(system_family)
+sudo='sudo '
+[ "$(id -u)" != 0 ] || sudo=
+
+missing=$(missing_of "$@")
+[ -n "$missing" ] || exit 0
+required=$(echo "$missing" | sed 's/ fashion-mnist//')
+
+if [ "$mode" = install ] && [ "$system" = debian ] && { [ -z "$sudo" ] || command -v sudo >/dev/null; }; then
+  echo "Missing:$missing. Polyad will now install them with ${sudo}apt-get."
+  $sudo apt-get update -qq || true
+  install $required || true
+  # Separately, so that a release without the data set still gets the rest.
+  [ "$required" = "$missing" ] || install fashion-mnist || echo "The demo will use its built-in shapes."
+  required=$(missing_of $required)
+fi
+
+[ -n "$required" ] || exit 0
+echo "Polyad needs:$required. To install them:"
+echo "  $(install_command $required)"
+exit 1

@@ -1,0 +1,128 @@
+// Finds the command, runs it, and turns its failure into a message and an exit status.
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "command.hpp"
+#include "help.hpp"
+#include "io/names.hpp"
+#include "polyad/runtime.hpp"
+
+namespace polyad::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr int failure = 1;
+constexpr int wrong_call = 2;
+
+void print_page(const std::string& text) { Console(false, false).write(text); }
+
+// Moves the common flags that come before the command's name to just after it, as `flags`.
+void take_leading_flags(Words& words, std::size_t at, Words& flags) {
+  while (at < words.size()) {
+    const std::string& word = words[at];
+    const auto flag =
+        std::find_if(common_flags().begin(), common_flags().end(), [&](const Flag& f) {
+          return word.substr(0, word.find('=')) == f.name || (!f.alias.empty() && word == f.alias);
+        });
+    if (flag == common_flags().end()) return;
+    const bool value_follows = !flag->value.empty() && word == flag->name && at + 1 < words.size();
+    const auto first = words.begin() + static_cast<std::ptrdiff_t>(at);
+    const auto last = first + (value_follows ? 2 : 1);
+    flags.insert(flags.end(), first, last);
+    words.erase(first, last);
+  }
+}
+
+bool asks_for_help(const Words& words) {
+  return std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"),
+                     [](const std::string& word) { return word == "--help" || word == "-h"; });
+}
+
+bool is_family(const std::string& word) {
+  return std::any_of(commands().begin(), commands().end(),
+                     [&](const Command& command) { return command.name.starts_with(word + ' '); });
+}
+
+const Command& find_command(const std::string& name) {
+  Words names;
+  Words completions;
+  for (const Command& command : commands()) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+    names.push_back(command.family());
+    if (command.name.ends_with(join_text(' ', name))) completions.push_back(command.name);
+  }
+  names.emplace_back("--version");
+  const std::string nearest =
+      completions.empty() ? nearest_name(names, name) : joined(completions, "' or '");
+  reject(name.starts_with('-') ? "unknown flag " : "unknown command ", in_quotes(name),
+         nearest.empty() ? "; 'polyad --help' lists the commands"
+                         : join_text("; did you mean '", nearest, "'?"));
+}
+
+void run_command(const Command& command, const Words& words) {
+  const Arguments arguments(words, command.operands, command.flags);
+  static_cast<void>(arguments.seed());  // A wrong seed is refused even where it is not used.
+  set_thread_count(arguments.number("--threads", 0, 0, 1024));
+  Console console(arguments.has("--json"), arguments.has("--quiet"));
+  const Json result = command.run(arguments, console);
+  if (console.json()) console.write(result.dump() + '\n');
+}
+
+// Sets `speaker` to the name that messages should start with.
+int run(Words words, std::string& speaker) {
+  Words flags;
+  if (!words.empty() && words[0] == "help") words[0] = "--help";
+  take_leading_flags(words, 0, flags);
+  if (!words.empty() && words[0] == "--version") {
+    print_page(join_text("polyad ", version(), '\n'));
+    return 0;
+  }
+  const std::string family = !words.empty() && is_family(words[0]) ? words[0] : "";
+  const std::size_t name_length = family.empty() ? 1 : 2;
+  take_leading_flags(words, name_length - 1, flags);
+  if (words.size() < name_length) {
+    if (!asks_for_help(flags)) {
+      std::fputs(overview(family).c_str(), stderr);
+      return wrong_call;
+    }
+    print_page(overview(family));
+    return 0;
+  }
+
+  const Command& command = find_command(family.empty() ? words[0] : family + ' ' + words[1]);
+  speaker += join_text(' ', command.name);
+  flags.insert(flags.end(), words.begin() + static_cast<std::ptrdiff_t>(name_length), words.end());
+  if (asks_for_help(flags)) {
+    print_page(help_for(command));
+  } else {
+    run_command(command, flags);
+  }
+  return 0;
+}
+
+int report(const std::string& speaker, const char* message, int status) {
+  std::fprintf(stderr, "%s: %s\n", speaker.c_str(), message);
+  return status;
+}
+
+}  // namespace
+}  // namespace polyad::cli
+
+int main(int argc, char** argv) {
+  using namespace polyad::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails a write, like a full disk.
+  std::string speaker = "polyad";
+  try {
+    return run({argv + std::min(argc, 1), argv + argc}, speaker);
+  } catch (const polyad::InputError& error) {
+    return report(speaker, error.what(), wrong_call);
+  } catch (const std::bad_alloc&) {
+    return report(speaker, "out of memory; try smaller sizes or fewer --threads", failure);
+  } catch (const std::exception& error) {
+    return report(speaker, error.what(), failure);
+  }
+}
