@@ -1,0 +1,88 @@
+// The kernels that every op is built from.
+//
+// This class's own methods are the plain loops in reference/: the ones to read, and the ones that
+// tests compare against. A faster backend overrides those that matter. Kernels overwrite their
+// outputs, trust their arguments, and may be called from inside a parallel_for.
+#pragma once
+
+#include <cstdint>
+
+#include "backend/descriptors.hpp"
+#include "polyad/random.hpp"
+
+namespace polyad {
+
+class Backend {
+ public:
+  Backend();
+  virtual ~Backend();
+
+  // Moving data, of any dtype
+
+  virtual void fill(DType dtype, Index count, double value, void* out) const;
+  virtual void convert(DType from, DType to, Index count, const void* in, void* out) const;
+  /// The walk's first array is `in`, and its second is `out`.
+  virtual void copy(DType dtype, const Walk& walk, const void* in, void* out) const;
+  /// out[o, j, i] = in[o, indices[j], i] for j < count. `axis` describes `in`.
+  virtual void gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
+                      const void* in, void* out) const;
+  /// The adjoint of gather: out[o, indices[j], i] += in[o, j, i]. `axis` describes `out`.
+  virtual void scatter_add(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
+                           const void* in, void* out) const;
+  /// Element i is the generator's i-th draw from its present position.
+  virtual void random_fill(DType dtype, Distribution distribution, Rng rng, Index count,
+                           void* out) const;
+
+  // Maps and reductions. A map's output may be the memory of an input of the same size.
+
+  virtual void map(DType dtype, const Unary& function, Index count, const void* in,
+                   void* out) const;
+  /// The walk's arrays are `a` and `b`, with innermost steps of 0 or 1. `out` is written in order.
+  virtual void map(DType dtype, Binary function, const Walk& walk, const void* a, const void* b,
+                   void* out) const;
+  virtual void reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
+                      void* out) const;
+  virtual void argmax(DType dtype, const Axis& axis, const void* in, std::int32_t* out) const;
+
+  // Products. Transposed convolution is the same three passes with their roles swapped.
+
+  virtual void gemm(const Gemm& product, const Batch& batch = {}) const;
+  virtual void convolve(const Window& window, const void* image, const void* weight,
+                        const Epilogue& epilogue, void* output) const;
+  virtual void convolve_adjoint(const Window& window, const void* output, const void* weight,
+                                const Epilogue& epilogue, void* image) const;
+  virtual void convolve_weight_gradient(const Window& window, const void* image, const void* output,
+                                        void* weight) const;
+
+  virtual void pool(const Window& window, Pooling pooling, const void* image, void* output) const;
+  /// The first largest element of a window gets its gradient. An average does not read `image`.
+  virtual void pool_gradient(const Window& window, Pooling pooling, const void* image,
+                             const void* output_gradient, void* image_gradient) const;
+
+  // Fused kernels, each of which saves several passes over a network's largest tensors
+
+  virtual void apply_epilogue(const Channels& layout, const Epilogue& epilogue, void* values) const;
+  /// Takes `gradient` back through a rectifier that gave `result`, into `out` (which may be the
+  /// same memory). If `bias_gradient` is not null, it receives the sum of out's rows.
+  virtual void rectifier_gradient(const Channels& layout, double negative_slope, const void* result,
+                                  const void* gradient, void* out, void* bias_gradient) const;
+  /// The variance divides by the number of rows.
+  virtual void channel_moments(const Channels& layout, const void* x, void* mean,
+                               void* variance) const;
+  virtual void normalize(const Normalization& norm, const void* x, void* out) const;
+  /// `own_moments` says that the mean and the deviation were computed from x, and so vary with it.
+  virtual void normalize_gradient(const Normalization& norm, bool own_moments, const void* x,
+                                  const void* gradient, const NormalizationGradients& out) const;
+  /// out = factor * sum(softplus(logits) - logits * targets)
+  virtual void bernoulli_loss(DType dtype, Index count, double factor, const void* logits,
+                              const void* targets, void* out) const;
+  /// out = factor * (sigmoid(logits) - targets)
+  virtual void bernoulli_gradient(DType dtype, Index count, double factor, const void* logits,
+                                  const void* targets, void* out) const;
+  virtual void adam(const AdamUpdate& update) const;
+};
+
+/// The backend that active_kernels() names.
+const Backend& backend();
+
+}  // namespace polyad

@@ -1,0 +1,72 @@
+#include "backend/cpu/blas.hpp"
+
+#include <cblas.h>
+#include <omp.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+
+namespace polyad {
+namespace {
+
+bool blas_suits_cpu() {
+#if defined(__x86_64__)
+  constexpr std::array avx2_cores = {"Haswell", "Zen", "SkylakeX", "Cooperlake", "SapphireRapids"};
+  const auto is_chosen = [](const char* core) {
+    return strcasecmp(core, openblas_get_corename()) == 0;
+  };
+  return !__builtin_cpu_supports("avx2") || std::ranges::any_of(avx2_cores, is_chosen);
+#else
+  return true;
+#endif
+}
+
+CBLAS_TRANSPOSE flag_of(const MatrixView& view) {
+  return view.transposed ? CblasTrans : CblasNoTrans;
+}
+
+template <class T, class Routine>
+void call_gemm(Routine routine, const Gemm& product) {
+  const auto narrow = [](Index value) { return static_cast<blasint>(value); };
+  routine(CblasRowMajor, flag_of(product.a), flag_of(product.b), narrow(product.rows),
+          narrow(product.columns), narrow(product.depth), T{1},
+          static_cast<const T*>(product.a.data), narrow(product.a.stride),
+          static_cast<const T*>(product.b.data), narrow(product.b.stride),
+          product.accumulate ? T{1} : T{0}, static_cast<T*>(product.c), narrow(product.c_stride));
+}
+
+}  // namespace
+
+// The OpenMP build follows the calling thread's OpenMP setting. The pthread build has only a
+// process-wide one, which is set once.
+SerialBlas::SerialBlas() {
+  static const bool follows_openmp = [] {
+    if (openblas_get_parallel() == OPENBLAS_THREAD) openblas_set_num_threads(1);
+    return openblas_get_parallel() == OPENBLAS_OPENMP;
+  }();
+  if (follows_openmp && omp_in_parallel() == 0) {
+    threads_to_restore_ = omp_get_max_threads();
+    omp_set_num_threads(1);
+  }
+}
+
+SerialBlas::~SerialBlas() {
+  if (threads_to_restore_ > 0) omp_set_num_threads(threads_to_restore_);
+}
+
+bool blas_is_usable() {
+  static const bool usable = blas_suits_cpu() && openblas_get_parallel() != OPENBLAS_SEQUENTIAL;
+  return usable;
+}
+
+void blas_gemm(const Gemm& product) {
+  const SerialBlas serial;
+  if (product.dtype == DType::f32) {
+    call_gemm<float>(cblas_sgemm, product);
+  } else {
+    call_gemm<double>(cblas_dgemm, product);
+  }
+}
+
+}  // namespace polyad

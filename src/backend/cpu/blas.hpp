@@ -1,0 +1,28 @@
+// Calling OpenBLAS. Polyad owns the threads: OpenBLAS's own would call malloc on every product, and
+// would make the rounding depend on their number.
+#pragma once
+
+#include "backend/descriptors.hpp"
+
+namespace polyad {
+
+/// While one lives, this thread's BLAS and LAPACK calls stay on this thread.
+class SerialBlas {
+ public:
+  SerialBlas();
+  ~SerialBlas();
+  SerialBlas(const SerialBlas&) = delete;
+  SerialBlas& operator=(const SerialBlas&) = delete;
+
+ private:
+  int threads_to_restore_ = 0;
+};
+
+/// False if OpenBLAS has fallen back to kernels without AVX2 on a CPU that has it, as it does on
+/// CPUs newer than itself, or if it is a build that two threads must not call at once.
+bool blas_is_usable();
+
+/// On the calling thread. Sizes and strides must fit an int.
+void blas_gemm(const Gemm& product);
+
+}  // namespace polyad

@@ -1,0 +1,38 @@
+// Factorisations of small, dense, row-major f64 matrices on the host, by LAPACK. All are
+// thread-safe, and throw Error if given values that are not finite.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backend/descriptors.hpp"
+
+namespace polyad {
+
+/// Replaces a symmetric matrix by the lower triangular L with L L' = matrix, and zeros above.
+/// Returns false, leaving rubbish, if the matrix is not finite and positive definite.
+bool cholesky(std::span<double> matrix, Index size);
+
+/// Inverts a nonsingular lower triangular matrix in place.
+void invert_lower(std::span<double> matrix, Index size);
+
+struct Eigensystem {
+  std::vector<double> values;   ///< Largest first.
+  std::vector<double> vectors;  ///< Row i is the unit eigenvector of values[i].
+};
+Eigensystem symmetric_eigen(std::span<const double> matrix, Index size);
+
+/// matrix = left diag(values) right, with rank = min(rows, columns).
+struct Svd {
+  std::vector<double> left;    ///< [rows, rank]
+  std::vector<double> values;  ///< Largest first.
+  std::vector<double> right;   ///< [rank, columns]
+};
+Svd thin_svd(std::span<const double> matrix, Index rows, Index columns);
+
+/// The shortest x [columns, targets] that minimises |a x - b|, for a [rows, columns] and b [rows,
+/// targets]. Singular values below `cutoff` times the largest count as zero.
+std::vector<double> least_squares(std::span<const double> a, Index rows, Index columns,
+                                  std::span<const double> b, Index targets, double cutoff = 1e-12);
+
+}  // namespace polyad

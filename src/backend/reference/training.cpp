@@ -1,0 +1,47 @@
+// The plain Bernoulli loss and Adam update.
+#include <cmath>
+
+#include "backend/backend.hpp"
+#include "backend/reference/formulas.hpp"
+
+namespace polyad {
+
+void Backend::bernoulli_loss(DType dtype, Index count, double factor, const void* logits,
+                             const void* targets, void* out) const {
+  with_real_type(dtype, [&]<class T>(T) {
+    double total = 0;
+    for (Index i = 0; i < count; ++i) {
+      const double logit = static_cast<const T*>(logits)[i];
+      total += formulas::softplus(logit) - logit * static_cast<const T*>(targets)[i];
+    }
+    *static_cast<T*>(out) = static_cast<T>(factor * total);
+  });
+}
+
+void Backend::bernoulli_gradient(DType dtype, Index count, double factor, const void* logits,
+                                 const void* targets, void* out) const {
+  with_real_type(dtype, [&]<class T>(T) {
+    for (Index i = 0; i < count; ++i) {
+      const double probability = formulas::sigmoid(static_cast<const T*>(logits)[i]);
+      static_cast<T*>(out)[i] =
+          static_cast<T>(factor * (probability - static_cast<const T*>(targets)[i]));
+    }
+  });
+}
+
+void Backend::adam(const AdamUpdate& update) const {
+  with_real_type(update.dtype, [&]<class T>(T) {
+    for (Index i = 0; i < update.count; ++i) {
+      const double gradient = static_cast<const T*>(update.gradient)[i];
+      T& mean = static_cast<T*>(update.mean)[i];
+      T& square = static_cast<T*>(update.square)[i];
+      T& parameter = static_cast<T*>(update.parameter)[i];
+      mean = static_cast<T>(update.beta1 * mean + (1 - update.beta1) * gradient);
+      square = static_cast<T>(update.beta2 * square + (1 - update.beta2) * gradient * gradient);
+      const double size = std::sqrt(square) * update.root_correction + update.epsilon;
+      parameter = static_cast<T>(parameter * update.decay - update.step * mean / size);
+    }
+  });
+}
+
+}  // namespace polyad
