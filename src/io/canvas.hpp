@@ -30,6 +30,10 @@ struct Point {
   double x = 0, y = 0;
 };
 
+struct Segment {
+  Point from, to;
+};
+
 struct Box {
   double left = 0, top = 0, right = 0, bottom = 0;
 };
@@ -78,6 +82,7 @@ class Canvas {
   void save_png(const std::string& path) const;
 
  private:
+  void stroke(std::span<const Segment> segments, Color color, double thickness);
   void blend(std::int64_t x, std::int64_t y, Color color, double opacity);
 
   std::int64_t width_;
