@@ -11,7 +11,7 @@ namespace polyad {
 namespace {
 
 constexpr double capital_height = 7;  // In the font's pixels.
-constexpr double letter_spacing = 0.25;
+constexpr double letter_spacing = -0.2;
 
 using Pixels = std::set<std::pair<int, int>>;
 
@@ -31,6 +31,13 @@ Pixels pixels_of(char character) {
         pixels.emplace(x, y);
       }
     }
+  }
+  if (character == '0') {  // Without its slash, with which a small zero looks like an eight.
+    const int left = pixels.begin()->first;
+    const int right = pixels.rbegin()->first;
+    std::erase_if(pixels, [&](const auto& pixel) {
+      return pixel.first > left && pixel.first < right && pixel.second > 0 && pixel.second < 6;
+    });
   }
   return pixels;
 }
