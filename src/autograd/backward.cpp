@@ -1,0 +1,133 @@
+// The backward pass.
+#include <queue>
+#include <utility>
+
+#include "autograd/graph.hpp"
+#include "autograd/state.hpp"
+#include "backend/backend.hpp"
+#include "core/fail.hpp"
+
+namespace polyad {
+namespace {
+
+using detail::Node;
+using detail::TensorAccess;
+using NodePointer = std::shared_ptr<Node>;
+
+void accumulate(Node& node, Tensor gradient) {
+  if (!node.gradient.defined()) {
+    // Users may write to a leaf's gradient, so two leaves must never share one.
+    const bool needs_copy = node.is_leaf() && !is_sole_owner(gradient);
+    node.gradient = needs_copy ? gradient.clone() : std::move(gradient);
+    return;
+  }
+  Walk walk;
+  walk.add_loop(gradient.size(), 1, 1);
+  const Tensor total = overwritable(node.gradient);
+  backend().map(node.dtype, Binary::add, walk, raw(node.gradient), raw(gradient), raw(total));
+  node.gradient = total;
+}
+
+// The nodes that have yet to run, newest first. Every user of a tensor is newer than that tensor,
+// so by a node's turn its gradient is complete. A node stands here once for each of its users.
+class Frontier {
+ public:
+  Frontier() = default;
+  Frontier(const Frontier&) = delete;
+  Frontier& operator=(const Frontier&) = delete;
+  // After an exception, partial sums must not leak into a later pass.
+  ~Frontier() {
+    while (!empty()) pop()->gradient = {};
+  }
+
+  bool empty() const { return queue_.empty(); }
+  void push(NodePointer node) {
+    if (node != nullptr && !node->is_leaf()) queue_.push(std::move(node));
+  }
+  NodePointer pop() {
+    NodePointer node = queue_.top();
+    while (!empty() && queue_.top() == node) queue_.pop();
+    return node;
+  }
+
+ private:
+  struct IsOlder {
+    bool operator()(const NodePointer& a, const NodePointer& b) const {
+      return a->serial < b->serial;
+    }
+  };
+  std::priority_queue<NodePointer, PoolVector<NodePointer>, IsOlder> queue_;
+};
+
+// Runs a node's closure, and frees what it saved.
+void run(Node& node, Frontier& frontier) {
+  const Tensor gradient = std::exchange(node.gradient, {});
+  const auto backward = std::move(node.backward);
+  require(backward != nullptr, "backward: the graph behind this ", node.op,
+          " was freed by an earlier backward(). Compute it again, or add the losses up first");
+  for (const NodePointer& input : node.inputs) frontier.push(input);
+  try {
+    InputGradients inputs(node);
+    if (gradient.defined()) backward->run(gradient, inputs);
+  } catch (const InputError& error) {
+    reject("backward of ", node.op, ": ", error.what());
+  }
+  node.inputs.clear();
+}
+
+}  // namespace
+
+bool InputGradients::wanted(std::size_t input) const {
+  require(input < node_->inputs.size(), "there is no input ", input, ", as the op has ",
+          node_->inputs.size());
+  return node_->inputs[input] != nullptr;
+}
+
+void InputGradients::add(std::size_t input, Tensor gradient) {
+  if (!wanted(input)) return;
+  Node& target = *node_->inputs[input];
+  require(gradient.shape() == target.shape && gradient.dtype() == target.dtype, "input ", input,
+          " is ", target.dtype, " ", target.shape, ", but its gradient is ", gradient.dtype(), " ",
+          gradient.shape());
+  if (gradient.requires_grad()) gradient = gradient.detach();
+  accumulate(target, std::move(gradient));
+}
+
+void Tensor::backward() const {
+  require(size() == 1, "backward: the tensor has shape ", shape(),
+          ", not one element. Reduce it with sum or mean, or pass a gradient");
+  backward(ones(shape(), dtype()));
+}
+
+void Tensor::backward(const Tensor& gradient) const {
+  const NodePointer root = TensorAccess::state(*this).node;
+  require(root != nullptr, "backward: this tensor depends on nothing that requires a gradient");
+  require(gradient.shape() == shape() && gradient.dtype() == dtype(), "backward: the tensor is ",
+          dtype(), " ", shape(), ", but the gradient is ", gradient.dtype(), " ", gradient.shape());
+  const NoGrad no_grad;
+  Frontier frontier;
+  frontier.push(root);
+  accumulate(*root, gradient.detach());
+  while (!frontier.empty()) run(*frontier.pop(), frontier);
+}
+
+Tensor Tensor::set_requires_grad(bool required) {
+  require(!required || dtype() != DType::i32, "set_requires_grad: an i32 tensor has no gradient");
+  NodePointer& node = TensorAccess::state(*this).node;
+  if (!required) {
+    node = nullptr;
+  } else if (node == nullptr || !node->is_leaf()) {
+    node = detail::make_node(*this);
+  }
+  return *this;
+}
+
+bool Tensor::requires_grad() const { return defined() && state_->node != nullptr; }
+
+Tensor Tensor::grad() const { return requires_grad() ? state_->node->gradient : Tensor(); }
+
+void Tensor::clear_grad() {
+  if (requires_grad()) state_->node->gradient = {};
+}
+
+}  // namespace polyad

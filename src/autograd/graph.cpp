@@ -1,0 +1,87 @@
+// Recording the graph, and tearing it down.
+#include "autograd/graph.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "autograd/state.hpp"
+#include "core/fail.hpp"
+
+namespace polyad {
+
+using detail::TensorAccess;
+
+namespace {
+
+thread_local bool is_recording = true;
+
+// Destroying a node releases its inputs, which lands here again. Those nested calls only queue
+// their node, and the outermost call works through the queue.
+void destroy_node(detail::Node* node) {
+  thread_local detail::Node* queue = nullptr;
+  thread_local bool is_draining = false;
+  node->next_to_destroy = std::exchange(queue, node);
+  if (is_draining) return;
+  is_draining = true;
+  while (queue != nullptr) {
+    detail::Node* const doomed = std::exchange(queue, queue->next_to_destroy);
+    doomed->~Node();
+    pool_free(doomed);
+  }
+  is_draining = false;
+}
+
+}  // namespace
+
+NoGrad::NoGrad() : was_recording_(std::exchange(is_recording, false)) {}
+NoGrad::~NoGrad() { is_recording = was_recording_; }
+
+Saved::Saved(const Tensor& x) {
+  if (!x.defined()) return;
+  values_ = x.detach();
+  version_ = TensorAccess::state(x).storage->version;
+}
+
+const Tensor& Saved::operator*() const {
+  if (values_.defined()) {
+    require(TensorAccess::state(values_).storage->version == version_, "a tensor of shape ",
+            values_.shape(), " that this gradient needs was changed after the forward pass");
+  }
+  return values_;
+}
+
+namespace detail {
+
+void* Backward::operator new(std::size_t bytes) { return pool_allocate(bytes); }
+void Backward::operator delete(void* memory) noexcept { pool_free(memory); }
+
+std::shared_ptr<Node> make_node(const Tensor& x) {
+  static std::atomic<std::uint64_t> next_serial = 0;
+  Node* const node = new (pool_allocate(sizeof(Node)))
+      Node{.serial = next_serial++, .shape = x.shape(), .dtype = x.dtype()};
+  return {node, destroy_node, PoolAllocator<Node>()};
+}
+
+bool needs_record(std::span<const Tensor> inputs) {
+  return is_recording && std::ranges::any_of(inputs, &Tensor::requires_grad);
+}
+
+Tensor attach(const char* name, const Tensor& result, std::span<const Tensor> inputs,
+              std::unique_ptr<Backward> backward) {
+  require(name != nullptr && result.defined(), "record: an op needs a name and a result");
+  Tensor output = result.detach();
+  if (result.dtype() == DType::i32) return output;
+  const std::shared_ptr<Node> node = make_node(result);
+  node->op = name;
+  node->backward = std::move(backward);
+  node->inputs.reserve(inputs.size());
+  for (const Tensor& input : inputs) {
+    node->inputs.push_back(input.defined() ? TensorAccess::state(input).node : nullptr);
+  }
+  TensorAccess::state(output).node = node;
+  return output;
+}
+
+}  // namespace detail
+}  // namespace polyad

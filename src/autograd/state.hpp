@@ -1,0 +1,57 @@
+// What a Tensor handle points to, and the engine's access to it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "core/pool.hpp"
+#include "polyad/autograd.hpp"
+
+namespace polyad::detail {
+
+/// The values, shared by a tensor with its reshaped and detached aliases.
+struct Storage {
+  explicit Storage(std::size_t bytes) : buffer(bytes) {}
+  Buffer buffer;
+  std::uint64_t version = 0;  ///< Counts writes, so that Saved can tell.
+};
+
+struct TensorState {
+  Shape shape;
+  DType dtype;
+  std::int64_t size;
+  std::shared_ptr<Storage> storage;
+  std::shared_ptr<Node> node;  ///< Null unless the tensor requires a gradient.
+};
+
+struct TensorAccess {
+  /// Throws if the tensor is undefined.
+  static TensorState& state(const Tensor& x);
+  static Tensor make(TensorState state);
+  static long handle_count(const Tensor& x) { return x.state_.use_count(); }
+};
+
+}  // namespace polyad::detail
+
+namespace polyad {
+
+/// The memory to give a kernel, or null for an undefined tensor. Writing through it is not
+/// counted, so it is for results that are not yet shared.
+void* raw(const Tensor& x);
+/// The same, for changing a tensor in place.
+void* raw_for_update(const Tensor& x);
+
+/// The same values under another shape of the same size, outside any graph.
+Tensor alias(const Tensor& x, const Shape& shape);
+
+Tensor empty_like(const Tensor& x);
+
+/// True if no other handle can see these values.
+bool is_sole_owner(const Tensor& x);
+
+/// Room for a result that replaces a gradient element by element: the gradient's own memory, when
+/// nothing else can see it. That memory is already in cache.
+Tensor overwritable(const Tensor& gradient);
+
+}  // namespace polyad

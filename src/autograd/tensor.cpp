@@ -1,0 +1,116 @@
+// The Tensor handle: its values and their sharing.
+#include <utility>
+
+#include "autograd/state.hpp"
+#include "backend/backend.hpp"
+#include "core/fail.hpp"
+
+namespace polyad {
+
+using detail::TensorAccess;
+using detail::TensorState;
+
+namespace {
+
+double element(const Tensor& x, Index offset) {
+  double value = 0;
+  with_any_type(x.dtype(), [&]<class T>(T) { value = x.values<T>()[offset]; });
+  return value;
+}
+
+}  // namespace
+
+TensorState& TensorAccess::state(const Tensor& x) {
+  require(x.defined(),
+          "a tensor is undefined: it was never given a value, or is a missing gradient");
+  return *x.state_;
+}
+
+Tensor TensorAccess::make(TensorState state) {
+  Tensor result;
+  result.state_ = std::allocate_shared<TensorState>(PoolAllocator<TensorState>(), std::move(state));
+  return result;
+}
+
+Tensor empty(const Shape& shape, DType dtype) {
+  const Index size = shape.size();
+  auto storage = std::allocate_shared<detail::Storage>(PoolAllocator<detail::Storage>(),
+                                                       size * byte_size(dtype));
+  return TensorAccess::make({shape, dtype, size, std::move(storage), nullptr});
+}
+
+Tensor empty_like(const Tensor& x) { return empty(x.shape(), x.dtype()); }
+
+void* raw(const Tensor& x) {
+  return x.defined() ? TensorAccess::state(x).storage->buffer.as<void>() : nullptr;
+}
+
+void* raw_for_update(const Tensor& x) {
+  ++TensorAccess::state(x).storage->version;
+  return raw(x);
+}
+
+Tensor alias(const Tensor& x, const Shape& shape) {
+  const TensorState& state = TensorAccess::state(x);
+  return TensorAccess::make({shape, state.dtype, state.size, state.storage, nullptr});
+}
+
+bool is_sole_owner(const Tensor& x) {
+  return TensorAccess::handle_count(x) == 1 && TensorAccess::state(x).storage.use_count() == 1;
+}
+
+Tensor overwritable(const Tensor& gradient) {
+  return is_sole_owner(gradient) ? gradient : empty_like(gradient);
+}
+
+const Shape& Tensor::shape() const { return TensorAccess::state(*this).shape; }
+DType Tensor::dtype() const { return TensorAccess::state(*this).dtype; }
+std::int64_t Tensor::size() const { return TensorAccess::state(*this).size; }
+
+const void* Tensor::read(DType expected) const {
+  require(dtype() == expected, "values: the tensor holds ", dtype(), ", not ", expected);
+  return raw(*this);
+}
+
+void* Tensor::write(DType expected) {
+  read(expected);
+  return raw_for_update(*this);
+}
+
+void Tensor::assign(const Tensor& source) {
+  require(shape() == source.shape(), "assign: shape ", source.shape(), " does not match ", shape());
+  backend().convert(source.dtype(), dtype(), size(), raw(source), raw_for_update(*this));
+}
+
+double Tensor::item() const {
+  require(size() == 1, "item: the tensor has shape ", shape(), ", not one element");
+  return element(*this, 0);
+}
+
+double Tensor::at(std::initializer_list<std::int64_t> index) const {
+  const Shape position(index);
+  require(position.rank() == rank(), "at: index ", position, " does not fit shape ", shape());
+  Index offset = 0;
+  for (int axis = 0; axis < rank(); ++axis) {
+    require(position[axis] >= 0 && position[axis] < shape()[axis], "at: index ", position,
+            " is outside shape ", shape());
+    offset = offset * shape()[axis] + position[axis];
+  }
+  return element(*this, offset);
+}
+
+std::vector<double> Tensor::to_vector() const {
+  std::vector<double> result(size());
+  backend().convert(dtype(), DType::f64, size(), raw(*this), result.data());
+  return result;
+}
+
+Tensor Tensor::detach() const { return alias(*this, shape()); }
+
+Tensor Tensor::clone() const {
+  Tensor result = empty_like(*this);
+  result.assign(*this);
+  return result;
+}
+
+}  // namespace polyad

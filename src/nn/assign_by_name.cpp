@@ -1,0 +1,20 @@
+#include "nn/assign_by_name.hpp"
+
+#include "core/fail.hpp"
+
+namespace polyad {
+
+void assign_by_name(const char* op, const NamedTensors& from, NamedTensors to) {
+  for (const auto& [name, target] : to) {
+    const auto source = from.find(name);
+    require(source != from.end() && source->second.defined(), op, ": tensor '", name,
+            "' is missing");
+    require(source->second.shape() == target.shape(), op, ": tensor '", name, "' has shape ",
+            source->second.shape(), ", not ", target.shape());
+  }
+  for (const auto& [name, source] : from)
+    require(to.contains(name), op, ": tensor '", name, "' is unexpected");
+  for (auto& [name, target] : to) target.assign(from.at(name));
+}
+
+}  // namespace polyad

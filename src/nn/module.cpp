@@ -1,0 +1,83 @@
+// The tree of named parameters and buffers.
+#include <algorithm>
+
+#include "autograd/state.hpp"
+#include "core/fail.hpp"
+#include "nn/assign_by_name.hpp"
+#include "polyad/nn.hpp"
+
+namespace polyad {
+
+void Module::add_entry(Entry entry) {
+  require(entry.tensor.defined() || entry.child != nullptr, "Module: '", entry.name,
+          "' is undefined");
+  require(std::ranges::find(entries_, entry.name, &Entry::name) == entries_.end(),
+          "Module: the name '", entry.name, "' is already taken");
+  entries_.push_back(std::move(entry));
+}
+
+Tensor Module::add_parameter(const std::string& name, Tensor initial) {
+  add_entry({name, initial, true, nullptr});
+  return initial.set_requires_grad();
+}
+
+Tensor Module::add_buffer(const std::string& name, Tensor initial) {
+  add_entry({name, initial, false, nullptr});
+  return initial;
+}
+
+void Module::add_child(const std::string& name, std::shared_ptr<Module> child) {
+  add_entry({name, {}, false, std::move(child)});
+}
+
+void Module::visit(const std::string& prefix,
+                   const std::function<void(const std::string&, const Entry&)>& visitor) const {
+  for (const Entry& entry : entries_) {
+    if (entry.child != nullptr) {
+      entry.child->visit(prefix + entry.name + ".", visitor);
+    } else {
+      visitor(prefix + entry.name, entry);
+    }
+  }
+}
+
+std::vector<Tensor> Module::parameters() const {
+  std::vector<Tensor> found;
+  visit("", [&](const std::string& /*name*/, const Entry& entry) {
+    if (entry.learned && std::ranges::find(found, raw(entry.tensor), raw) == found.end())
+      found.push_back(entry.tensor);
+  });
+  return found;
+}
+
+NamedTensors Module::state() const {
+  NamedTensors named;
+  visit("", [&](const std::string& name, const Entry& entry) {
+    require(named.emplace(name, entry.tensor).second, "Module: two tensors are named '", name, "'");
+  });
+  return named;
+}
+
+void Module::load_state(const NamedTensors& state) {
+  assign_by_name("load_state", state, this->state());
+}
+
+void Module::set_training(bool training) {
+  training_ = training;
+  for (const Entry& entry : entries_) {
+    if (entry.child != nullptr) entry.child->set_training(training);
+  }
+}
+
+void Module::convert_to(DType dtype) {
+  require(dtype != DType::i32, "convert_to: parameters must be f32 or f64, not i32");
+  visit("", [&](const std::string& /*name*/, const Entry& entry) {
+    if (entry.tensor.dtype() == dtype || entry.tensor.dtype() == DType::i32) return;
+    Tensor converted = cast(entry.tensor.detach(), dtype);
+    converted.set_requires_grad(entry.tensor.requires_grad());
+    // Replacing the shared state reaches the handles that the layers hold, too.
+    detail::TensorAccess::state(entry.tensor) = detail::TensorAccess::state(converted);
+  });
+}
+
+}  // namespace polyad

@@ -1,0 +1,120 @@
+// Functions of each element. Each line gives a function, and then its derivative.
+#include "ops/support.hpp"
+
+namespace polyad {
+namespace {
+
+// Whether a derivative is written in terms of the input x or the result y. Only that one is kept.
+enum class Of { x, y };
+
+template <class Derivative>
+Tensor elementwise(const char* op, const Unary& function, const Tensor& x, Of argument,
+                   Derivative derivative) {
+  require_real(op, {x});
+  const Tensor y = map(function, x);
+  return record(
+      op, y, {x},
+      [derivative, kept = Saved(argument == Of::x ? x : y)](
+          const Tensor& grad, InputGradients& inputs) { inputs.add(0, grad * derivative(*kept)); });
+}
+
+// Rectifiers touch a network's largest tensors, so their gradient is one kernel.
+Tensor rectify(const char* op, const Tensor& x, double slope) {
+  require_real(op, {x});
+  const Tensor y = map({Unary::rectify, slope}, x);
+  // y has x's sign unless the slope is negative, and the next layer keeps y anyway.
+  return record(
+      op, y, {x},
+      [slope, kept = Saved(slope < 0 ? x : y)](const Tensor& grad, InputGradients& inputs) {
+        Tensor passed = overwritable(grad);
+        backend().rectifier_gradient({grad.dtype(), grad.size(), 1}, slope, raw(*kept), raw(grad),
+                                     raw(passed), nullptr);
+        inputs.add(0, std::move(passed));
+      });
+}
+
+}  // namespace
+
+Tensor exp(const Tensor& x) {
+  return elementwise("exp", {Unary::exp}, x, Of::y, [](const Tensor& y) { return y; });
+}
+
+Tensor log(const Tensor& x) {
+  return elementwise("log", {Unary::log}, x, Of::x, [](const Tensor& at) { return 1 / at; });
+}
+
+Tensor sqrt(const Tensor& x) {
+  return elementwise("sqrt", {Unary::sqrt}, x, Of::y, [](const Tensor& y) { return 0.5 / y; });
+}
+
+Tensor square(const Tensor& x) {
+  return record(
+      "square", map("square", Binary::multiply, x, x), {x},
+      [x = Saved(x)](const Tensor& grad, InputGradients& inputs) { inputs.add(0, 2 * grad * *x); });
+}
+
+Tensor pow(const Tensor& x, double exponent) {
+  return elementwise("pow", {Unary::power, exponent}, x, Of::x, [exponent](const Tensor& at) {
+    return exponent * pow(at, exponent == 0 ? 0 : exponent - 1);  // Not 0 / 0 at x = 0.
+  });
+}
+
+Tensor abs(const Tensor& x) {
+  return elementwise("abs", {Unary::abs}, x, Of::x,
+                     [](const Tensor& at) { return map({Unary::sign}, at); });
+}
+
+Tensor sin(const Tensor& x) {
+  return elementwise("sin", {Unary::sin}, x, Of::x, [](const Tensor& at) { return cos(at); });
+}
+
+Tensor cos(const Tensor& x) {
+  return elementwise("cos", {Unary::cos}, x, Of::x, [](const Tensor& at) { return -sin(at); });
+}
+
+Tensor tanh(const Tensor& x) {
+  return elementwise("tanh", {Unary::tanh}, x, Of::y,
+                     [](const Tensor& y) { return 1 - square(y); });
+}
+
+Tensor sigmoid(const Tensor& x) {
+  return elementwise("sigmoid", {Unary::sigmoid}, x, Of::y,
+                     [](const Tensor& y) { return y * (1 - y); });
+}
+
+Tensor softplus(const Tensor& x) {
+  return elementwise("softplus", {Unary::softplus}, x, Of::x,
+                     [](const Tensor& at) { return sigmoid(at); });
+}
+
+Tensor clamp(const Tensor& x, double low, double high) {
+  require(low <= high, "clamp: the low bound ", low, " is not at most the high bound ", high);
+  return elementwise("clamp", {Unary::clamp, low, high}, x, Of::x, [low, high](const Tensor& at) {
+    return map({Unary::within, low, high}, at);
+  });
+}
+
+Tensor relu(const Tensor& x) { return rectify("relu", x, 0); }
+Tensor leaky_relu(const Tensor& x, double slope) { return rectify("leaky_relu", x, slope); }
+
+Tensor cast(const Tensor& x, DType dtype) {
+  require_defined("cast", x);
+  if (x.dtype() == dtype) return x;
+  Tensor result = empty(x.shape(), dtype);
+  result.assign(x);
+  return record("cast", result, {x},
+                [original = x.dtype()](const Tensor& grad, InputGradients& inputs) {
+                  inputs.add(0, cast(grad, original));
+                });
+}
+
+Tensor dropout(const Tensor& x, double probability, Rng& rng) {
+  require_real("dropout", {x});
+  require(probability >= 0 && probability <= 1,
+          "dropout: the probability must be from 0 to 1, not ", probability);
+  if (probability == 0) return x;
+  const Tensor kept = map({Unary::within, probability, 1}, rand(x.shape(), rng, x.dtype()));
+  return x * (probability < 1 ? kept * (1 / (1 - probability)) : kept);
+}
+
+}  // namespace polyad

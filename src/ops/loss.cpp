@@ -1,0 +1,85 @@
+// Losses: each is a sum of terms, times a factor that the Reduction chooses.
+#include <limits>
+
+#include "ops/support.hpp"
+
+namespace polyad {
+namespace {
+
+double factor_for(Reduction reduction, const Shape& terms) {
+  const Index count = reduction == Reduction::mean                             ? terms.size()
+                      : reduction == Reduction::batch_mean && terms.rank() > 0 ? terms[0]
+                                                                               : 1;
+  return 1 / static_cast<double>(count);
+}
+
+Tensor reduce_terms(const Tensor& terms, Reduction reduction) {
+  return sum(terms) * factor_for(reduction, terms.shape());
+}
+
+// Broadcasting [n] against [n, 1] would silently compare every pair.
+void require_same_shape(const char* op, const Tensor& a, const Tensor& b) {
+  require_real(op, {a, b});
+  require(a.shape() == b.shape(), op, ": shapes ", a.shape(), " and ", b.shape(), " differ");
+}
+
+}  // namespace
+
+Tensor squared_error(const Tensor& prediction, const Tensor& target, Reduction reduction) {
+  require_same_shape("squared_error", prediction, target);
+  return reduce_terms(square(prediction - target), reduction);
+}
+
+Tensor bce_with_logits(const Tensor& logits, const Tensor& target, Reduction reduction) {
+  require_same_shape("bce_with_logits", logits, target);
+  const double factor = factor_for(reduction, logits.shape());
+  const Tensor loss = empty({}, logits.dtype());
+  backend().bernoulli_loss(logits.dtype(), logits.size(), factor, raw(logits), raw(target),
+                           raw(loss));
+  return record("bce_with_logits", loss, {logits, target},
+                [factor, logits = Saved(logits), target = Saved(target)](const Tensor& grad,
+                                                                         InputGradients& inputs) {
+                  const double weight = factor * grad.item();
+                  if (inputs.wanted(1)) inputs.add(1, -weight * *logits);
+                  if (!inputs.wanted(0)) return;
+                  Tensor gradient = empty_like(*logits);
+                  backend().bernoulli_gradient(grad.dtype(), gradient.size(), weight, raw(*logits),
+                                               raw(*target), raw(gradient));
+                  inputs.add(0, std::move(gradient));
+                });
+}
+
+Tensor cross_entropy(const Tensor& logits, const Tensor& target, Reduction reduction) {
+  constexpr const char* op = "cross_entropy";
+  require_real(op, {logits});
+  require_defined(op, target);
+  require(logits.rank() == 2 && logits.shape()[1] > 0, op, ": the logits have shape ",
+          logits.shape(), ", not [batch, classes]");
+  Tensor probabilities = target;
+  if (target.dtype() == DType::i32) {
+    require(target.shape() == Shape{logits.shape()[0]}, op, ": classes of shape ", target.shape(),
+            " do not fit logits ", logits.shape());
+    require_indices(op, target, logits.shape()[1]);
+    probabilities = one_hot(target, logits.shape()[1], logits.dtype());
+  }
+  require_same_shape(op, logits, probabilities);
+  // A class masked out by a logit of -infinity costs nothing where its probability is 0.
+  const double lowest = logits.dtype() == DType::f32 ? std::numeric_limits<float>::lowest()
+                                                     : std::numeric_limits<double>::lowest();
+  return reduce_terms(-sum(probabilities * clamp(log_softmax(logits), lowest, 0), 1), reduction);
+}
+
+Tensor gaussian_kl(const Tensor& mean, const Tensor& log_var, const Tensor& prior_mean,
+                   Reduction reduction) {
+  constexpr const char* op = "gaussian_kl";
+  require_same_shape(op, mean, log_var);
+  require_real(op, {mean}, prior_mean);
+  if (prior_mean.defined()) {
+    require(broadcast_shapes(op, mean.shape(), prior_mean.shape()) == mean.shape(), op,
+            ": the prior mean ", prior_mean.shape(), " does not fit the mean ", mean.shape());
+  }
+  const Tensor offset = prior_mean.defined() ? mean - prior_mean : mean;
+  return 0.5 * reduce_terms(square(offset) + exp(log_var) - log_var - 1, reduction);
+}
+
+}  // namespace polyad

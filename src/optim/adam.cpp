@@ -1,0 +1,38 @@
+// Adam (Kingma and Ba 2015), with decoupled weight decay (Loshchilov and Hutter 2019).
+#include <cmath>
+
+#include "backend/backend.hpp"
+#include "optim/checks.hpp"
+#include "polyad/optim.hpp"
+
+namespace polyad {
+
+Adam::Adam(const std::vector<Tensor>& parameters, const AdamOptions& options)
+    : Optimizer(options.learning_rate, {"mean", "square"}), options_(options) {
+  require_decay_rate("Adam", "beta1", options.beta1);
+  require_decay_rate("Adam", "beta2", options.beta2);
+  require_not_negative("Adam", "epsilon", options.epsilon);
+  require_not_negative("Adam", "the weight decay", options.weight_decay);
+  add_parameters(parameters);
+}
+
+void Adam::update(Slot& slot, const Tensor& gradient, double rate) {
+  // The averages start at zero, so after t steps they have reached only 1 - beta^t of their size.
+  const auto reached = [&](double beta) {
+    return 1 - std::pow(beta, static_cast<double>(slot.steps));
+  };
+  backend().adam({.dtype = gradient.dtype(),
+                  .count = gradient.size(),
+                  .parameter = raw_for_update(slot.parameter),
+                  .gradient = raw(gradient),
+                  .mean = raw(slot.averages[0]),
+                  .square = raw(slot.averages[1]),
+                  .beta1 = options_.beta1,
+                  .beta2 = options_.beta2,
+                  .step = rate / reached(options_.beta1),
+                  .root_correction = 1 / std::sqrt(reached(options_.beta2)),
+                  .epsilon = options_.epsilon,
+                  .decay = 1 - rate * options_.weight_decay});
+}
+
+}  // namespace polyad

@@ -1,0 +1,76 @@
+// What first-order optimizers share: the parameters, the rate, and the state to checkpoint.
+#include <algorithm>
+#include <cmath>
+
+#include "autograd/state.hpp"
+#include "core/fail.hpp"
+#include "nn/assign_by_name.hpp"
+#include "optim/checks.hpp"
+#include "polyad/optim.hpp"
+
+namespace polyad {
+
+Optimizer::Optimizer(double learning_rate, std::vector<std::string> average_names)
+    : average_names_(std::move(average_names)) {
+  set_learning_rate(learning_rate);
+}
+
+void Optimizer::set_learning_rate(double rate) {
+  require_not_negative("Optimizer", "the learning rate", rate);
+  learning_rate_ = rate;
+}
+
+void Optimizer::add_parameters(const std::vector<Tensor>& parameters, double rate_factor) {
+  require_not_negative("Optimizer", "the rate factor", rate_factor);
+  std::vector<Tensor> all = parameters;
+  for (const Slot& slot : slots_) all.push_back(slot.parameter);
+  require_distinct_parameters("Optimizer", all);
+  for (const Tensor& parameter : parameters) {
+    Slot slot{parameter, std::vector<Tensor>(average_names_.size()), rate_factor};
+    for (Tensor& average : slot.averages) average = zeros(parameter.shape(), parameter.dtype());
+    slots_.push_back(std::move(slot));
+  }
+}
+
+void Optimizer::step() {
+  const NoGrad no_grad;
+  for (Slot& slot : slots_) {
+    const Tensor gradient = slot.parameter.grad();
+    if (!gradient.defined()) continue;
+    require(slot.averages.empty() || slot.averages[0].dtype() == gradient.dtype(),
+            "Optimizer: a parameter became ", gradient.dtype(),
+            " after it was added. Convert the module first");
+    ++slot.steps;
+    update(slot, gradient, learning_rate_ * slot.rate_factor);
+    slot.parameter.clear_grad();
+  }
+}
+
+NamedTensors Optimizer::state() const {
+  NamedTensors named;
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    named[join_text(i, ".steps")] = full({}, static_cast<double>(slots_[i].steps), DType::f64);
+    for (std::size_t j = 0; j < average_names_.size(); ++j) {
+      named[join_text(i, ".", average_names_[j])] = slots_[i].averages[j].clone();
+    }
+  }
+  return named;
+}
+
+void Optimizer::load_state(const NamedTensors& state) {
+  const NamedTensors loaded = this->state();
+  assign_by_name("Optimizer::load_state", state, loaded);
+  std::vector<Slot> slots = slots_;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    const double steps = loaded.at(join_text(i, ".steps")).item();
+    require(steps >= 0 && steps < 0x1p53, "Optimizer::load_state: ", steps,
+            " is not a number of steps");
+    slots[i].steps = static_cast<std::int64_t>(steps);
+    for (std::size_t j = 0; j < average_names_.size(); ++j) {
+      slots[i].averages[j] = loaded.at(join_text(i, ".", average_names_[j]));
+    }
+  }
+  slots_ = std::move(slots);
+}
+
+}  // namespace polyad
