@@ -57,6 +57,7 @@ RECIPES := $(sort $(wildcard data/recipes/*.json))
 CLI_OBJECTS := $(call objects_of,$(sort $(wildcard tools/cli/*.cpp))) $(BUILD)/recipes.o
 # The parts of the program that tests call directly.
 CLI_PARTS := $(call objects_of,$(addprefix tools/cli/,arguments.cpp progress_display.cpp text.cpp))
+CLI_TESTS := $(filter tests/cli/%,$(TESTS))
 TEST_OBJECTS := $(call objects_of,tests/main.cpp $(sort $(wildcard tests/support/*.cpp)) $(TESTS))
 
 LIBRARY := $(BUILD)/libpolyad.a
@@ -73,9 +74,9 @@ demo: $(PROGRAM) ## Install missing packages, build, and draw the demo's picture
 	$(PROGRAM) demo --out demo
 
 test: test-programs ## Install missing packages, build, and run the tests
-	@$(TEST_PROGRAM) $(TEST_ARGUMENTS)
+	@$(TEST_RUNNER) $(TEST_PROGRAM) $(TEST_ARGUMENTS)
 
-test-programs: $(TEST_PROGRAM) $(if $(filter tests/cli/%,$(TESTS)),$(PROGRAM))
+test-programs: $(TEST_PROGRAM) $(if $(CLI_TESTS),$(PROGRAM))
 
 SANITIZERS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 sanitize: ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -110,7 +111,7 @@ $(LIBRARY): $(OBJECTS) $(OPTIONS)/library
 	$(call step,archive) rm -f $@ && $(AR) rcs $@ $(OBJECTS)
 $(PROGRAM): $(LIBRARY) $(CLI_OBJECTS) $(OPTIONS)/program
 	$(call step,link   ) $(LINK) $(CLI_OBJECTS) $(LIBRARY) $(LIBS) -o $@
-$(TEST_PROGRAM): $(TEST_OBJECTS) $(CLI_PARTS) $(LIBRARY) $(OPTIONS)/test_program
+$(TEST_PROGRAM): $(TEST_OBJECTS) $(if $(CLI_TESTS),$(CLI_PARTS)) $(LIBRARY) $(OPTIONS)/test_program
 	$(call step,link   ) $(LINK) $(filter %.o %.a,$^) $(LIBS) $(CATCH_LIBS) -o $@
 
 # Parsing the system's headers is much of a small file's cost, so it is done once.

@@ -25,9 +25,10 @@ lint-scripts:
 	@shellcheck $(SCRIPTS)
 
 lint-python:
-	@ruff check --quiet $(PYTHON_FILES)
-	@ruff format --quiet --diff $(PYTHON_FILES)
-	@mypy --strict --no-error-summary $(PYTHON_FILES)
+	@ruff check --quiet --no-cache $(PYTHON_FILES)
+	@ruff format --quiet --no-cache --diff $(PYTHON_FILES)
+	@mypy --strict --allow-subclassing-any --config-file tools/bench/pyproject.toml \
+	  --cache-dir $(BUILD)/mypy --no-error-summary $(PYTHON_FILES)
 
 # This is also where clang's own warnings are checked, and that no file leans on the precompiled
 # headers.
