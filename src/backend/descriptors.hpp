@@ -35,8 +35,8 @@ struct Unary {
   double second = 0;
 };
 
-/// The comparisons give 1 or 0.
-enum class Binary { add, subtract, multiply, divide, maximum, minimum, equal, at_least };
+/// `equal` gives 1 or 0.
+enum class Binary { add, subtract, multiply, divide, maximum, minimum, equal };
 
 /// Nested loops, outermost first, that walk two arrays at once. A step of 0 repeats an element.
 struct Walk {

@@ -38,6 +38,11 @@ POLYAD_INLINE V abs(V x) {
 }
 
 template <class V>
+POLYAD_INLINE auto is_nan(V x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
+
+template <class V>
 POLYAD_INLINE V sqrt(V x) {
   V root{};
   for (Index lane = 0; lane < lanes<Lane<V>>; ++lane) {

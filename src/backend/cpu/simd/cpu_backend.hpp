@@ -1,0 +1,59 @@
+// The fast kernels of one instruction set. What is not overridden stays the plain loop.
+#pragma once
+
+#include "backend/backend.hpp"
+
+namespace polyad::POLYAD_ISA {
+
+class CpuBackend final : public Backend {
+ public:
+  // map.cpp
+  void map(DType dtype, const Unary& function, Index count, const void* in,
+           void* out) const override;
+  void map(DType dtype, Binary function, const Walk& walk, const void* a, const void* b,
+           void* out) const override;
+
+  // gemm.cpp
+  void gemm(const Gemm& product, const Batch& batch) const override;
+
+  // convolution.cpp
+  void convolve(const Window& window, const void* image, const void* weight,
+                const Epilogue& epilogue, void* output) const override;
+  void convolve_adjoint(const Window& window, const void* output, const void* weight,
+                        const Epilogue& epilogue, void* image) const override;
+  void convolve_weight_gradient(const Window& window, const void* image, const void* output,
+                                void* weight) const override;
+
+  // pooling.cpp
+  void pool(const Window& window, Pooling pooling, const void* image, void* output) const override;
+  void pool_gradient(const Window& window, Pooling pooling, const void* image,
+                     const void* output_gradient, void* image_gradient) const override;
+
+  // channels.cpp
+  void reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
+              void* out) const override;
+  void apply_epilogue(const Channels& layout, const Epilogue& epilogue,
+                      void* values) const override;
+  void rectifier_gradient(const Channels& layout, double negative_slope, const void* result,
+                          const void* gradient, void* out, void* bias_gradient) const override;
+
+  // batch_norm.cpp
+  void channel_moments(const Channels& layout, const void* x, void* mean,
+                       void* variance) const override;
+  void normalize(const Normalization& norm, const void* x, void* out) const override;
+  void normalize_gradient(const Normalization& norm, bool own_moments, const void* x,
+                          const void* gradient, const NormalizationGradients& out) const override;
+
+  // training.cpp
+  void bernoulli_loss(DType dtype, Index count, double factor, const void* logits,
+                      const void* targets, void* out) const override;
+  void bernoulli_gradient(DType dtype, Index count, double factor, const void* logits,
+                          const void* targets, void* out) const override;
+  void adam(const AdamUpdate& update) const override;
+
+  // cpu_backend.cpp
+  void random_fill(DType dtype, Distribution distribution, Rng rng, Index count,
+                   void* out) const override;
+};
+
+}  // namespace polyad::POLYAD_ISA

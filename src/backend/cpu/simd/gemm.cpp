@@ -1,0 +1,150 @@
+#include "backend/cpu/simd/gemm.hpp"
+
+#include "backend/cpu/blas.hpp"
+#include "backend/cpu/simd/cpu_backend.hpp"
+#include "backend/cpu/simd/product.hpp"
+#include "core/parallel.hpp"
+
+namespace polyad::POLYAD_ISA {
+namespace {
+
+// OpenBLAS first copies both operands into its own layout, which pays only if each element is then
+// used many times.
+bool suits_blas(const Gemm& g) {
+  constexpr Index least_reuse = 64;
+  const Index longest = larger(larger(g.a.stride, g.b.stride), larger(g.c_stride, g.depth));
+  return smaller(smaller(g.rows, g.columns), g.depth) >= least_reuse &&
+         larger(longest, g.rows) <= INT32_MAX && blas_is_usable();
+}
+
+// The view whose first element is (row, column) of this one.
+MatrixView moved(const MatrixView& view, DType dtype, Index row, Index column, Index extra = 0) {
+  const Index offset =
+      extra + (view.transposed ? column * view.stride + row : row * view.stride + column);
+  return {static_cast<const char*>(view.data) + offset * byte_size(dtype), view.stride,
+          view.transposed};
+}
+
+// Lines of an operand that lie this far apart would evict each other from the L1 cache.
+template <class T>
+bool is_scattered(const MatrixView& view) {
+  return view.stride * Index{sizeof(T)} > 256;
+}
+
+template <class T>
+constexpr Index block_depth = 256;
+
+// Multiplies by one panel of b at a time, first gathering that panel if it is spread out.
+template <class T>
+void multiply_by_panels(Product<T> block, const MatrixView& b) {
+  constexpr Index width = panel_width<T>;
+  const T* const source = static_cast<const T*>(b.data);
+  if (!b.transposed && (!is_scattered<T>(b) || block.rows <= group_rows)) {
+    block.b = source;
+    block.b_step = b.stride;
+    return multiply(block);
+  }
+  alignas(64) T panel[block_depth<T> * width];
+  block.b = panel;
+  block.b_step = width;
+  const Index columns = block.columns;
+  for (Index left = 0; left < columns; left += width, block.c += block.columns) {
+    block.columns = smaller(width, columns - left);
+    if (b.transposed) {
+      transpose(source + left * b.stride, b.stride, block.columns, block.depth, panel, width);
+    } else {
+      for (Index k = 0; k < block.depth; ++k)
+        copy_run(source + k * b.stride + left, block.columns, panel + k * width);
+    }
+    multiply(block);
+  }
+}
+
+template <class T>
+void blocked_gemm(const Gemm& g) {
+  const bool gathers_a = g.a.transposed && is_scattered<T>(g.a) && g.columns > panel_width<T>;
+  constexpr Index gathered_rows = 10 * group_rows;
+  constexpr Index gathered_depth = 512 / sizeof(T);
+  alignas(64) T gathered[gathered_rows * gathered_depth];
+  const Index most_rows = gathers_a ? gathered_rows : 48 * group_rows;
+  const Index most_depth = gathers_a ? gathered_depth : block_depth<T>;
+  for (Index top = 0; top < g.rows; top += most_rows) {
+    for (Index start = 0; start == 0 || start < g.depth; start += most_depth) {
+      Product<T> block{.rows = smaller(most_rows, g.rows - top),
+                       .columns = g.columns,
+                       .depth = smaller(most_depth, g.depth - start),
+                       .a = static_cast<const T*>(moved(g.a, g.dtype, top, start).data),
+                       .a_row_step = g.a.transposed ? 1 : g.a.stride,
+                       .a_depth_step = g.a.transposed ? g.a.stride : 1,
+                       .c = static_cast<T*>(g.c) + top * g.c_stride,
+                       .c_step = g.c_stride,
+                       .accumulate = g.accumulate || start > 0};
+      if (gathers_a) {
+        for (Index k = 0; k < block.depth; ++k)
+          copy_run(block.a + k * g.a.stride, block.rows, gathered + k * gathered_rows);
+        block.a = gathered;
+        block.a_depth_step = gathered_rows;
+      }
+      multiply_by_panels(block, moved(g.b, g.dtype, start, 0));
+    }
+  }
+}
+
+struct Tile {
+  Index rows;
+  Index columns;
+};
+
+// Halves the longer side while there are few tiles and each is still worth a task. Small tiles
+// balance the threads, but each gathers its operands anew.
+Tile choose_tile(const Gemm& g, Index batches) {
+  constexpr double least_multiplications = 2e5;
+  constexpr Index enough_tiles = 32;
+  Tile tile{g.rows, g.columns};
+  for (Index tiles = batches; tiles < enough_tiles; tiles *= 2) {
+    const Index longer = larger(tile.rows, tile.columns);
+    const double work =
+        static_cast<double>(tile.rows * tile.columns) * static_cast<double>(g.depth);
+    const Index least_side = tiles < 2 ? 32 : tiles < 4 ? 128 : 256;
+    if (work < 2 * least_multiplications || longer < least_side) break;
+    if (tile.rows >= tile.columns) {
+      tile.rows = round_up(divide_up(tile.rows, 2), 2);
+    } else {
+      tile.columns = round_up(divide_up(tile.columns, 2), 16);
+    }
+  }
+  return tile;
+}
+
+}  // namespace
+
+void serial_gemm(const Gemm& product) {
+  if (suits_blas(product)) return blas_gemm(product);
+  with_real_type(product.dtype, [&]<class T>(T) { blocked_gemm<T>(product); });
+}
+
+void parallel_gemm(const Gemm& product, const Batch& batch) {
+  if (product.rows == 0 || product.columns == 0) return;
+  const Tile tile = choose_tile(product, batch.count);
+  const Index down = divide_up(product.rows, tile.rows);
+  const Index across = divide_up(product.columns, tile.columns);
+  parallel_for(batch.count * down * across, [&](Index task, int /*worker*/) {
+    const Index n = task / (down * across);
+    const Index top = task / across % down * tile.rows;
+    const Index left = task % across * tile.columns;
+    Gemm part = product;
+    part.rows = smaller(tile.rows, product.rows - top);
+    part.columns = smaller(tile.columns, product.columns - left);
+    part.a = moved(product.a, product.dtype, top, 0, n * batch.a_step);
+    part.b = moved(product.b, product.dtype, 0, left, n * batch.b_step);
+    part.c = static_cast<char*>(product.c) +
+             (n * batch.c_step + top * product.c_stride + left) * byte_size(product.dtype);
+    serial_gemm(part);
+  });
+}
+
+void CpuBackend::gemm(const Gemm& product, const Batch& batch) const {
+  parallel_gemm(product, batch);
+}
+
+}  // namespace polyad::POLYAD_ISA

@@ -1,0 +1,14 @@
+// Matrix products of any size and layout.
+#pragma once
+
+#include "backend/descriptors.hpp"
+
+namespace polyad::POLYAD_ISA {
+
+/// On the calling thread.
+void serial_gemm(const Gemm& product);
+
+/// Cut into tiles for all threads. The tiles depend on the sizes alone.
+void parallel_gemm(const Gemm& product, const Batch& batch = {});
+
+}  // namespace polyad::POLYAD_ISA

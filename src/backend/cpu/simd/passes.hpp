@@ -1,0 +1,186 @@
+// Passes over whole arrays, in vectors and on all threads. The pieces have a fixed size, and their
+// sums are added in order, so no result depends on the number of threads.
+#pragma once
+
+#include "backend/cpu/simd/math.hpp"
+#include "core/parallel.hpp"
+#include "core/pool.hpp"
+
+namespace polyad::POLYAD_ISA {
+
+/// Enough elements to outweigh handing a task to another thread.
+inline constexpr Index piece_size = 16384;
+
+/// Uninitialised pooled memory, with a separate stretch for each of `owners` workers or tasks.
+template <class T>
+class Scratch {
+ public:
+  explicit Scratch(Index size, Index owners = 1)
+      : stride_(round_up(size, 64 / sizeof(T))),
+        buffer_(static_cast<std::size_t>(stride_ * owners) * sizeof(T)) {}
+  T* of(Index owner) const { return buffer_.as<T>() + owner * stride_; }
+  T* get() const { return of(0); }
+
+ private:
+  Index stride_;
+  Buffer buffer_;
+};
+
+template <class T>
+POLYAD_INLINE void zero_run(T* values, Index count) {
+  std::memset(values, 0, static_cast<std::size_t>(count) * sizeof(T));
+}
+
+/// Calls body(offset, access) to cover [0, count), as for_each_vector does.
+template <class T, class Body>
+void flat_pass(Index count, const Body& body) {
+  parallel_for(divide_up(count, piece_size), [&](Index piece, int /*worker*/) {
+    // Stores cannot alias a local copy, so what the body captured stays in registers.
+    const Body local = body;
+    const Index start = piece * piece_size;
+    for_each_vector<T>(smaller(piece_size, count - start),
+                       [&](Index i, auto access) { local(start + i, access); });
+  });
+}
+
+/// A [rows, channels] array is walked as one flat run, so that three channels fill vectors as well
+/// as 64 do. The channels line up with the lanes again after each period of elements.
+template <class T>
+constexpr Index channel_period(Index channels) {
+  // Even where one vector would do, several are used, so that sums do not wait on each other.
+  Index period = larger(channels, 1);
+  while (period % lanes<T> != 0 || period < 8 * lanes<T>) period *= 2;
+  return period;
+}
+
+/// One constant per channel, repeated to fill a period.
+template <class T>
+class Repeated {
+ public:
+  template <class ValueOf>
+  Repeated(Index channels, const ValueOf& value_of) : values_(channel_period<T>(channels)) {
+    const Index period = channel_period<T>(channels);
+    for (Index i = 0; i < channels; ++i) get()[i] = static_cast<T>(value_of(i));
+    for (Index i = channels; channels > 0 && i < period; ++i) get()[i] = get()[i - channels];
+  }
+  /// Null stands for zeros.
+  Repeated(Index channels, const T* values)
+      : Repeated(channels, [values](Index i) { return values != nullptr ? values[i] : T{0}; }) {}
+
+  T* get() const { return values_.get(); }
+
+ private:
+  Scratch<T> values_;
+};
+
+/// Calls body(offset, offset within the period, access) to cover `count` elements from a row's
+/// start.
+template <class T, class Body>
+POLYAD_INLINE void for_each_periodic(Index count, Index period, const Body& body) {
+  for (Index start = 0; start < count; start += period) {
+    for_each_vector<T>(smaller(period, count - start),
+                       [&](Index phase, auto access) { body(start + phase, phase, access); });
+  }
+}
+
+/// Calls body(offset, phase, access, sums) to cover a [rows, channels] array, where `phase` indexes
+/// a Repeated. The body adds to sums[0 .. Count), and totals[s * channels + c] gets the results.
+template <class T, int Count = 0, class Body>
+void channel_pass(const Channels& layout, const Body& body, double* totals = nullptr) {
+  const Index size = layout.rows * layout.channels;
+  const Index period = channel_period<T>(layout.channels);
+  const Index piece = larger(round_up(piece_size, period), 16 * period);
+  const Index pieces = divide_up(size, piece);
+  const Scratch<T> partial(Count * period, pieces);
+  parallel_for(pieces, [&, period](Index task, int /*worker*/) {
+    const Body local = body;
+    const Index start = task * piece;
+    T* const own = partial.of(task);
+    const Index stride = period;
+    zero_run(own, Count * stride);
+    for_each_periodic<T>(
+        smaller(piece, size - start), stride, [&](Index i, Index phase, auto access) {
+          Vector<T> sums[Count + 1] = {};
+          local(start + i, phase, access, sums);
+          POLYAD_UNROLL for (int s = 0; s < Count; ++s) {
+            store(own + s * stride + phase, load(own + s * stride + phase) + access.mask(sums[s]));
+          }
+        });
+  });
+  for (int s = 0; s < Count; ++s) {
+    double* const total = totals + s * layout.channels;
+    zero_run(total, layout.channels);
+    for (Index task = 0; task < pieces; ++task) {
+      for (Index start = s * period; start < (s + 1) * period; start += layout.channels) {
+        for (Index c = 0; c < layout.channels; ++c) total[c] += partial.of(task)[start + c];
+      }
+    }
+  }
+}
+
+/// Adds up `terms` arrays of `size` elements. Each of a few parts adds a stretch of them in order,
+/// and then the parts are added in order.
+template <class T>
+class PartialSums {
+ public:
+  PartialSums(Index size, Index terms)
+      : size_(size),
+        terms_(terms),
+        parts_(smaller(terms, size > 64 * piece_size  ? 2
+                              : size > 4 * piece_size ? 8
+                                                      : 32)),
+        sums_(size, parts_) {}
+
+  Index parts() const { return parts_; }
+
+  /// add_term(term, sum, accumulate, worker) writes a term to `sum`, or adds it if `accumulate`.
+  template <class AddTerm>
+  void compute(T* total, const AddTerm& add_term) const {
+    parallel_for(parts_, [&](Index part, int worker) {
+      const Index first = part * terms_ / parts_;
+      for (Index term = first; term < (part + 1) * terms_ / parts_; ++term)
+        add_term(term, sums_.of(part), term > first, worker);
+    });
+    flat_pass<T>(size_, [this, total](Index i, auto access) {
+      Vector<T> sum{};
+      for (Index part = 0; part < parts_; ++part) sum += access.load(sums_.of(part) + i);
+      access.store(total + i, sum);
+    });
+  }
+
+ private:
+  Index size_, terms_, parts_;
+  Scratch<T> sums_;
+};
+
+/// An Epilogue made ready to apply to any run of whole rows, on the calling thread.
+template <class T>
+class Finisher {
+ public:
+  Finisher(const Epilogue& epilogue, Index channels)
+      : bias_(channels, static_cast<const T*>(epilogue.bias)),
+        period_(channel_period<T>(channels)),
+        slope_(static_cast<T>(epilogue.negative_slope)),
+        is_identity_(epilogue.bias == nullptr && epilogue.negative_slope == 1) {}
+
+  const T* bias() const { return bias_.get(); }
+  T slope() const { return slope_; }
+
+  /// `from` and `to` may be the same.
+  void apply(const T* from, Index count, T* to) const {
+    if (is_identity_ && from == to) return;
+    const T* const added = bias();
+    const T negative_slope = slope_;
+    for_each_periodic<T>(count, period_, [=](Index i, Index phase, auto access) {
+      access.store(to + i, rectify(access.load(from + i) + load(added + phase), negative_slope));
+    });
+  }
+
+ private:
+  Repeated<T> bias_;
+  Index period_;
+  T slope_;
+  bool is_identity_;
+};
+
+}  // namespace polyad::POLYAD_ISA

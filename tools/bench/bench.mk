@@ -1,0 +1,11 @@
+PYTHON ?= python3
+ENGINE_BENCH := $(BUILD)/engine-bench
+
+.PHONY: bench
+bench: $(PROGRAM) $(ENGINE_BENCH) ## Time Polyad beside PyTorch and scikit-learn, if PYTHON has them
+	@$(PYTHON) tools/bench/compare_training.py --build $(BUILD)
+
+$(ENGINE_BENCH): $(BUILD)/tools/bench/engine_bench.o $(LIBRARY)
+	$(call step,link   ) $(LINK) $^ $(LIBS) -o $@
+
+-include $(wildcard $(BUILD)/tools/bench/engine_bench.d)
