@@ -39,10 +39,10 @@ std::string to_string(VaePrior prior);
 VaePrior parse_vae_prior(std::string_view name);
 
 /// The encoder maps pictures in [0, 1], of shape [batch, height, width, channels], to [batch,
-/// encoder_outputs]. The decoder maps [batch, decoder_inputs] to the logits of such pictures.
+/// outputs]. The decoder maps [batch, inputs] to the logits of such pictures.
 struct VaeNetworkSizes {
   std::int64_t height = 0, width = 0, channels = 0;
-  std::int64_t encoder_outputs = 0, decoder_inputs = 0;
+  std::int64_t outputs = 0, inputs = 0;
 };
 
 /// Networks of your own. To resume exactly, they must keep all their state in Module::state().
@@ -58,6 +58,9 @@ struct VaeOptions {
   /// labels have one of that name, it serves for `hold_out` and is then hidden.
   std::string unlabelled;
   std::int64_t unlabelled_values = 0;
+
+  /// Only recorded, so that later pictures can be read like these: see ImageOptions.
+  std::int64_t crop_height = 0, crop_width = 0;
 
   VaePrior prior = VaePrior::tucker;
   std::int64_t rank = 4;   ///< Of each interaction.

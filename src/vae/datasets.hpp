@@ -16,12 +16,15 @@ struct LabelledImages {
   Labels labels;
 };
 
+/// Throws if there is one of that name already.
+void add_attribute(Labels& labels, Attribute attribute);
+
 struct Tint {
   std::string name;
   Color color;
 };
 
-/// A colour's name, such as "orange", or six hexadecimal digits.
+/// A colour's name, such as "orange", or NAME=RRGGBB.
 Tint parse_tint(std::string_view text);
 
 struct TintOptions {
@@ -47,6 +50,9 @@ struct ShapesOptions {
 /// Has the attributes "shape" (circle, square, triangle, cross, ring), "colour" (orange, purple,
 /// green) and "size" (small, large).
 LabelledImages draw_shapes(const ShapesOptions& options = {});
+
+/// Random pixels for timing, with one attribute of 10 values and one of 3.
+LabelledImages draw_noise(const Shape& shape, std::uint64_t seed);
 
 /// The folder in which Debian's dataset-fashion-mnist puts its files.
 inline constexpr std::string_view fashion_mnist_folder = "/usr/share/datasets/fashion-mnist";

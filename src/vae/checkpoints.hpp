@@ -1,0 +1,12 @@
+// Where an unfinished run is kept.
+#pragma once
+
+#include <string>
+
+namespace polyad {
+
+/// The model's own path, so that it always holds something that opens; but beside it if that
+/// would replace anything other than an earlier checkpoint.
+std::string checkpoint_path(const std::string& model_path);
+
+}  // namespace polyad

@@ -1,0 +1,124 @@
+#include "vae/combinations.hpp"
+
+#include "core/fail.hpp"
+#include "io/names.hpp"
+
+namespace polyad {
+
+CombinationTable::CombinationTable(const std::vector<Attribute>& attributes) {
+  require(!attributes.empty(), "the pictures have no attributes; give labels with --labels");
+  const std::string remedy =
+      "; choose a few with --attributes, from " + list_names(names_of(attributes));
+  require(attributes.size() <= most_attributes, "there are ", attributes.size(),
+          " attributes, and the limit is ", most_attributes, remedy);
+  for (const Attribute& attribute : attributes) {
+    const std::int64_t extent = std::ssize(attribute.values);
+    require(extent > 0, "the attribute ", in_quotes(attribute.name), " has no values");
+    first_values_.push_back(value_count_);
+    value_count_ += extent;
+    require(value_count_ <= most_values, "with the ", extent, " values of ",
+            in_quotes(attribute.name), ", the attributes have more than ", most_values, remedy);
+    cells_ *= extent;
+    require(cells_ <= most_cells, "the attributes have more than ", most_cells, " combinations",
+            remedy);
+    attributes_.push_back({attribute.name, attribute.values, {}});
+    extents_.push_back(extent);
+  }
+  std::int64_t stride = cells_;
+  for (const std::int64_t extent : extents_) strides_.push_back(stride /= extent);
+}
+
+void CombinationTable::require_pattern(const Combination& pattern) const {
+  require(pattern.size() == modes(), "a combination needs one entry for each of the ", modes(),
+          " attributes, but has ", pattern.size());
+  for (std::size_t mode = 0; mode < modes(); ++mode) {
+    require(pattern[mode] >= any_value && pattern[mode] < extents_[mode], "the attribute '",
+            attributes_[mode].name, "' has no value with the index ", pattern[mode]);
+  }
+}
+
+Combination CombinationTable::values(std::int64_t cell) const {
+  Combination combination(modes());
+  for (std::size_t mode = 0; mode < modes(); ++mode) combination[mode] = value(cell, mode);
+  return combination;
+}
+
+std::int64_t CombinationTable::cell(const Combination& combination) const {
+  const std::int64_t result = changed(0, combination);
+  for (std::size_t mode = 0; mode < modes(); ++mode) {
+    require(combination[mode] != any_value, "a value is needed for the attribute '",
+            attributes_[mode].name, "'");
+  }
+  return result;
+}
+
+std::int64_t CombinationTable::changed(std::int64_t cell, const Combination& pattern) const {
+  require_pattern(pattern);
+  for (std::size_t mode = 0; mode < modes(); ++mode) {
+    if (pattern[mode] != any_value) cell += (pattern[mode] - value(cell, mode)) * strides_[mode];
+  }
+  return cell;
+}
+
+Combination CombinationTable::parse(std::string_view text, std::string_view owner) const {
+  // A part without '=' continues a value that has a comma in it.
+  std::vector<std::string> settings;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::string_view part = text.substr(start, text.find(',', start) - start);
+    start += part.size() + 1;
+    if (trim(part).empty()) continue;
+    if (part.find('=') == std::string_view::npos && !settings.empty()) {
+      settings.back() += join_text(',', part);
+    } else {
+      settings.emplace_back(part);
+    }
+  }
+
+  Combination pattern(modes(), any_value);
+  for (const std::string_view setting : settings) {
+    const std::size_t equals = setting.find('=');
+    require(equals != std::string_view::npos, in_quotes(setting), " should be ATTRIBUTE=VALUE, ",
+            "such as ", describe(values(0)));
+    const std::size_t mode =
+        require_name(names_of(attributes_), trim(setting.substr(0, equals)), owner, "attribute");
+    const Attribute& attribute = attributes_[mode];
+    require(pattern[mode] == any_value, in_quotes(text), " sets '", attribute.name, "' twice");
+    pattern[mode] = static_cast<std::int32_t>(
+        require_name(attribute.values, trim(setting.substr(equals + 1)),
+                     "the attribute " + in_quotes(attribute.name), "value"));
+  }
+  return pattern;
+}
+
+std::string CombinationTable::describe(const Combination& pattern) const {
+  require_pattern(pattern);
+  std::string text;
+  for (std::size_t mode = 0; mode < modes(); ++mode) {
+    if (pattern[mode] == any_value) continue;
+    const Attribute& attribute = attributes_[mode];
+    text +=
+        join_text(text.empty() ? "" : ",", attribute.name, '=', attribute.values[pattern[mode]]);
+  }
+  return text;
+}
+
+std::vector<std::string> names_of(const std::vector<Attribute>& attributes) {
+  std::vector<std::string> names;
+  names.reserve(attributes.size());
+  for (const Attribute& attribute : attributes) names.push_back(attribute.name);
+  return names;
+}
+
+std::vector<std::int32_t> match_values(const Attribute& source, const Attribute& target,
+                                       std::string_view owner) {
+  const std::string whose = join_text("the attribute ", in_quotes(target.name), " of ", owner);
+  std::vector<std::int32_t> indices;
+  indices.reserve(source.values.size());
+  for (const std::string& value : source.values) {
+    indices.push_back(
+        static_cast<std::int32_t>(require_name(target.values, value, whose, "value")));
+  }
+  return indices;
+}
+
+}  // namespace polyad

@@ -1,0 +1,101 @@
+#include "vae/frame.hpp"
+
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/parallel.hpp"
+
+namespace polyad {
+namespace {
+
+// Loops of a fixed length are the ones that compilers vectorise at -O2.
+template <class From, class To, class Convert>
+void convert_run(const From* __restrict from, To* __restrict to, std::int64_t count,
+                 Convert convert) {
+  constexpr std::int64_t block = 16;
+  if (count < block) {
+    std::transform(from, from + count, to, convert);
+    return;
+  }
+  for (std::int64_t next = 0; next < count; next += block) {
+    const std::int64_t start = std::min(next, count - block);  // The last block may overlap.
+    for (std::int64_t i = 0; i < block; ++i) to[start + i] = convert(from[start + i]);
+  }
+}
+
+template <class Body>
+void for_each_picture(std::int64_t count, const Body& body) {
+  constexpr std::int64_t per_task = 8;
+  parallel_for((count + per_task - 1) / per_task, [&](std::int64_t task, int /*worker*/) {
+    const std::int64_t last = std::min(count, (task + 1) * per_task);
+    for (std::int64_t index = task * per_task; index < last; ++index) body(index);
+  });
+}
+
+}  // namespace
+
+Frame::Frame(const Shape& picture, int depth) : picture_(picture), padded_(picture), depth_(depth) {
+  for (const int axis : {0, 1}) {
+    require(picture[axis] >= 1 && picture[axis] <= largest_side, "the pictures are ", picture[1],
+            " by ", picture[0], " pixels, but each side must be from 1 to ", largest_side,
+            "; scale them with --size");
+    const std::int64_t multiple = std::int64_t{1} << depth;
+    padded_[axis] = (picture[axis] + multiple - 1) / multiple * multiple;
+  }
+  require(picture[2] == 1 || picture[2] == 3, "pictures need 1 or 3 channels, not ", picture[2]);
+  const std::int64_t top = (padded_[0] - picture[0]) / 2;
+  const std::int64_t left = (padded_[1] - picture[1]) / 2;
+  corner_ = (top * padded_[1] + left) * picture[2];
+}
+
+Frame Frame::for_dcgan(const Shape& picture) {
+  const std::int64_t side = std::min(largest_side, std::max(picture[0], picture[1]));
+  int depth = 2;
+  while ((std::int64_t{5} << depth) < side) ++depth;
+  return {picture, depth};
+}
+
+Tensor Frame::load(const ImageSet& images, std::span<const std::int64_t> rows) const {
+  require(picture_shape(images) == picture_, "the pictures have the shape ", picture_shape(images),
+          " (height, width, channels), but the model takes ", picture_);
+  Tensor batch = empty(batch_of(std::ssize(rows), padded_));
+  float* const values = batch.mutable_values<float>().data();
+  const std::int64_t height = picture_[0], size = padded_.size();
+  const std::int64_t line = picture_[1] * picture_[2], padded_line = padded_[1] * padded_[2];
+  for_each_picture(std::ssize(rows), [&](std::int64_t index) {
+    const std::uint8_t* const from = images.picture(rows[index]).data();
+    float* const to = values + index * size;
+    if (size != height * line) std::fill_n(to, size, 0.0F);
+    for (std::int64_t y = 0; y < height; ++y) {
+      convert_run(from + y * line, to + corner_ + y * padded_line, line,
+                  [](std::uint8_t level) { return static_cast<float>(level) * (1.0F / 255); });
+    }
+  });
+  return batch;
+}
+
+void Frame::store(const Tensor& intensities, std::span<std::uint8_t> pixels) const {
+  const std::int64_t count = intensities.shape()[0];
+  require(intensities.shape() == batch_of(count, padded_), "the decoder gave the shape ",
+          intensities.shape(), " instead of ", batch_of(count, padded_));
+  const float* const values = intensities.values<float>().data();
+  const std::int64_t height = picture_[0], size = padded_.size();
+  const std::int64_t line = picture_[1] * picture_[2], padded_line = padded_[1] * padded_[2];
+  for_each_picture(count, [&](std::int64_t index) {
+    for (std::int64_t y = 0; y < height; ++y) {
+      convert_run(values + index * size + corner_ + y * padded_line,
+                  pixels.data() + (index * height + y) * line, line, [](float intensity) {
+                    const float level = intensity * 255 + 0.5F;
+                    return static_cast<std::uint8_t>(level > 0 ? level : 0);  // NaN is black.
+                  });
+    }
+  });
+}
+
+std::vector<std::int64_t> all_rows(std::int64_t count) {
+  std::vector<std::int64_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+}  // namespace polyad

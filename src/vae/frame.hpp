@@ -1,0 +1,60 @@
+// Moving pictures between bytes and the padded tensors that the networks see.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "polyad/images.hpp"
+#include "polyad/tensor.hpp"
+
+namespace polyad {
+
+/// A picture lies in the middle of a black frame, whose sides can be halved `depth` times.
+class Frame {
+ public:
+  static constexpr std::int64_t largest_side = 1024;
+
+  /// The shape is (height, width, channels).
+  Frame(const Shape& picture, int depth);
+  /// With the depth that leaves at most 5 by 5: 3 for 28 or 32 pixels, and 4 for 64.
+  static Frame for_dcgan(const Shape& picture);
+
+  const Shape& picture() const { return picture_; }
+  const Shape& padded() const { return padded_; }
+  int depth() const { return depth_; }
+
+  /// [rows.size(), padded height, padded width, channels], in [0, 1].
+  Tensor load(const ImageSet& images, std::span<const std::int64_t> rows) const;
+  /// The reverse: cuts the frame off, and rounds.
+  void store(const Tensor& intensities, std::span<std::uint8_t> pixels) const;
+
+ private:
+  Shape picture_, padded_;
+  int depth_;
+  std::int64_t corner_;  // The offset of the picture's first value within the padded one.
+};
+
+inline Shape picture_shape(const ImageSet& images) {
+  return {images.height(), images.width(), images.channels()};
+}
+
+inline Shape batch_of(std::int64_t count, const Shape& picture) {
+  return {count, picture[0], picture[1], picture[2]};
+}
+
+/// Calls visit(first, part) for consecutive parts of the items, each small enough for one batch.
+template <class Visit>
+void in_batches(std::span<const std::int64_t> items, const Frame& frame, const Visit& visit) {
+  const auto size =
+      static_cast<std::size_t>(std::clamp<std::int64_t>((3 << 17) / frame.padded().size(), 1, 256));
+  for (std::size_t first = 0; first < items.size(); first += size) {
+    visit(first, items.subspan(first, std::min(size, items.size() - first)));
+  }
+}
+
+/// 0, 1, ..., count - 1.
+std::vector<std::int64_t> all_rows(std::int64_t count);
+
+}  // namespace polyad

@@ -1,0 +1,14 @@
+// What a model has learned, as data for people and programs.
+#pragma once
+
+#include "io/json.hpp"
+#include "polyad/vae.hpp"
+
+namespace polyad {
+
+/// Has "settings", "attributes", "picture_shape", "parameters", "finished", "step", "steps",
+/// "effects" (the root mean square length of each term of M(y)), "missing" (each missing
+/// combination with its trust), and for a fitted model "completion" and "residuals_shared_over".
+Json inspect_vae(const Vae& model);
+
+}  // namespace polyad

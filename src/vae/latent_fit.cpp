@@ -1,0 +1,83 @@
+#include "vae/latent_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "vae/completion.hpp"
+#include "vae/residuals.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr std::int64_t pictures_to_encode = 48000;
+
+// An equal share of each cell's pictures, or all that it has, evenly spaced.
+TrainingSet balanced_part(const TrainingSet& set) {
+  const std::vector<std::int64_t> counts = set.counts();
+  const auto seen = std::ssize(counts) - std::ranges::count(counts, 0);
+  const std::int64_t share = std::max<std::int64_t>(16, pictures_to_encode / seen);
+  TrainingSet part{set.images, set.table, {}, {}};
+  std::vector<std::int64_t> met(counts.size());
+  for (std::size_t index = 0; index < set.rows.size(); ++index) {
+    const std::int64_t cell = set.cells[index];
+    if (met[cell]++ * share % counts[cell] < share) part.add(set.rows[index], cell);
+  }
+  return part;
+}
+
+// A cell without pictures gets the trained prior's mean.
+Tensor mean_codes(const Autoencoder& network, const TrainingSet& set, const Tensor& codes) {
+  const std::int64_t latent = codes.shape()[1];
+  const LabelBatch every_cell = label_batch(set.table, all_rows(set.table.cells()));
+  Tensor means = cast(network.prior_mean(every_cell), DType::f64);
+  const std::span<double> values = means.mutable_values<double>();
+  const double* code = codes.values<double>().data();
+  std::vector<double> met(set.table.cells());
+  for (const std::int64_t cell : set.cells) {
+    ++met[cell];
+    for (double& value : values.subspan(cell * latent, latent)) {
+      value += (*code++ - value) / met[cell];
+    }
+  }
+  return means;
+}
+
+}  // namespace
+
+LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set,
+                      const ProgressCallback& progress) {
+  const NoGrad no_grad;
+  const auto report = [&](std::int64_t done) {
+    if (progress) progress({"fitting the codes", done, 2, ""});
+  };
+  report(0);
+  const TrainingSet part = balanced_part(set);
+  const Tensor codes =
+      cast(posterior_means(network, part.images, part.rows, part.cells), DType::f64);
+  report(1);
+  Completion completion =
+      complete_means(part.table, part.counts(), mean_codes(network, part, codes));
+  if (is_baseline(network.options().prior)) {
+    // A baseline's codes do not carry the labels, so their means say nothing about its pictures.
+    completion.trust = full(completion.trust.shape(), std::nan(""), DType::f64);
+  }
+
+  const std::vector<std::int32_t> cells(part.cells.begin(), part.cells.end());
+  const Tensor residuals =
+      codes - gather(completion.means, tensor({part.size()}, std::span(cells)));
+  const ResidualFit fitted =
+      fit_residuals(part.table, part.cells, residuals, network.options().seed);
+  LatentFit fit{cast(completion.means, DType::f32),
+                completion.trust,
+                tensor({part.table.cells()}, std::span(fitted.mixture_of)),
+                fitted.mixtures,
+                completion.method,
+                {}};
+  for (const std::size_t mode : fitted.shared_over) {
+    fit.shared_over.push_back(part.table.attributes()[mode].name);
+  }
+  report(2);
+  return fit;
+}
+
+}  // namespace polyad

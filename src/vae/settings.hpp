@@ -1,0 +1,23 @@
+// Checking a model's options, choosing those left open, and storing them.
+#pragma once
+
+#include "io/json.hpp"
+#include "polyad/vae.hpp"
+#include "vae/training_set.hpp"
+
+namespace polyad {
+
+/// Throws InputError for an option out of range.
+void check_options(const VaeOptions& options);
+
+/// Fills in each 0 from the data.
+VaeOptions choose_settings(VaeOptions options, const TrainingSet& set);
+
+/// How many nats per picture separate a decoder that draws the average picture from a perfect one.
+double explainable_nats(const TrainingSet& set);
+
+Json attributes_json(const std::vector<Attribute>& attributes);
+Json settings_json(const VaeOptions& options);
+VaeOptions parse_settings(const Json& settings, const VaeNetworks& networks);
+
+}  // namespace polyad

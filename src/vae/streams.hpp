@@ -1,0 +1,28 @@
+// One seed, split into independent streams, so that no stage depends on what another one drew.
+#pragma once
+
+#include <cstdint>
+
+#include "polyad/random.hpp"
+
+namespace polyad {
+
+enum class Stream : std::uint64_t {
+  weights = 1,
+  shuffle,
+  step,
+  sample,
+  tint,
+  morph,
+  shapes,
+  judges,
+  split,
+  map,
+};
+
+/// `index` tells apart the epochs, steps or pictures of one stream.
+inline Rng random_stream(std::uint64_t seed, Stream stream, std::int64_t index = 0) {
+  return Rng(seed, (static_cast<std::uint64_t>(stream) << 48) + static_cast<std::uint64_t>(index));
+}
+
+}  // namespace polyad

@@ -1,0 +1,122 @@
+// The training loop, with its checkpoints and reports.
+
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+
+#include "core/fail.hpp"
+#include "io/file.hpp"
+#include "io/json.hpp"
+#include "vae/checkpoints.hpp"
+#include "vae/trainer.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr std::int64_t observations = 4;  // In a short run. A long one has one at each checkpoint.
+
+bool holds_checkpoint(const std::string& path) {
+  try {
+    const ModelFile file = read_model_file(path);
+    file.require_kind("vae");
+    return !Json::parse(file.text("training")).at("finished").as_bool();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+class TrainingLoop {
+ public:
+  TrainingLoop(Trainer& trainer, const VaeRun& run)
+      : trainer_(trainer), state_(trainer.state()), run_(run) {
+    if (run.path.empty()) return;
+    checkpoint_ = checkpoint_path(run.path);
+    require_writable(checkpoint_);
+    if (!run.resume) return;
+    const std::string& saved = path_exists(checkpoint_) ? checkpoint_ : run.path;
+    if (path_exists(saved)) trainer.restore(read_model_file(saved));
+  }
+
+  Vae run() {
+    if (run_.observe) run_.observe(trainer_.model());
+    if (state_.finished) return trainer_.model();
+    save(trainer_.checkpoint());
+    while (state_.step < state_.steps) {
+      if (run_.stop && run_.stop()) {
+        save(trainer_.checkpoint());
+        return trainer_.model();
+      }
+      advance();
+    }
+    Vae model = trainer_.finish(run_.progress);
+    if (run_.path.empty()) return model;
+    save_vae(run_.path, model);
+    if (checkpoint_ != run_.path) static_cast<void>(std::remove(checkpoint_.c_str()));
+    return model;
+  }
+
+ private:
+  void save(const ModelFile& checkpoint) {
+    if (!checkpoint_.empty()) write_model_file(checkpoint_, checkpoint);
+    since_saved_ = {};
+  }
+
+  // Weights are saved only once the next step has shown that their loss is sound.
+  void advance() {
+    const bool due = !checkpoint_.empty() && since_saved_.seconds() >= run_.checkpoint_seconds;
+    ModelFile pending;
+    if (due) {
+      pending = trainer_.checkpoint();
+      for (auto& [name, values] : pending.tensors) values = values.clone();
+    }
+    trainer_.step();
+    if (due) save(pending);
+
+    if (run_.progress) report_progress();
+    const bool milestone = state_.step % (state_.steps / observations + 1) == 0;
+    if (run_.observe && (due || milestone)) run_.observe(trainer_.model());
+  }
+
+  void report_progress() const {
+    const std::string detail =
+        join_text("epoch ", (state_.step - 1) / trainer_.steps_per_epoch() + 1, " of ",
+                  state_.network->options().epochs, ", loss ",
+                  std::round(10 * state_.losses.back().total) / 10);
+    run_.progress({"training", state_.step, state_.steps, detail});
+  }
+
+  Trainer& trainer_;
+  const detail::VaeState& state_;
+  const VaeRun& run_;
+  std::string checkpoint_;
+  Stopwatch since_saved_;
+};
+
+}  // namespace
+
+std::string checkpoint_path(const std::string& model_path) {
+  std::string beside = model_path + ".checkpoint";
+  if (path_exists(beside) || (path_exists(model_path) && !holds_checkpoint(model_path))) {
+    return beside;
+  }
+  return model_path;
+}
+
+Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& options,
+              const VaeRun& run) {
+  require(!run.resume || !run.path.empty(), "train_vae: resuming needs a path");
+  if (!run.path.empty()) require_writable(run.path);
+  Trainer trainer(images, labels, options);
+  return TrainingLoop(trainer, run).run();
+}
+
+}  // namespace polyad

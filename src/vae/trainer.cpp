@@ -1,0 +1,150 @@
+#include "vae/trainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "vae/latent_fit.hpp"
+#include "vae/settings.hpp"
+#include "vae/streams.hpp"
+#include "vae/unlabelled.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr double label_rate_factor = 10;
+constexpr std::int64_t most_loss_records = 200;
+constexpr double guided_share = 0.5;  // Of the run, over which the hints fade out.
+
+TrainingSet prepare(const ImageSet& images, const Labels& labels, const VaeOptions& options) {
+  check_options(options);
+  TrainingSet set = select_pictures(images, labels, options.hold_out);
+  return options.unlabelled.empty() ? set : with_unlabelled_attribute(set, options);
+}
+
+std::shared_ptr<detail::VaeState> initial_state(const TrainingSet& set, VaeOptions options) {
+  if (!options.unlabelled.empty()) options.unlabelled_values = set.table.extents().back();
+  auto state = std::make_shared<detail::VaeState>();
+  state->network = std::make_shared<Autoencoder>(set.table, picture_shape(set.images),
+                                                 choose_settings(options, set));
+  state->counts = options.unlabelled.empty() ? set.counts() : without_strays(set).counts();
+  state->fingerprint = set.fingerprint();
+  state->losses.reserve(most_loss_records);
+  return state;
+}
+
+void require_same_run(const detail::VaeState& saved, const detail::VaeState& wanted,
+                      const std::string& source) {
+  const std::string remedy = "; repeat the first command with --resume, or start anew without it";
+  const Json before = settings_json(saved.network->options());
+  const Json now = settings_json(wanted.network->options());
+  const auto require_same = [&](const std::string& key) {
+    require(before.at(key) == now.at(key), source, " was trained with ", key, " ",
+            before.at(key).dump(), ", not ", now.at(key).dump(), remedy);
+  };
+  // Some settings follow from the pictures, so other pictures are the likelier cause.
+  require_same("hold_out");
+  require(saved.fingerprint == wanted.fingerprint, source,
+          " was trained on other pictures or labels", remedy);
+  for (const std::string& key : now.keys()) require_same(key);
+  require(saved.steps == wanted.steps, source, ": the model is damaged: it plans ", saved.steps,
+          " steps instead of ", wanted.steps);
+}
+
+}  // namespace
+
+Trainer::Trainer(const ImageSet& images, const Labels& labels, const VaeOptions& options)
+    : set_(prepare(images, labels, options)),
+      state_(initial_state(set_, options)),
+      network_(state_->network.get()),
+      order_(set_, network_->options().batch, options.seed),
+      adam_(network_->network_parameters(), {.learning_rate = options.learning_rate}) {
+  adam_.add_parameters(network_->label_parameters(), options.plain ? 1 : label_rate_factor);
+  state_->steps = network_->options().epochs * steps_per_epoch();
+}
+
+double Trainer::step() {
+  const VaeOptions& options = network_->options();
+  const std::int64_t step = state_->step, steps = state_->steps;
+  if (!network_->training()) network_->set_training(true);
+
+  const auto [rows, cells] = order_.batch(step);
+  Rng rng = random_stream(options.seed, Stream::step, step);
+  const double done = static_cast<double>(step) / static_cast<double>(steps);
+  const Autoencoder::Loss loss =
+      network_->loss(network_->frame().load(set_.images, rows), label_batch(set_.table, cells),
+                     std::max(0.0, 1 - done / guided_share), rng);
+
+  // An untrained decoder loses log 2 on each value, and a run that is 1000 times worse is lost.
+  const double total = loss.total.item();
+  const auto values = static_cast<double>(network_->frame().padded().size());
+  if (!(total < 1000 * (values + 100 * options.beta))) {
+    report_divergence(join_text("the loss is ", total));
+  }
+  loss.total.backward();
+  adam_.set_learning_rate(options.learning_rate * (options.plain ? 1 : rate_schedule(step, steps)));
+  adam_.step();
+  record_loss({static_cast<double>(step + 1) / static_cast<double>(steps_per_epoch()), total,
+               loss.reconstruction.item(), loss.divergence.item()});
+  ++state_->step;
+  return total;
+}
+
+void Trainer::record_loss(const VaeLoss& loss) {
+  const std::int64_t window = (state_->steps + most_loss_records - 1) / most_loss_records;
+  const std::int64_t earlier = state_->step % window;
+  if (earlier == 0 || state_->losses.empty()) state_->losses.emplace_back();
+  VaeLoss& record = state_->losses.back();
+  record.epoch = loss.epoch;
+  for (const auto part : {&VaeLoss::total, &VaeLoss::reconstruction, &VaeLoss::divergence}) {
+    record.*part += (loss.*part - record.*part) / static_cast<double>(earlier + 1);
+  }
+}
+
+void Trainer::report_divergence(std::string_view symptom) const {
+  throw Error(join_text("training diverged at step ", state_->step, " of ", state_->steps, ": ",
+                        symptom, ". Start again with a lower --learning-rate, such as ",
+                        std::min(1e-3, network_->options().learning_rate / 4)));
+}
+
+Vae Trainer::model() {
+  network_->set_training(false);
+  return Vae(state_);
+}
+
+Vae Trainer::finish(const ProgressCallback& progress) {
+  Vae result = model();
+  if (state_->finished) return result;
+  if (!all_finite(network_->state())) report_divergence("a weight is not finite");
+  const VaeOptions& options = network_->options();
+  if (!options.unlabelled.empty()) {
+    set_ = without_strays(with_inferred_labels(set_, *network_));
+    state_->counts = set_.counts();
+  }
+  if (!options.plain) state_->fit = fit_latents(*network_, set_, progress);
+  state_->finished = true;
+  return result;
+}
+
+ModelFile Trainer::checkpoint() const {
+  ModelFile file = to_model_file(*state_);
+  for (const auto& [name, values] : adam_.state()) file.tensors["optimizer." + name] = values;
+  if (!all_finite(file.tensors)) report_divergence("a weight is not finite");
+  return file;
+}
+
+void Trainer::restore(const ModelFile& file) {
+  detail::VaeState saved = from_model_file(file, network_->options().networks);
+  require_same_run(saved, *state_, file.source);
+  if (!saved.finished) {
+    const NamedTensors optimizer = tensors_under(file, "optimizer.");
+    require(!optimizer.empty(), file.source, " holds no optimizer state, and cannot be resumed");
+    adam_.load_state(optimizer);
+  }
+  network_->load_state(saved.network->state());
+  saved.network = state_->network;
+  *state_ = std::move(saved);
+  state_->losses.reserve(most_loss_records);
+}
+
+}  // namespace polyad
