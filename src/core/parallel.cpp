@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <exception>
@@ -24,21 +25,28 @@ int default_thread_count() {
   return std::min(allowed, cpu_quota().value_or(allowed));
 }
 
-// Hands out tasks in order, and remembers the failure of the earliest one.
+// Gives each worker a stretch of the tasks, and lets it help with the others' once that is done.
+// From one op to the next, a core then keeps meeting the part of the batch that is in its cache.
 class TaskQueue {
  public:
-  explicit TaskQueue(std::int64_t count) : count_(count), failed_task_(count) {}
+  TaskQueue(std::int64_t count, int workers)
+      : stretch_count_(std::min(workers, most_stretches)), failed_task_(count) {
+    for (int i = 0; i < stretch_count_; ++i) {
+      stretches_.at(i).next = count * i / stretch_count_;
+      stretches_.at(i).end = count * (i + 1) / stretch_count_;
+    }
+  }
 
   void work(detail::TaskFunction function, const void* body, int worker) noexcept {
-    for (std::int64_t task = next_++; task < count_; task = next_++) {
-      try {
-        function(body, task, worker);
-      } catch (...) {
-        next_ = count_;
-        const std::lock_guard lock(mutex_);
-        if (task < failed_task_) {
-          failed_task_ = task;
-          failure_ = std::current_exception();
+    for (int visited = 0; visited < stretch_count_; ++visited) {
+      Stretch& stretch = stretches_.at((worker + visited) % stretch_count_);
+      // After a failure, only earlier tasks still run, as one of them may fail too.
+      for (std::int64_t task = stretch.next++; task < stretch.end && task < failed_task_;
+           task = stretch.next++) {
+        try {
+          function(body, task, worker);
+        } catch (...) {
+          remember_failure(task);
         }
       }
     }
@@ -49,10 +57,23 @@ class TaskQueue {
   }
 
  private:
-  std::atomic<std::int64_t> next_ = 0;
-  std::int64_t count_;
+  static constexpr int most_stretches = 32;
+  struct alignas(64) Stretch {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  void remember_failure(std::int64_t task) {
+    const std::lock_guard lock(mutex_);
+    if (task > failed_task_) return;
+    failed_task_ = task;
+    failure_ = std::current_exception();
+  }
+
+  std::array<Stretch, most_stretches> stretches_;
+  int stretch_count_;
   std::mutex mutex_;
-  std::int64_t failed_task_;
+  std::atomic<std::int64_t> failed_task_;
   std::exception_ptr failure_;
 };
 
@@ -81,7 +102,7 @@ void detail::run_tasks(std::int64_t count, TaskFunction function, const void* bo
     for (std::int64_t task = 0; task < count; ++task) function(body, task, 0);
     return;
   }
-  TaskQueue queue(count);
+  TaskQueue queue(count, workers);
   // Always the whole team, even for few tasks: libgomp calls malloc when a team's size changes.
 #pragma omp parallel num_threads(thread_count())
   if (omp_get_thread_num() < workers) queue.work(function, body, omp_get_thread_num());

@@ -61,9 +61,9 @@ double fma_peak_gflops() { return 0; }
 
 void print_layer(const Window& w, double peak) {
   Rng rng;
-  const Tensor image = randn(image_shape(w), rng);
-  const Tensor weight = randn(weight_shape(w), rng);
-  const Tensor output = randn(output_shape(w), rng);
+  const Tensor image = rand(image_shape(w), rng);
+  const Tensor weight = rand(weight_shape(w), rng);
+  const Tensor output = rand(output_shape(w), rng);
   const Tensor result = empty({std::max({image.size(), weight.size(), output.size()})});
   const std::function<void()> passes[] = {
       [&] { backend().convolve(w, raw(image), raw(weight), {}, raw(result)); },

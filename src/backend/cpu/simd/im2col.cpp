@@ -5,7 +5,7 @@
 // The patches are made a block of rows at a time, and are used while they are in cache.
 #include "backend/cpu/simd/convolution.hpp"
 #include "backend/cpu/simd/gemm.hpp"
-#include "backend/cpu/simd/passes.hpp"
+#include "backend/cpu/simd/patches.hpp"
 
 namespace polyad::POLYAD_ISA {
 namespace {
@@ -28,42 +28,6 @@ struct Blocks {
     count == 1 ? parallel_gemm(product) : serial_gemm(product);
   }
 };
-
-// Each row of a window is one run in the image. For output pixels [first, first + count), this
-// calls visit(offset in the image, length, offset in the patches) for the parts that are inside.
-template <class Visit>
-POLYAD_INLINE void for_each_run(const Window w, Index first, Index count, const Visit& visit) {
-  const Index run = w.x.kernel * w.channels;
-  const Index depth = w.y.kernel * run;
-  for (Index done = 0; done < count;) {
-    const Index line = (first + done) / w.x.output;
-    const Index begin = (first + done) % w.x.output;
-    const Index end = smaller(w.x.output, begin + count - done);
-    const Index top = line % w.y.output * w.y.stride - w.y.padding;
-    for (Index y = larger(top, 0); y < smaller(top + w.y.kernel, w.y.image); ++y) {
-      const Index image_row = (line / w.y.output * w.y.image + y) * w.x.image;
-      Index patch = done * depth + (y - top) * run;
-      for (Index x = begin; x < end; ++x, patch += depth) {
-        const Index left = x * w.x.stride - w.x.padding;
-        const Index inside = larger(left, 0);
-        const Index length = smaller(left + w.x.kernel, w.x.image) - inside;
-        if (length > 0)
-          visit((image_row + inside) * w.channels, length * w.channels,
-                patch + (inside - left) * w.channels);
-      }
-    }
-    done += end - begin;
-  }
-}
-
-template <class T>
-void gather_patches(const Window& w, const T* image, Index first, Index count, T* patches) {
-  if (w.y.padding > 0 || w.x.padding > 0)
-    zero_run(patches, count * w.y.kernel * w.x.kernel * w.channels);
-  for_each_run(w, first, count, [=](Index from, Index length, Index to) {
-    copy_run(image + from, length, patches + to);
-  });
-}
 
 template <class T>
 void forward(const Window& w, const void* image, const void* weight, const Epilogue& epilogue,
@@ -118,9 +82,7 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
                          patches,
                          blocks.depth};
       tasks == 1 ? parallel_gemm(product) : serial_gemm(product);
-      for_each_run(w, first, rows, [=](Index to, Index length, Index from) {
-        add_run(patches + from, length, whole + to);
-      });
+      add_patches(w, patches, first, rows, whole);
     }
     finisher.apply(own, (end - begin) * sample_size, own);
   });

@@ -3,16 +3,29 @@
 namespace polyad::POLYAD_ISA {
 namespace {
 
+// Asks for memory a little at a time, ahead of its use. The address need not be valid.
+struct Fetcher {
+  std::uintptr_t address;
+  Index step;
+
+  POLYAD_INLINE void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    address += step;
+  }
+};
+
 // Keeps Rows x Vectors sums in registers. At 6 x 2, each step loads 8 values for 12 multiply-adds,
 // which is enough independent work to keep both FMA units busy, and it fills 15 of 16 registers.
 template <int Rows, int Vectors, class T>
-POLYAD_INLINE void multiply_group(const Product<T>& p, const T* a, const T* b, T* c) {
+POLYAD_INLINE void multiply_group(const Product<T>& p, const T* a, const T* b, T* c,
+                                  Fetcher& fetcher) {
   const Index a_row_step = p.a_row_step;
   const Index a_depth_step = p.a_depth_step;
   const Index b_step = p.b_step;
   const Index c_step = p.c_step;
   Vector<T> sums[Rows][Vectors] = {};
   _Pragma("GCC unroll 2") for (Index k = p.depth; k > 0; --k, a += a_depth_step, b += b_step) {
+    fetcher.advance();
     Vector<T> right[Vectors];
     POLYAD_UNROLL for (int v = 0; v < Vectors; ++v) right[v] = load(b + v * lanes<T>);
     POLYAD_UNROLL for (int row = 0; row < Rows; ++row) {
@@ -32,18 +45,21 @@ POLYAD_INLINE void multiply_group(const Product<T>& p, const T* a, const T* b, T
 template <int Vectors, class T>
 void multiply_panel(const Product<T>& p, const T* b, T* c) {
   const T* a = p.a;
+  Fetcher fetcher{
+      reinterpret_cast<std::uintptr_t>(b) + p.b_lookahead * sizeof(T),
+      p.b_lookahead == 0 ? 0 : divide_up(2 * vector_bytes, divide_up(p.rows, group_rows))};
   for (Index left = p.rows; left > 0;) {
     // Fewer than four rows leave the FMA units idle, so the last groups share the rows evenly.
     const Index rows = left > 2 * group_rows + 2 || left % group_rows == 0
                            ? group_rows
                            : divide_up(left, divide_up(left, group_rows));
     switch (rows) {
-      case 1: multiply_group<1, Vectors>(p, a, b, c); break;
-      case 2: multiply_group<2, Vectors>(p, a, b, c); break;
-      case 3: multiply_group<3, Vectors>(p, a, b, c); break;
-      case 4: multiply_group<4, Vectors>(p, a, b, c); break;
-      case 5: multiply_group<5, Vectors>(p, a, b, c); break;
-      default: multiply_group<group_rows, Vectors>(p, a, b, c);
+      case 1: multiply_group<1, Vectors>(p, a, b, c, fetcher); break;
+      case 2: multiply_group<2, Vectors>(p, a, b, c, fetcher); break;
+      case 3: multiply_group<3, Vectors>(p, a, b, c, fetcher); break;
+      case 4: multiply_group<4, Vectors>(p, a, b, c, fetcher); break;
+      case 5: multiply_group<5, Vectors>(p, a, b, c, fetcher); break;
+      default: multiply_group<group_rows, Vectors>(p, a, b, c, fetcher);
     }
     a += rows * p.a_row_step;
     c += rows * p.c_step;
@@ -87,6 +103,7 @@ void multiply_ragged_panel(const Product<T>& p, const T* b, T* c, Index columns)
 
 template <class T>
 void multiply_panels(const Product<T>& p) {
+  if (p.rows == 0) return;
   const T* b = p.b;
   for (Index column = 0; column < p.columns; column += panel_width<T>, b += p.b_panel_step) {
     const Index columns = p.columns - column;

@@ -29,6 +29,9 @@ struct Product {
   Index c_step;
   bool accumulate = false;
   Index b_panel_step = panel_width<T>;  ///< From one panel to the next. The default is row-major.
+  /// If b is a run of packed panels, the distance in elements from a panel to the one that is used
+  /// next. That one is then fetched from the outer caches while this one is in use.
+  Index b_lookahead = 0;
 };
 
 /// On the calling thread. Each element's terms are added in order of depth.

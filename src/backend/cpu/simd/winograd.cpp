@@ -27,7 +27,10 @@ class WeightPoints {
   /// Fills one vector, from read(y, x), which gives a tap.
   template <class Read>
   POLYAD_INLINE void set(Index row, Index column, const Read& read) const {
-    float* const target = values_.get() + (column / width * depth_ + row) * width + column % width;
+    const Index top = row / block_depth * block_depth;
+    const Index panel = top * round_up(columns_, width) +
+                        column / width * width * smaller(block_depth, depth_ - top);
+    float* const target = values_.get() + panel + (row - top) * width + column % width;
     const Index point_step = point_step_;
     transform<Scheme::g>(read, [&](int y, int x, Vector<float> value) {
       store(target + (y * T::side + x) * point_step, value);
@@ -37,30 +40,32 @@ class WeightPoints {
   /// result = left U at each point, for the first `rows` rows.
   void multiply_from_left(const PointMatrices& left, Index rows,
                           const PointMatrices& result) const {
-    constexpr Index most_depth = 256;
     for (Index point = 0; point < T::points; ++point) {
-      for (Index start = 0; start < depth_; start += most_depth) {
-        multiply(Product<float>{rows, columns_, smaller(most_depth, depth_ - start),
-                                left.at(point) + start, left.row_step, 1,
-                                values_.get() + point * point_step_ + start * width, width,
-                                result.at(point), result.row_step, start > 0, depth_ * width});
+      for (Index top = 0; top < depth_; top += block_depth) {
+        const Index depth = smaller(block_depth, depth_ - top);
+        const float* const panels =
+            values_.get() + point * point_step_ + top * round_up(columns_, width);
+        multiply(Product<float>{rows, columns_, depth, left.at(point) + top, left.row_step, 1,
+                                panels, width, result.at(point), result.row_step, top > 0,
+                                depth * width, depth * width});
       }
     }
   }
 
  private:
+  static constexpr Index block_depth = 256;
   Index depth_, columns_, point_step_;
   Scratch<float> values_;
 };
 
-// More tiles in a block reuse the weights more often; fewer keep the block in the L2 cache.
-Index tiles_per_block(const Window& w, Index points, Index phases, Index tiles) {
-  const Index tile_bytes = points * (phases * w.channels + w.features) * 4;
-  const Index weight_bytes = points * phases * w.channels * w.features * 4;
-  const Index wanted = weight_bytes > (2 << 20) ? 64 : larger(300000 / tile_bytes / 12 * 12, 12);
-  // Each tile's result is the same in any block, so blocks may follow the number of threads.
-  const Index workers = worker_count(tiles / group_rows);
-  return divide_up(tiles, round_up(divide_up(tiles, wanted), workers));
+// Twelve tiles use each weight often enough to hide its trip from the L3 cache. Narrow layers take
+// more, while the block still fits the L2 cache beside the weights.
+template <class T>
+Index tiles_per_block(const Window& w) {
+  constexpr Index least = 2 * group_rows;
+  constexpr Index cached_elements = 40'000;
+  const Index tile_size = T::points * (T::phases * w.channels + w.features);
+  return larger(cached_elements / tile_size / least, 1) * least;
 }
 
 template <class Scheme>
@@ -83,7 +88,7 @@ void forward(const Window& w, const void* image, const void* weight, const Epilo
     }
   });
 
-  const Index block = tiles_per_block(w, T::points, T::phases, tiles.count());
+  const Index block = tiles_per_block<T>(w);
   const Index tasks = divide_up(tiles.count(), block);
   const Finisher<float> finisher(epilogue, w.features);
   // A phase's last vector may spill over its channels. The next phase then overwrites that.
@@ -145,7 +150,7 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
     }
   });
 
-  const Index wanted = tiles_per_block(w, T::points, T::phases, tiles.count());
+  const Index wanted = tiles_per_block<T>(w);
   const Index samples = divide_up(wanted, tiles.per_sample());
   const Index block =
       divide_up(samples * tiles.per_sample(), larger(samples * tiles.per_sample() / wanted, 1));
@@ -163,8 +168,8 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
     for (Index first = task * samples * tiles.per_sample(); first < end; first += block) {
       const Index rows = smaller(block, end - first);
       for (Index row = 0; row < rows; ++row) {
-        tiles.output_to_points(static_cast<const float*>(output), first + row, 0, w.features,
-                               z.at(0, row), z.point_step);
+        tiles.output_to_points(static_cast<const float*>(output), first + row, z.at(0, row),
+                               z.point_step);
       }
       u.multiply_from_left(z, rows, m);
       for (Index row = 0; row < rows; ++row) {
@@ -182,71 +187,101 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
 }
 
 // The sum runs over all tiles. A task owns a slice of the weights and adds the tiles in order, so
-// there are no partial sums to merge, and V' Z never leaves the cache.
+// there are no partial sums to merge. All tasks read Z, so it is made in rounds that stay in cache.
 template <class Scheme>
-void weight_gradient(const Window& w, const void* image, const void* output, void* weight) {
+class WeightGradient {
+ public:
   using T = Tiles<Scheme>;
-  const T tiles(w);
-  constexpr Index block = 64;
-  const Index blocks = divide_up(tiles.count(), block);
-  const Index panels = divide_up(w.features, width);
-  constexpr Index panel_size = block * width;
-  const Index z_step = PointMatrices::padded(panels * panel_size);
-  const Scratch<float> z(T::points * z_step, blocks);
-  parallel_for(blocks * panels, [&](Index task, int /*worker*/) {
-    const Index first = task / panels * block;
-    const Index left = task % panels * width;
-    for (Index row = 0; row < smaller(block, tiles.count() - first); ++row) {
-      float* const target = z.of(task / panels) + task % panels * panel_size + row * width;
-      tiles.output_to_points(static_cast<const float*>(output), first + row, left,
-                             smaller(width, w.features - left), target, z_step);
-    }
-  });
 
-  const Index slice_size =
-      round_up(divide_up(w.channels, divide_up(w.channels, T::phases > 1 ? 32 : 16)), lanes<float>);
-  const Index slices = divide_up(w.channels, slice_size);
-  const Index tasks = T::phases * slices;
-  const Scratch<float> v_memory(T::points * PointMatrices::plane(block, slice_size),
-                                worker_count(tasks));
-  const Scratch<float> sum_memory(T::points * PointMatrices::plane(slice_size, w.features),
-                                  worker_count(tasks));
-  parallel_for(tasks, [&](Index task, int worker) {
-    const Index start = task % slices * slice_size;
-    const Slice slice{task / slices, start, smaller(slice_size, w.channels - start)};
-    const auto v = PointMatrices::over(v_memory.of(worker), block, slice_size);
-    const auto sum = PointMatrices::over(sum_memory.of(worker), slice_size, w.features);
-    for (Index first = 0; first < tiles.count(); first += block) {
-      const Index depth = smaller(block, tiles.count() - first);
-      for (Index row = 0; row < depth; ++row) {
-        tiles.image_to_points(static_cast<const float*>(image), first + row, slice, v.at(0, row),
-                              v.point_step);
-      }
-      for (Index point = 0; point < T::points; ++point) {
-        multiply(Product<float>{slice.count, in_vectors(w.features), depth, v.at(point), 1,
-                                v.row_step, z.of(first / block) + point * z_step, width,
-                                sum.at(point), sum.row_step, first > 0, panel_size});
-      }
-    }
-    for (Index c = 0; c < slice.count; ++c) {
-      float* const target = static_cast<float*>(weight) + (slice.first + c) * w.features;
-      for_each_vector<float>(w.features, [&](Index i, auto access) {
-        transform<transpose_of<Scheme::g>>(
-            [&](int y, int x) { return load(sum.at(y * T::side + x, c) + i); },
-            [&](int y, int x, Vector<float> value) {
-              access.store(target + tiles.tap(slice.phase, y, x) * w.channels * w.features + i,
-                           value);
-            });
+  static void run(const Window& w, const void* image, const void* output, void* weight) {
+    const WeightGradient pass(w);
+    for (Index first = 0; first < pass.tiles_.count(); first += pass.round_) {
+      const Index end = smaller(first + pass.round_, pass.tiles_.count());
+      pass.transform_output(static_cast<const float*>(output), first, end);
+      parallel_for(pass.tasks_, [&](Index task, int worker) {
+        pass.add_round(static_cast<const float*>(image), first, end, task, worker);
+        if (end == pass.tiles_.count()) pass.finish(task, worker, static_cast<float*>(weight));
       });
     }
-  });
-}
+  }
+
+ private:
+  static constexpr Index cached_elements = 400'000;
+  static constexpr Index block = 64;
+  static constexpr Index panel_size = block * width;
+
+  explicit WeightGradient(const Window& w)
+      : w_(w),
+        tiles_(w),
+        panels_(divide_up(w.features, width)),
+        slice_size_(round_up(divide_up(w.channels, divide_up(w.channels, T::phases > 1 ? 32 : 16)),
+                             lanes<float>)),
+        tasks_(T::phases * divide_up(w.channels, slice_size_)),
+        round_(round_up(
+            smaller(tiles_.count(), larger(cached_elements / (T::points * w.features), 2 * block)),
+            block)),
+        z_step_(PointMatrices::padded(panels_ * panel_size)),
+        z_(T::points * z_step_, round_ / block),
+        v_(T::points * PointMatrices::plane(block, slice_size_), worker_count(tasks_)),
+        sums_(T::points * PointMatrices::plane(slice_size_, w.features),
+              has_one_round() ? worker_count(tasks_) : tasks_) {}
+
+  bool has_one_round() const { return round_ >= tiles_.count(); }
+
+  Slice slice_of(Index task) const {
+    const Index first = task / T::phases * slice_size_;
+    return {task % T::phases, first, smaller(slice_size_, w_.channels - first)};
+  }
+
+  PointMatrices sums_of(Index task, int worker) const {
+    return PointMatrices::over(sums_.of(has_one_round() ? worker : task), slice_size_, w_.features);
+  }
+
+  void transform_output(const float* output, Index first, Index end) const {
+    constexpr Index rows = 16;
+    parallel_for(divide_up(end - first, rows), [&](Index task, int /*worker*/) {
+      for (Index i = task * rows; i < smaller((task + 1) * rows, end - first); ++i) {
+        tiles_.output_to_points(output, first + i, z_.of(i / block) + i % block * width, z_step_,
+                                panel_size);
+      }
+    });
+  }
+
+  void add_round(const float* image, Index first, Index end, Index task, int worker) const {
+    const Slice slice = slice_of(task);
+    const auto v = PointMatrices::over(v_.of(worker), block, slice_size_);
+    const PointMatrices sums = sums_of(task, worker);
+    for (Index top = first; top < end; top += block) {
+      const Index depth = smaller(block, end - top);
+      for (Index row = 0; row < depth; ++row)
+        tiles_.image_to_points(image, top + row, slice, v.at(0, row), v.point_step);
+      for (Index point = 0; point < T::points; ++point) {
+        const float* const z = z_.of((top - first) / block) + point * z_step_;
+        multiply(Product<float>{slice.count, in_vectors(w_.features), depth, v.at(point), 1,
+                                v.row_step, z, width, sums.at(point), sums.row_step, top > 0,
+                                panel_size, panel_size});
+      }
+    }
+  }
+
+  void finish(Index task, int worker, float* weight) const {
+    const Slice slice = slice_of(task);
+    const PointMatrices sums = sums_of(task, worker);
+    for (Index c = 0; c < slice.count; ++c)
+      tiles_.points_to_weight(sums.at(0, c), sums.point_step, slice.phase, slice.first + c, weight);
+  }
+
+  Window w_;
+  T tiles_;
+  Index panels_, slice_size_, tasks_, round_, z_step_;
+  Scratch<float> z_, v_, sums_;
+};
 
 template <class Scheme>
 const ConvolutionMethod* method_if_suited(const Window& w) {
   using T = Tiles<Scheme>;
   static constexpr ConvolutionMethod method{forward<Scheme>, adjoint<Scheme>,
-                                            weight_gradient<Scheme>};
+                                            WeightGradient<Scheme>::run};
   constexpr Index kernel = Index{T::taps} * Scheme::stride;
   if (w.y.kernel != kernel || w.x.kernel != kernel || w.y.stride != Scheme::stride ||
       w.x.stride != Scheme::stride)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cpu/simd/passes.hpp"
+#include "backend/cpu/simd/product.hpp"
 #include "backend/cpu/simd/winograd_schemes.hpp"
 
 namespace polyad::POLYAD_ISA {
@@ -52,24 +53,32 @@ class Tiles {
   Index count() const { return w_.batch * per_sample(); }
 
   /// V = B d B', for one tile's row of the matrices.
-  void image_to_points(const float* image, Index tile, const Slice& slice, float* row,
-                       Index point_step) const {
+  [[gnu::flatten]] void image_to_points(const float* image, Index tile, const Slice& slice,
+                                        float* row, Index point_step) const {
     const float* pixels[side][side];
     find_image_pixels(image + slice.first, tile, slice.phase, zeros(), pixels);
-    to_points<Scheme::b>(pixels, slice.count, row, point_step);
+    for_each_vector<float>(slice.count, [&](Index i, auto access) {
+      to_points<Scheme::b>(pixels, i, access, row + i, point_step);
+    });
   }
 
-  /// Z = A y A', for features [first, first + count).
-  void output_to_points(const float* output, Index tile, Index first, Index count, float* row,
-                        Index point_step) const {
+  /// Z = A y A'. The row may be cut into panels, `panel_step` apart.
+  [[gnu::flatten]] void output_to_points(const float* output, Index tile, float* row,
+                                         Index point_step,
+                                         Index panel_step = panel_width<float>) const {
     const float* pixels[outputs][outputs];
-    find_output_pixels(output + first, tile, zeros(), pixels);
-    to_points<Scheme::a>(pixels, count, row, point_step);
+    find_output_pixels(output, tile, zeros(), pixels);
+    for_each_vector<float>(w_.features, [&](Index i, auto access) {
+      to_points<Scheme::a>(pixels, i, access,
+                           row + i / panel_width<float> * panel_step + i % panel_width<float>,
+                           point_step);
+    });
   }
 
   /// y = A' M A, and then the epilogue.
-  void points_to_output(const float* row, Index point_step, Index tile,
-                        const Finisher<float>& finisher, float* output, int worker) const {
+  [[gnu::flatten]] void points_to_output(const float* row, Index point_step, Index tile,
+                                         const Finisher<float>& finisher, float* output,
+                                         int worker) const {
     float* pixels[outputs][outputs];
     find_output_pixels(output, tile, waste(worker), pixels);
     const float slope = finisher.slope();
@@ -85,8 +94,8 @@ class Tiles {
   }
 
   /// d += B' M B. Neighbouring tiles overlap.
-  void add_points_to_image(const float* row, Index point_step, Index tile, Index phase,
-                           float* image, int worker) const {
+  [[gnu::flatten]] void add_points_to_image(const float* row, Index point_step, Index tile,
+                                            Index phase, float* image, int worker) const {
     float* pixels[side][side];
     find_image_pixels(image, tile, phase, waste(worker), pixels);
     for_each_vector<float>(w_.channels, [&](Index i, auto access) {
@@ -94,6 +103,19 @@ class Tiles {
           [&](int y, int x) { return load(row + (y * side + x) * point_step + i); },
           [&](int y, int x, Vector<float> value) {
             access.store(pixels[y][x] + i, access.load(pixels[y][x] + i) + value);
+          });
+    });
+  }
+
+  /// g = G' M G, for one channel and phase.
+  [[gnu::flatten]] void points_to_weight(const float* row, Index point_step, Index phase,
+                                         Index channel, float* weight) const {
+    for_each_vector<float>(w_.features, [&](Index i, auto access) {
+      transform<transpose_of<Scheme::g>>(
+          [&](int y, int x) { return load(row + (y * side + x) * point_step + i); },
+          [&](int y, int x, Vector<float> value) {
+            access.store(weight + (tap(phase, y, x) * w_.channels + channel) * w_.features + i,
+                         value);
           });
     });
   }
@@ -157,15 +179,14 @@ class Tiles {
                 outside, pixels);
   }
 
-  template <const auto& M, int Size>
-  POLYAD_INLINE static void to_points(const float* (&pixels)[Size][Size], Index count, float* row,
-                                      Index point_step) {
-    for_each_vector<float>(count, [&](Index i, auto access) {
-      transform<M>([&](int y, int x) { return access.load(pixels[y][x] + i); },
-                   [&](int y, int x, Vector<float> value) {
-                     store(row + (y * side + x) * point_step + i, value);
-                   });
-    });
+  template <const auto& M, int Size, class Access>
+  POLYAD_INLINE static void to_points(const float* (&pixels)[Size][Size], Index channel,
+                                      Access access, float* target, Index point_step) {
+    transform<M>([&](int y, int x) { return access.load(pixels[y][x] + channel); },
+                 [&](int /*y*/, int /*x*/, Vector<float> value) {
+                   store(target, value);
+                   target += point_step;
+                 });
   }
 
   Window w_;
