@@ -42,6 +42,9 @@ class ImageSet {
   std::shared_ptr<const void> owner_;
 };
 
+/// What shows through transparent pixels. `ignore` drops the alpha channel instead.
+enum class Background { white, black, ignore };
+
 struct ImageOptions {
   /// The size to scale to. 0 keeps the pictures' own, or the commonest if they differ. A picture
   /// of other proportions loses its margins and is never stretched.
@@ -52,6 +55,8 @@ struct ImageOptions {
   bool skip_corrupt = false;  ///< Leave out the pictures that cannot be decoded.
   std::string cache_folder;   ///< Where a folder's decoded pictures are kept. Empty: nowhere.
   ProgressCallback progress;
+  Background background = Background::white;
+  std::string array;  ///< Which array of an NPZ file to read.
 };
 
 /// Reads a folder of pictures (nested or not), one picture, an IDX file, or a u8 NPY or NPZ array
@@ -83,5 +88,8 @@ struct LabelOptions {
 /// the pictures, or else the names of the nested folders.
 Labels read_labels(const std::string& path, const ImageSet& images,
                    const LabelOptions& options = {});
+
+/// Whether read_labels has anything to go on without a path.
+bool has_labels_nearby(const ImageSet& images);
 
 }  // namespace polyad

@@ -13,7 +13,7 @@ namespace polyad {
 
 /// How a table is written. Whatever is left at its default is worked out from the file.
 struct TableFormat {
-  char separator = 0;                      ///< Such as ',' or '\t'. ' ' means runs of blanks.
+  char separator = 0;                      ///< ' ' means runs of blanks, '\n' one column.
   char decimal = 0;                        ///< '.' or ','.
   std::optional<bool> header;              ///< Whether the first row holds the columns' names.
   std::optional<std::int64_t> skip_lines;  ///< The number of lines above the table.

@@ -10,6 +10,9 @@
 
 namespace polyad {
 
+/// Valid while a handle to the tensor lives.
+std::string_view bytes_of(const Tensor& values);
+
 void write_npy(const std::string& path, const Tensor& values);
 void write_npy(const std::string& path, const Shape& shape, std::span<const std::uint8_t> values);
 /// What precedes the row-major values, for streaming to an AtomicFile. `type` is such as "<f8".

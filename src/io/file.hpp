@@ -24,12 +24,17 @@ std::string_view as_text(std::span<T> values) {
 
 /// A file's contents, unpacked if gzipped. "-" is standard input. Large files are mapped.
 Bytes read_file(const std::string& path);
+Bytes read_raw_file(const std::string& path);  ///< The same, without unpacking.
 /// The path, or "standard input".
 std::string display_name(const std::string& path);
 
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);
 bool is_same_file(const std::string& first, const std::string& second);
+/// The folder that holds a path: "." for a bare name.
+std::string folder_of(const std::string& path);
+/// The absolute path with links resolved, or the path as it is if there is nothing there.
+std::string without_links(const std::string& path);
 void make_folders(const std::string& path);
 /// For example has_extension("a.PNG", ".png").
 bool has_extension(std::string_view path, std::string_view extension);

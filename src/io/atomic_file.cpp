@@ -1,0 +1,143 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+
+#include "core/fail.hpp"
+#include "io/descriptor.hpp"
+#include "io/file.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr std::size_t buffer_bytes = 1 << 18;
+
+[[noreturn]] void refuse(const std::string& path) {
+  reject("cannot write ", path, ": ", system_reason());
+}
+
+bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
+
+/// Whether it is a pipe or a device, which cannot be replaced. Throws if it may not be written.
+bool is_stream(const std::string& path) {
+  if (is_standard_output(path)) return true;
+  require(!path.empty(), "an output's name is empty");
+  require(!path.ends_with('/') && !is_folder(path), "cannot write ", path,
+          ": it is a folder; name a file in it");
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) {
+    if (errno != ENOENT) refuse(path);
+    return false;
+  }
+  if (access(path.c_str(), W_OK) != 0) refuse(path);
+  return !S_ISREG(status.st_mode);
+}
+
+std::string unused_name(const std::string& folder) {
+  static std::atomic<std::int64_t> counter = 0;
+  std::string name;
+  do {
+    name = join_text(folder, "/.polyad-", getpid(), '-', counter++, ".tmp");
+  } while (path_exists(name));
+  return name;
+}
+
+/// Where the system allows, the file has no name yet, so that even a kill leaves nothing behind.
+int open_draft(const std::string& folder, std::string& name) {
+#ifdef O_TMPFILE
+  if (path_exists("/proc/self/fd")) {
+    const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor >= 0) return descriptor;
+  }
+#endif
+  name = unused_name(folder);
+  return open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+bool name_draft(int descriptor, const std::string& folder, std::string& name) {
+  if (!name.empty()) return true;
+  name = unused_name(folder);
+  const std::string handle = join_text("/proc/self/fd/", descriptor);
+  if (linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  name.clear();
+  return false;
+}
+
+/// Makes a rename last through a power cut. Some file systems cannot, which is no failure.
+void sync_folder(const std::string& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
+
+void require_writable(const std::string& path) {
+  if (is_stream(path)) return;
+  std::string folder = folder_of(without_links(path)), name;
+  while (!path_exists(folder) && folder_of(folder) != folder) folder = folder_of(folder);
+  const int descriptor = open_draft(folder, name);
+  if (descriptor < 0) refuse(path);
+  const bool has_room = ::write(descriptor, "x", 1) == 1;
+  const std::string reason = system_reason();
+  close(descriptor);
+  if (!name.empty()) unlink(name.c_str());
+  require(has_room, "cannot write ", path, ": ", reason);
+}
+
+AtomicFile::AtomicFile(const std::string& path) : path_(path == "-" ? "standard output" : path) {
+  if (is_standard_output(path)) {
+    std::fflush(stdout);
+    descriptor_ = dup(STDOUT_FILENO);
+  } else if (is_stream(path)) {
+    descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    make_folders(folder_of(path));
+    target_ = without_links(path);  // A link stays, and what it points to is replaced.
+    descriptor_ = open_draft(folder_of(target_), temporary_);
+  }
+  if (descriptor_ < 0) refuse(path_);
+}
+
+AtomicFile::~AtomicFile() {
+  close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  if (buffer_.size() + bytes.size() <= buffer_bytes) {
+    buffer_ += bytes;
+    return;
+  }
+  write_all(descriptor_, buffer_, path_);
+  buffer_.clear();
+  write_all(descriptor_, bytes, path_);
+}
+
+void AtomicFile::commit() {
+  write_all(descriptor_, buffer_, path_);
+  buffer_.clear();
+  if (target_.empty()) return;
+
+  struct stat earlier {};
+  if (stat(target_.c_str(), &earlier) == 0) fchmod(descriptor_, earlier.st_mode & 0777);
+  const std::string folder = folder_of(target_);
+  if (fsync(descriptor_) != 0 || !name_draft(descriptor_, folder, temporary_) ||
+      std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    throw Error(join_text("cannot write ", path_, ": ", system_reason()));
+  }
+  temporary_.clear();
+  sync_folder(folder);
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace polyad

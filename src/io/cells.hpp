@@ -1,0 +1,32 @@
+// What one cell of a table holds.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace polyad {
+
+/// Reads a trimmed cell with that decimal mark. Takes thousands separators, a typographic minus,
+/// accountants' brackets, a currency sign, and a percentage (as a fraction). The result may be
+/// infinite, but is never NaN.
+std::optional<double> parse_number(std::string_view cell, char decimal);
+
+/// Whether a trimmed cell is empty, or one of the usual ways to say "no number".
+bool means_missing(std::string_view cell);
+/// The same for a label, where "none" and "unknown" may well be values.
+bool means_no_label(std::string_view cell);
+/// Whether it is one of a user's own spellings, regardless of case.
+bool is_one_of(std::string_view cell, std::span<const std::string> spellings);
+
+/// The "kg" of "12.5 kg". Empty for any other kind of cell.
+std::string_view unit_of(std::string_view cell);
+/// For example "mm", "[counts]" or "mg/l".
+bool looks_like_unit(std::string_view cell);
+bool looks_like_date(std::string_view cell);
+
+/// The shortest text that reads back as the same double. Whole numbers have no exponent.
+std::string exact_text(double value);
+
+}  // namespace polyad

@@ -1,0 +1,97 @@
+// Telling measurements from the numbers that tables keep for their own bookkeeping.
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <set>
+
+#include "io/names.hpp"
+#include "io/table_data.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr std::size_t most_classes = 50;
+
+struct Profile {
+  bool is_whole = true, counts_up = true, is_rising = true;
+  double first = 0, least = INFINITY, greatest = -INFINITY;
+  std::set<double> distinct;  ///< Up to one more than most_classes.
+};
+
+/// Stops as soon as the column can be neither a sequence nor a few classes.
+Profile profile_of(const Elements& values, std::int64_t rows) {
+  constexpr std::int64_t rows_to_sample = 2000;
+  Profile profile;
+  double previous = 0;
+  for (std::int64_t row = 0; row < rows && profile.is_whole; ++row) {
+    if (row >= rows_to_sample && !profile.counts_up) break;
+    double value = 0;
+    values.copy(row, 1, &value);
+    if (row == 0) profile.first = value;
+    profile.counts_up = profile.counts_up && value == profile.first + static_cast<double>(row);
+    profile.is_rising = profile.is_rising && (row == 0 || value > previous);
+    if (std::isnan(value)) continue;
+    previous = value;
+    profile.is_whole = value == std::trunc(value);
+    profile.least = std::min(profile.least, value);
+    profile.greatest = std::max(profile.greatest, value);
+    if (profile.distinct.size() <= most_classes) profile.distinct.insert(value);
+  }
+  return profile;
+}
+
+/// "PassengerId" and "passenger_id" both give "passenger id".
+std::string as_words(std::string_view name) {
+  std::string spaced;
+  for (const char c : name) {
+    const bool follows_small = !spaced.empty() && spaced.back() >= 'a' && spaced.back() <= 'z';
+    if (follows_small && c >= 'A' && c <= 'Z') spaced += ' ';
+    spaced += c == '_' || c == '.' || c == '-' || c == ':' ? ' ' : c;
+  }
+  return fold_name(spaced);
+}
+
+std::string role_of(const StoredColumn& column, const Profile& profile, std::int64_t rows,
+                    bool is_first, bool has_names) {
+  using Words = std::initializer_list<std::string_view>;
+  const std::string name = as_words(column.name);
+  const auto is = [&](Words words) { return std::ranges::count(words, name) > 0; };
+  const auto ends = [&](Words words) {
+    return std::ranges::count(words, name.substr(name.rfind(' ') + 1)) > 0;
+  };
+  if (ends({"date", "datetime", "timestamp", "datum"})) return "dates";
+  if (!profile.is_whole) return "";
+
+  const bool is_unnamed = has_names && is_first && (name.empty() || name == "unnamed 0");
+  const bool may_be_index = is({"index", "idx", "row", "no", "nr", "#", "obs", "s no", "case"});
+  if (is_unnamed || is({"rownames", "row names", "row number", "rowid"}) ||
+      (may_be_index && profile.is_rising)) {
+    return "row numbers";
+  }
+  const bool starts_a_count = profile.first == 0 || profile.first == 1;
+  if (profile.counts_up && (starts_a_count || is_first) &&
+      rows >= (is_first && starts_a_count && !has_names ? 5 : 10)) {
+    return "row numbers";
+  }
+  if (ends({"id"}) || name.starts_with("id ") || is({"zip", "zip code", "postcode"})) return "ids";
+  if (is({"year"}) && profile.least >= 1000 && profile.greatest < 3000) return "years";
+  const bool is_class =
+      is({"label", "labels", "class", "target", "cluster", "true label", "class label"});
+  return is_class && profile.distinct.size() <= most_classes ? "class labels" : "";
+}
+
+}  // namespace
+
+void mark_bookkeeping_columns(TableData& table) {
+  if (table.columns.size() == 1) return;  // It is what the user means, whatever it looks like.
+  for (StoredColumn& column : table.columns) {
+    if (!column.reason.empty() || column.missing == table.rows) continue;
+    const Profile profile = profile_of(column.values, table.rows);
+    const bool is_first = &column == table.columns.data();
+    column.reason = role_of(column, profile, table.rows, is_first, table.report.has_names);
+    const std::size_t distinct = profile.distinct.size();
+    column.looks_coded = profile.is_whole && distinct > 1 && distinct <= 10 && table.rows >= 50;
+  }
+}
+
+}  // namespace polyad

@@ -1,0 +1,257 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/fail.hpp"
+#include "io/cells.hpp"
+#include "io/csv_layout.hpp"
+#include "io/file_kind.hpp"
+#include "io/names.hpp"
+#include "io/unicode.hpp"
+
+namespace polyad {
+namespace {
+
+/// How a row fills the columns that hold numbers further down.
+struct Tally {
+  std::size_t numbers = 0, words = 0;
+};
+
+class HeadingFinder {
+ public:
+  HeadingFinder(const Document& document, char separator, const std::vector<Record>& rows,
+                const TableFormat& format)
+      : document_(document),
+        separator_(separator),
+        rows_(rows),
+        format_(format),
+        usual_width_(usual_width(rows)) {
+    for (const Record& row : rows) {
+      if (row.cells.size() == usual_width_) width_ = std::max(width_, row.filled_width());
+    }
+    std::vector<Tally> columns(width_);
+    for (std::size_t i = rows.size() / 2; i < rows.size(); ++i) {
+      if (rows[i].cells.size() < width_) continue;
+      for (std::size_t c = 0; c < width_; ++c) count(rows[i].cells[c], columns[c]);
+    }
+    for (const auto& [numbers, words] : columns)
+      is_numeric_.push_back(numbers > 0 && numbers >= words);
+  }
+
+  Heading find() const {
+    const std::optional<std::size_t> header = header_row();
+    Heading heading = header ? with_header(*header) : without_header();
+    const std::size_t top = header ? rows_[*header].start : heading.body_start;
+    if (rows_[0].start < top) {
+      heading.notes.push_back("skipped the lines above the table, from " + quoted_line(rows_[0]));
+    }
+    return heading;
+  }
+
+ private:
+  void count(const Cell& cell, Tally& tally) const {
+    if (means_missing(cell.text) || is_one_of(cell.text, format_.missing)) return;
+    ++(could_be_number(cell.text) || !unit_of(cell.text).empty() ? tally.numbers : tally.words);
+  }
+
+  Tally tally(const Record& row) const {
+    const std::size_t shift = row.cells.size() + 1 == width_ ? 1 : 0;  // No name for row names.
+    Tally result;
+    for (std::size_t c = shift; c < std::min(width_, row.cells.size() + shift); ++c) {
+      if (is_numeric_[c]) count(row.cells[c - shift], result);
+    }
+    return result;
+  }
+
+  std::string quoted_line(const Record& row) const {
+    return in_quotes(trim(document_.text.substr(row.start, row.end - row.start)));
+  }
+
+  bool has_numbers() const { return std::ranges::count(is_numeric_, true) > 0; }
+  bool is_wide_enough(const Record& row) const { return row.cells.size() >= width_; }
+
+  /// Whether a cell of the row is a picture's name, or comes again in its column.
+  bool looks_like_labels(std::size_t index) const {
+    const std::vector<Cell>& cells = rows_[index].cells;
+    for (std::size_t c = 0; c < cells.size() && is_wide_enough(rows_[index]); ++c) {
+      const auto repeats = [&](const Record& row) {
+        return c < row.cells.size() && row.cells[c].text == cells[c].text;
+      };
+      const auto below = rows_.begin() + static_cast<std::ptrdiff_t>(index) + 1;
+      if (has_picture_extension(cells[c].text)) return true;
+      if (!cells[c].text.empty() && std::any_of(below, rows_.end(), repeats)) return true;
+    }
+    return false;
+  }
+
+  /// The first row that is plainly no title, or the count of rows.
+  std::size_t first_data_row() const {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const Record& row = rows_[i];
+      if (format_.skip_lines && i > 0) return i;
+      if (!is_wide_enough(row)) continue;
+      const auto [numbers, words] = tally(row);
+      const bool is_full = row.filled_cells() * 2 > width_;
+      if (has_numbers() ? numbers > 0 && (is_full || words == 0) : looks_like_labels(i)) return i;
+    }
+    return rows_.size();
+  }
+
+  /// Good names are many, distinct, and neither numbers nor units.
+  std::size_t name_score(const Record& row) const {
+    if (row.filled_width() > usual_width_) return 1;
+    std::set<std::string_view> names;
+    for (const Cell& cell : row.cells) {
+      const bool is_corner = &cell == row.cells.data() && cell.text.empty();
+      if (is_corner ||
+          (!cell.text.empty() && !is_digit(cell.text[0]) && !looks_like_unit(cell.text))) {
+        names.insert(cell.text);
+      }
+    }
+    return 2 + names.size();
+  }
+
+  /// The first value and the count, if the row's numbers rise in equal whole steps.
+  std::optional<std::pair<double, std::size_t>> progression(const Record& row) const {
+    std::vector<double> values;
+    for (std::size_t c = 0; c < std::min(width_, row.cells.size()); ++c) {
+      const std::string_view text = row.cells[c].text;
+      if (!is_numeric_[c] || (c == 0 && !could_be_number(text))) continue;
+      if (text.empty() || !std::ranges::all_of(text, is_digit)) return std::nullopt;
+      values.push_back(parse_number(text, '.').value_or(NAN));
+      const std::size_t n = values.size();
+      if (n >= 2 &&
+          (values[1] <= values[0] || values[n - 1] - values[n - 2] != values[1] - values[0])) {
+        return std::nullopt;
+      }
+    }
+    if (values.size() < 2) return std::nullopt;
+    return std::pair(values[0], values.size());
+  }
+
+  /// Names such as pandas' 0, 1, 2, or years, or wavelengths, above rows that look different.
+  bool has_numbers_for_names(std::size_t index) const {
+    const auto pattern = progression(rows_[index]);
+    const auto below = std::span(rows_).subspan(index + 1);
+    const auto is_alike = [&](const Record& row) { return progression(row).has_value(); };
+    if (!pattern || below.empty() || std::ranges::any_of(below, is_alike)) return false;
+    const auto [first, count] = *pattern;
+    const auto has_fraction = [](const Cell& cell) {
+      return could_be_number(cell.text) && cell.text.find_first_of(".,") != std::string_view::npos;
+    };
+    const bool is_years = first >= 1900 && first <= 2100 && !is_numeric_[0];
+    const bool is_positions =
+        first == 0 && parse_number(rows_[index].cells[width_ - 1].text, '.') == count - 1 &&
+        (rows_[index].cells[0].text.empty() || std::ranges::all_of(below[0].cells, has_fraction));
+    return count >= 6 || is_years || is_positions;
+  }
+
+  std::optional<std::size_t> best_names_above(std::size_t end) const {
+    std::optional<std::size_t> best;
+    for (std::size_t i = 0; i < end; ++i) {
+      const Record& row = rows_[i];
+      const auto [numbers, words] = tally(row);
+      if (has_numbers() && words <= numbers) continue;
+      if (row.filled_cells() * 2 < width_ ||
+          (width_ == 2 && row.cells.size() == 1 && !has_row_names(i))) {
+        continue;
+      }
+      if (!best || name_score(row) + (row.after_gap ? 1 : 0) > name_score(rows_[*best])) best = i;
+    }
+    return best;
+  }
+
+  std::optional<std::size_t> header_row() const {
+    if (format_.header == false) return std::nullopt;
+    if (format_.header && format_.skip_lines) return 0;
+    const std::size_t data = first_data_row();
+    const std::optional<std::size_t> above = best_names_above(data);
+    if (above || data == rows_.size()) return above || !format_.header ? above : 0;
+    const auto [numbers, words] = tally(rows_[data]);
+    if (format_.header || words > numbers || has_numbers_for_names(data)) return data;
+    require(words == 0, document_.place(rows_[data].start), ": ", quoted_line(rows_[data]),
+            " mixes words and numbers, so it could be names or data; use --header yes or no");
+    return std::nullopt;
+  }
+
+  /// Whether the first column under a header holds distinct words, or rising whole numbers.
+  bool has_row_names(std::size_t header) const {
+    std::set<std::string_view> seen;
+    std::string_view previous;
+    for (const Record& row : std::span(rows_).subspan(header + 1)) {
+      const std::string_view name = row.cells[0].text;
+      const bool is_rising = std::ranges::all_of(name, is_digit) && natural_less(previous, name);
+      if (!seen.insert(name).second || (is_numeric_[0] && !is_rising && !row.cells[0].quoted)) {
+        return false;
+      }
+      previous = name;
+    }
+    return true;
+  }
+
+  Heading with_header(std::size_t index) const {
+    Record header = rows_[index];
+    std::size_t width = std::max(width_, header.filled_width());
+    if (header.cells.size() + 1 == width && has_row_names(index)) {
+      header.cells.insert(header.cells.begin(), Cell());
+    }
+    width = std::min(width, header.cells.size());
+    Heading heading{header, header.end, width};
+    if (index + 1 < rows_.size()) {
+      const Record& next = rows_[index + 1];
+      const auto is_unit = [](const Cell& cell) { return looks_like_unit(cell.text); };
+      const auto [numbers, words] = tally(next);
+      if (numbers == 0 && words > 0 && std::ranges::any_of(next.cells, is_unit)) {
+        heading.body_start = next.end;
+        heading.notes.push_back("skipped the row of units " + quoted_line(next));
+      }
+    }
+    return heading;
+  }
+
+  /// NumPy and gnuplot write the names in a comment just above the data.
+  std::optional<Record> commented_names(std::size_t body_start) const {
+    const std::string_view above = trim(document_.text.substr(0, body_start));
+    const std::size_t start = above.find_last_of("\r\n") + 1;
+    if (format_.header == false || !above.substr(start).starts_with('#')) return std::nullopt;
+    Record row;
+    if (!RecordReader({above, document_.source}, separator_, start + 1).try_next(row))
+      return std::nullopt;
+    const bool is_sentence = width_ == 1 && row.cells[0].text.find(' ') != std::string_view::npos;
+    if (row.filled_width() != width_ || is_sentence || tally(row).numbers > 0) return std::nullopt;
+    return row;
+  }
+
+  /// Only rows that are mostly empty, and have a word, are taken for titles.
+  Heading without_header() const {
+    const auto is_title = [&](const Record& row) {
+      const auto is_word = [&](const Cell& cell) {
+        Tally kind;
+        count(cell, kind);
+        return kind.words > 0;
+      };
+      return !format_.skip_lines && row.filled_cells() * 2 <= width_ &&
+             std::ranges::any_of(row.cells, is_word) && !has_picture_extension(row.cells[0].text) &&
+             (tally(row).numbers == 0 || !is_wide_enough(row));
+    };
+    const auto first = std::ranges::find_if_not(rows_, is_title);
+    const std::size_t start = (first == rows_.end() ? rows_[0] : *first).start;
+    return {commented_names(start), start, width_};
+  }
+
+  const Document& document_;
+  char separator_;
+  const std::vector<Record>& rows_;
+  const TableFormat& format_;
+  std::size_t usual_width_, width_ = 1;
+  std::vector<bool> is_numeric_;
+};
+
+}  // namespace
+
+Heading find_heading(const Document& document, char separator, const std::vector<Record>& sample,
+                     const TableFormat& format) {
+  return HeadingFinder(document, separator, sample, format).find();
+}
+
+}  // namespace polyad

@@ -1,0 +1,195 @@
+#include "io/csv_records.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/fail.hpp"
+#include "io/cells.hpp"
+#include "io/limits.hpp"
+#include "io/names.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr std::size_t none = std::string_view::npos;
+
+bool is_line_break(char c) { return c == '\n' || c == '\r'; }
+
+bool starts_comment(std::string_view line) {
+  for (const std::string_view opening : {"# ", "#\n", "#\r", "// ", "```"}) {
+    if (line.starts_with(opening)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string Cell::unescaped() const {
+  if (!quoted) return std::string(text);
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); i += text[i] == '"' ? 2 : 1) {
+    if (!text.substr(i).starts_with("\r\n")) plain += text[i] == '\r' ? '\n' : text[i];
+  }
+  return plain;
+}
+
+std::size_t Record::filled_width() const {
+  std::size_t width = cells.size();
+  while (width > 0 && cells[width - 1].text.empty()) --width;
+  return width;
+}
+
+std::size_t Record::filled_cells() const {
+  return std::ranges::count_if(cells, [](const Cell& cell) { return !cell.text.empty(); });
+}
+
+bool Record::starts_with_hash() const {
+  return cells[0].text.starts_with('#') && !cells[0].quoted && !means_missing(cells[0].text);
+}
+
+std::string Document::place(std::size_t offset) const {
+  std::int64_t line = 1;
+  for (std::size_t at = 0; line_end(at) < std::min(offset, text.size()); at = next_line(at)) ++line;
+  return join_text(source, ", line ", line);
+}
+
+std::size_t Document::line_end(std::size_t offset) const {
+  while (offset < text.size() && !is_line_break(text[offset])) ++offset;
+  return offset;
+}
+
+std::size_t Document::next_line(std::size_t offset) const {
+  const std::size_t end = line_end(offset);
+  return std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size());
+}
+
+RecordReader::RecordReader(const Document& document, char separator, std::size_t offset)
+    : document_(document), separator_(separator), offset_(offset) {
+  const bool is_aligned = separator == blank_runs || separator == wide_gaps;
+  for (const char c : {'\n', '\r', is_aligned ? ' ' : separator, is_aligned ? '\t' : separator}) {
+    ends_cell_[static_cast<unsigned char>(c)] = true;
+  }
+}
+
+bool RecordReader::is_blank(std::size_t offset) const {
+  const char c = offset < document_.text.size() ? document_.text[offset] : '\n';
+  return c == ' ' || (c == '\t' && separator_ != '\t');
+}
+
+std::size_t RecordReader::skip_blanks(std::size_t offset) const {
+  while (is_blank(offset)) ++offset;
+  return offset;
+}
+
+std::size_t RecordReader::cell_end(std::size_t offset) const {
+  const std::string_view text = document_.text;
+  for (;; ++offset) {
+    while (offset < text.size() && !ends_cell_[static_cast<unsigned char>(text[offset])]) ++offset;
+    if (separator_ != wide_gaps || !is_blank(offset) || text[offset] == '\t') return offset;
+    if (is_blank(offset + 1)) return offset;
+  }
+}
+
+/// False if the quote turns out to be an ordinary character, as in: "Big" Joe.
+bool RecordReader::read_quoted(Cell& cell) {
+  const std::string_view text = document_.text;
+  std::size_t close = text.find('"', offset_ + 1);
+  while (close != none && text.substr(close).starts_with("\"\"")) close = text.find('"', close + 2);
+  if (close == none) {
+    has_open_quote_ = true;
+    return false;
+  }
+  const std::string_view inner = text.substr(offset_ + 1, close - offset_ - 1);
+  const std::size_t end = cell_end(close + 1);
+  if (skip_blanks(close + 1) < end) {
+    has_open_quote_ = std::ranges::any_of(inner, is_line_break);
+    return false;
+  }
+  cell = {trim(inner), true};
+  offset_ = end;
+  return true;
+}
+
+bool RecordReader::read_cells(Record& record) {
+  const std::string_view text = document_.text;
+  record.start = offset_;
+  record.cells.clear();
+  for (bool is_last = false; !is_last;) {
+    offset_ = skip_blanks(offset_);
+    Cell& cell = record.cells.emplace_back();
+    if (offset_ == text.size() || text[offset_] != '"' || !read_quoted(cell)) {
+      if (has_open_quote_) return false;
+      const std::size_t end = cell_end(offset_);
+      cell.text = trim({text.data() + offset_, end - offset_});
+      offset_ = end;
+    }
+    const bool is_aligned = is_blank(offset_);
+    if (is_aligned) offset_ = skip_blanks(offset_);
+    is_last = offset_ == text.size() || is_line_break(text[offset_]);
+    if (!is_last && !is_aligned) ++offset_;
+    if (record.cells.size() > limits::columns || offset_ - record.start > limits::row_bytes) {
+      reject(document_.place(record.start), ": a row passes the limit of ", limits::columns,
+             " columns or ", limits::row_bytes >> 20, " MiB");
+    }
+  }
+  record.end = offset_ = document_.next_line(offset_);
+  return true;
+}
+
+bool RecordReader::try_next(Record& record, std::size_t limit) {
+  record.after_gap = false;
+  while (offset_ < std::min(limit, document_.text.size())) {
+    if (starts_comment(document_.text.substr(skip_blanks(offset_)))) {
+      offset_ = document_.next_line(offset_);
+      ++comments;
+      continue;
+    }
+    if (!read_cells(record)) return false;
+    // In a table of one column, "" is how a missing value is told from an empty line.
+    if (record.filled_width() > 0 || (separator_ == no_separator && record.cells[0].quoted)) {
+      return true;
+    }
+    record.after_gap = true;
+    ++empty_rows;
+  }
+  return false;
+}
+
+bool RecordReader::next(Record& record, std::size_t limit) {
+  if (try_next(record, limit)) return true;
+  if (has_open_quote_) {
+    reject(document_.place(offset_), ": a quote opens a cell, but none closes it; within quotes, ",
+           "write a quote as \"\"");
+  }
+  return false;
+}
+
+std::vector<Record> sample_records(const Document& document, char separator, std::size_t offset) {
+  constexpr std::size_t most_records = 300, least_records = 8, most_bytes = 1 << 18;
+  RecordReader reader(document, separator, offset);
+  std::vector<Record> records;
+  for (Record record; records.size() < most_records && reader.try_next(record);) {
+    records.push_back(record);
+    if (records.size() >= least_records && reader.offset() - offset > most_bytes) break;
+  }
+  // Unless they go on to the end and are the rule, lines that start with '#' are comments.
+  const auto is_hashed = [](const Record& record) { return record.starts_with_hash(); };
+  if (std::ranges::count_if(records, is_hashed) * 2 <= std::ssize(records) ||
+      !is_hashed(records.back())) {
+    std::erase_if(records, is_hashed);
+  }
+  return records;
+}
+
+std::size_t usual_width(const std::vector<Record>& records) {
+  // Later rows count for a little more, since titles stand at the top.
+  std::map<std::size_t, std::size_t> votes;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    votes[records[i].cells.size()] += 2 * i + 1 >= records.size() ? 3 : 2;
+  }
+  std::pair<std::size_t, std::size_t> best{0, 0};
+  for (const auto& [width, count] : votes) best = std::max(best, {count, width});
+  return best.second;
+}
+
+}  // namespace polyad

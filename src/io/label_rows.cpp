@@ -1,0 +1,183 @@
+#include "io/label_rows.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "io/file_kind.hpp"
+#include "io/names.hpp"
+#include "io/unicode.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr std::int64_t absent = -1, ambiguous = -2;
+
+/// A path as it is compared: folded, with forward slashes, and without a picture's extension.
+std::string loose_path(std::string_view path) {
+  std::string loose = fold_name(path);
+  std::ranges::replace(loose, '\\', '/');
+  if (has_picture_extension(loose)) loose.resize(loose.rfind('.'));
+  return loose.starts_with("./") ? loose.substr(2) : loose;
+}
+
+std::string last_part(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+struct Match {
+  std::int64_t picture = absent;
+  int looseness = INT_MAX;  ///< Of several rows for one picture, the least loose counts.
+};
+
+class FileIndex {
+ public:
+  explicit FileIndex(const ImageSet& images)
+      : folder_(last_part(loose_path(without_links(images.source)))) {
+    const auto add = [](auto& index, const std::string& key, std::int64_t picture) {
+      if (!index.try_emplace(key, picture).second) index[key] = ambiguous;
+    };
+    for (std::int64_t i = 0; i < std::ssize(images.files); ++i) {
+      const std::string loose = loose_path(images.files[i]);
+      exact_.emplace(images.files[i], i);
+      add(paths_, loose, i);
+      add(names_, last_part(loose), i);
+    }
+  }
+
+  Match find(const std::string& cell) const {
+    if (const auto entry = exact_.find(cell); entry != exact_.end()) return {entry->second, 0};
+    const std::string loose = loose_path(cell);
+    // The table's paths may start further up than the folder that was given.
+    for (std::size_t start = 0;; start = loose.find('/', start) + 1) {
+      if (const auto entry = paths_.find(loose.substr(start)); entry != paths_.end()) {
+        const bool is_within = start == 0 || last_part(loose.substr(0, start - 1)) == folder_;
+        return {entry->second, is_within ? 1 : 2};
+      }
+      if (loose.find('/', start) == std::string::npos) break;
+    }
+    const auto entry = names_.find(loose);
+    return entry == names_.end() ? Match() : Match{entry->second, 1};
+  }
+
+ private:
+  std::string folder_;
+  std::unordered_map<std::string_view, std::int64_t> exact_;
+  std::unordered_map<std::string, std::int64_t> paths_, names_;
+};
+
+/// Names without an extension count only if they cover all the pictures or all the rows, since
+/// row numbers could match pictures called 0, 1, 2 and be off by one.
+std::optional<std::size_t> find_file_column(const CodedTable& table, const FileIndex& index,
+                                            std::int64_t pictures) {
+  std::optional<std::size_t> best;
+  std::int64_t best_score = 0;
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    const std::vector<std::string>& values = table.columns[c].values;
+    const bool has_extensions =
+        has_picture_extension(values.front()) || has_picture_extension(values.back());
+    if (!has_extensions && values.size() < table.columns[c].codes.size()) continue;
+    const std::int64_t found = std::ranges::count_if(
+        values, [&](auto& value) { return index.find(value).picture != absent; });
+    const bool is_numbering = std::ranges::all_of(
+        values, [](auto& value) { return std::ranges::all_of(value, is_digit); });
+    const std::int64_t needed = std::min(pictures, std::ssize(values));
+    if (!has_extensions && found < (is_numbering ? needed : (needed + 1) / 2)) continue;
+    const std::int64_t score = 2 * found + (has_extensions ? 1 + 2 * pictures : 0);
+    if (score > best_score) {
+      best = c;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+void require_agreement(const CodedTable& table, std::size_t file_column, std::int64_t first,
+                       std::int64_t second, const std::string& file) {
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    const CodedColumn& column = table.columns[c];
+    if (c == file_column || column.values.size() == column.codes.size()) continue;
+    require(fold_name(column.values[column.codes[first]]) ==
+                fold_name(column.values[column.codes[second]]),
+            table.report.source, ": the rows ", first + 1, " and ", second + 1, " are both for ",
+            in_quotes(file), ", and differ in ", in_quotes(table.report.columns[c].name));
+  }
+}
+
+LabelRows match_by_name(const CodedTable& table, std::size_t file_column, const FileIndex& index,
+                        const ImageSet& images) {
+  const CodedColumn& column = table.columns[file_column];
+  const std::string &source = table.report.source, &name = table.report.columns[file_column].name;
+  LabelRows rows{std::vector(images.count(), absent), file_column};
+  std::vector<int> looseness(images.count(), INT_MAX);
+  std::vector<std::string> strays, unlabelled;
+  for (std::int64_t row = 0; row < std::ssize(column.codes); ++row) {
+    const std::string& cell = column.values[column.codes[row]];
+    const auto [picture, how_loose] = index.find(cell);
+    if (picture == ambiguous) {
+      reject(source, ", row ", row + 1, ": ", in_quotes(cell), " could be several pictures in ",
+             images.source, "; give its whole path within that folder");
+    }
+    if (picture == absent) {
+      strays.push_back(cell);
+    } else if (how_loose == looseness[picture]) {
+      require_agreement(table, file_column, rows.row_of[picture], row, images.files[picture]);
+    } else if (how_loose < looseness[picture]) {
+      looseness[picture] = how_loose;
+      rows.row_of[picture] = row;
+    }
+  }
+  require(strays.size() < column.codes.size(), source, ": no name in the column ", in_quotes(name),
+          ", such as ", in_quotes(column.values[0]), ", is a picture in ", images.source,
+          ", such as ", in_quotes(images.files[0]));
+  for (std::int64_t picture = 0; picture < images.count(); ++picture) {
+    if (rows.row_of[picture] == absent) unlabelled.push_back(images.files[picture]);
+  }
+  rows.notes.push_back(
+      join_text("matched ", source, " to the pictures by its column ", in_quotes(name)));
+  if (!strays.empty()) rows.notes.push_back("rows without a picture: " + list_names(strays, 3));
+  if (!unlabelled.empty())
+    rows.notes.push_back("pictures without a row: " + list_names(unlabelled, 3));
+  return rows;
+}
+
+LabelRows match_by_order(const CodedTable& table, const ImageSet& images) {
+  const std::string& source = table.report.source;
+  const std::int64_t rows = std::ssize(table.columns[0].codes),
+                     pictures = images.count() + std::ssize(images.skipped);
+  const bool header_may_be_wrong = rows == pictures + (table.report.has_names ? -1 : 1);
+  require(rows == pictures, source, " has ", rows, " rows of labels, but there are ", pictures,
+          " pictures", images.source.empty() ? "" : " in ", images.source,
+          header_may_be_wrong    ? "; if its first row was misjudged, use --header yes or no"
+          : images.files.empty() ? ""
+                                 : "; add a column of file names to match them by");
+  LabelRows result;
+  result.notes.push_back(join_text("matched ", source, " to the pictures by order",
+                                   images.files.empty() ? "" : ": ", list_names(images.files, 3)));
+  auto skipped = images.skipped.begin();
+  for (std::int64_t picture = 0; picture < images.count(); ++picture) {
+    while (skipped != images.skipped.end() && natural_less(*skipped, images.files[picture]))
+      ++skipped;
+    result.row_of.push_back(picture + (skipped - images.skipped.begin()));
+  }
+  return result;
+}
+
+}  // namespace
+
+LabelRows match_rows(const CodedTable& table, const ImageSet& images,
+                     const std::string& file_column) {
+  require(std::ssize(images.files) == images.count() ||
+              (images.files.empty() && images.skipped.empty()),
+          "read_labels: ", images.files.size(), " file names for ", images.count(), " pictures");
+  if (images.files.empty()) {
+    require(file_column.empty(), "the pictures in ", images.source, " have no file names to match");
+    return match_by_order(table, images);
+  }
+  const FileIndex index(images);
+  const std::optional<std::size_t> column =
+      file_column.empty() ? find_file_column(table, index, images.count())
+                          : find_column(names_in(table.report), file_column, table.report.source);
+  return column ? match_by_name(table, *column, index, images) : match_by_order(table, images);
+}
+
+}  // namespace polyad

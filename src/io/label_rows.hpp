@@ -1,0 +1,26 @@
+// Which row of a labels table belongs to which picture.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/table_data.hpp"
+#include "polyad/images.hpp"
+
+namespace polyad {
+
+struct LabelRows {
+  std::vector<std::int64_t> row_of;  ///< For each picture its row, or -1.
+  std::optional<std::size_t> file_column;
+  std::vector<std::string> notes;
+};
+
+LabelRows match_rows(const CodedTable& table, const ImageSet& images,
+                     const std::string& file_column);
+
+/// read_labels, for a table that is already at hand.
+Labels labels_from(const CodedTable& table, const ImageSet& images, const LabelOptions& options);
+
+}  // namespace polyad
