@@ -66,14 +66,21 @@ std::span<const std::uint8_t> ImageSet::picture(std::int64_t index) const {
   return pixels_.subspan(index * size, size);
 }
 
+bool holds_pictures(const Bytes& file, const std::string& name) {
+  if (const std::optional<ArrayFile> arrays = parse_arrays(file, "", name)) {
+    return std::ranges::any_of(arrays->arrays,
+                               [](const Array& array) { return array.shape.rank() >= 3; });
+  }
+  return has_picture_extension(name) || describe_file(file.view).ends_with("picture");
+}
+
 ImageSet parse_images(const Bytes& file, const ImageOptions& options, const std::string& name) {
   ImageSet set;
   set.source = name;
   const std::optional<ArrayFile> arrays = parse_arrays(file, options.array, name);
   if (!arrays) {
-    require(is_pnm(file.view) || file.view.starts_with("BM") || !describe_file(file.view).empty() ||
-                has_picture_extension(name),
-            name, " is not a picture, an IDX file or an NPY array",
+    require(is_pnm(file.view) || file.view.starts_with("BM") || holds_pictures(file, name), name,
+            " is not a picture, an IDX file or an NPY array",
             file.view.empty() ? ": it is empty" : "");
     const Picture picture = decode_picture(file.view, name);
     PictureSource source{{picture.shape}, {""}, [&](std::int64_t) { return picture; }};

@@ -21,7 +21,10 @@ static void* grow_within_limit(void* block, std::size_t size) {
 #define STBI_MALLOC(size) std::malloc(size)
 #define STBI_FREE(block) std::free(block)
 #define STBI_REALLOC(block, size) grow_within_limit(block, size)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wold-style-cast"  // stb casts these macros.
 #include <stb/stb_image.h>
+#pragma GCC diagnostic pop
 
 namespace polyad {
 namespace {

@@ -101,17 +101,6 @@ std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
-/// Replaces control characters, which a terminal might obey, and shortens.
-std::string printable(std::string_view text) {
-  std::string result;
-  for (int count = 0; !text.empty(); ++count) {
-    if (count == 80) return result + "...";
-    const char32_t c = take_character(text);
-    append_utf8(result, c < ' ' || (c >= 0x7F && c < 0xA0) ? U'?' : c);
-  }
-  return result;
-}
-
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -129,6 +118,16 @@ std::vector<std::string> split_list(std::string_view text, char separator) {
     start = end + 1;
   }
   return parts;
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (int count = 0; !text.empty(); ++count) {
+    if (count == 100) return result + "...";
+    const char32_t c = take_character(text);
+    append_utf8(result, c < ' ' || (c >= 0x7F && c < 0xA0) ? U'?' : c);
+  }
+  return result;
 }
 
 std::string list_names(std::span<const std::string> names, std::size_t most) {

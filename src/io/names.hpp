@@ -16,8 +16,9 @@ std::string_view trim(std::string_view text);
 std::vector<std::string> split_list(std::string_view text, char separator = ',');
 /// "a, b, c", ending in "and 7 more" beyond `most` names.
 std::string list_names(std::span<const std::string> names, std::size_t most = 12);
-/// Text from a file, made fit for a message: in quotes, shortened, without control characters.
-std::string in_quotes(std::string_view text);
+/// Text from a file, made fit for a terminal: shortened, and without control characters.
+std::string printable(std::string_view text);
+std::string in_quotes(std::string_view text);  ///< The same, in quotes.
 
 /// Lower case, trimmed, with single spaces: names match if these are equal.
 std::string fold_name(std::string_view name);

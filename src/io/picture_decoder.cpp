@@ -41,7 +41,10 @@ thread_local DecoderMemory decoder_memory;
 #define STBI_MALLOC(size) polyad::decoder_memory.resize(nullptr, size)
 #define STBI_REALLOC(block, size) polyad::decoder_memory.resize(block, size)
 #define STBI_FREE(block) std::free(block)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wold-style-cast"  // stb casts these macros.
 #include <stb/stb_image.h>
+#pragma GCC diagnostic pop
 
 namespace polyad {
 namespace {

@@ -37,6 +37,8 @@ ImageSet with_pixels(ImageSet description, const Shape& shape, const Bytes& pixe
 ImageSet convert_in_spool(PictureSource& source, const ImageOptions& options, ImageSet description);
 
 ImageSet read_folder(const std::string& folder, const ImageOptions& options);
+/// Whether a file holds pictures rather than a table.
+bool holds_pictures(const Bytes& file, const std::string& name);
 /// read_images, for the bytes of one file.
 ImageSet parse_images(const Bytes& file, const ImageOptions& options, const std::string& name);
 

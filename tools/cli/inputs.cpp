@@ -1,0 +1,192 @@
+#include "inputs.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "io/file.hpp"
+#include "io/names.hpp"
+
+namespace polyad::cli {
+namespace {
+
+/// The character that a flag gives, as itself or by its name. 0 without the flag.
+char character(const Arguments& arguments, std::string_view flag,
+               std::initializer_list<std::pair<const char*, char>> names) {
+  if (!arguments.has(flag)) return 0;
+  const std::string text = arguments.text(flag);
+  if (text == "\\t") return '\t';
+  return text.size() == 1 ? text[0] : arguments.choice(flag, '\0', names);
+}
+
+/// "64" is a square, and "178x218" a width and a height.
+void read_size(const Arguments& arguments, std::string_view flag, std::int64_t& width,
+               std::int64_t& height) {
+  if (!arguments.has(flag)) return;
+  const std::vector<std::string> parts = split_list(fold_name(arguments.text(flag)), 'x');
+  const auto read = [](const std::string& text, std::int64_t& side) {
+    const char* end = text.data() + text.size();
+    return std::from_chars(text.data(), end, side).ptr == end && side > 0;
+  };
+  require(!parts.empty() && parts.size() <= 2 && read(parts.front(), width) &&
+              read(parts.back(), height),
+          flag, " needs pixels, such as 64 or 96x64 (width by height), not ",
+          in_quotes(arguments.text(flag)));
+}
+
+std::string cache_folder() {
+  for (const auto& [variable, below] :
+       {std::pair{"POLYAD_CACHE", ""}, {"XDG_CACHE_HOME", "/polyad"}, {"HOME", "/.cache/polyad"}}) {
+    const char* folder = std::getenv(variable);
+    if (folder != nullptr && *folder != 0) return join_text(folder, below);
+  }
+  return "";
+}
+
+void show_notes(const std::vector<std::string>& notes, Console& console) {
+  for (const std::string& note : notes) console.note("  ", note);
+}
+
+}  // namespace
+
+std::vector<Flag> table_format_flags() {
+  return {
+      {"--separator", "C", "a character, tab, spaces, or none for one column (default: detected)"},
+      {"--decimal", "C", "the decimal mark, . or , (default: detected)"},
+      {"--header", "yes|no", "whether the first row holds names (default: detected)"},
+      {"--skip-lines", "N", "lines above the table (default: detected)"},
+      {"--encoding", "NAME", "utf-8, utf-16le, utf-16be or latin-1 (default: detected)"},
+      {"--missing", "A,B", "further spellings of a missing value, such as -999"},
+      {"--array", "NAME", "which array of an NPZ file holds the table"},
+  };
+}
+
+TableFormat table_format(const Arguments& arguments) {
+  TableFormat format;
+  format.separator = character(arguments, "--separator",
+                               {{"comma", ','},
+                                {"semicolon", ';'},
+                                {"tab", '\t'},
+                                {"spaces", ' '},
+                                {"space", ' '},
+                                {"none", '\n'}});
+  format.decimal = character(arguments, "--decimal", {{"point", '.'}, {"comma", ','}});
+  if (arguments.has("--header")) format.header = arguments.choice("--header", "") == "yes";
+  if (arguments.has("--skip-lines")) format.skip_lines = arguments.number("--skip-lines", 0, 0);
+  format.encoding = arguments.text("--encoding");
+  format.missing = arguments.list("--missing");
+  format.array = arguments.text("--array");
+  return format;
+}
+
+std::vector<Flag> table_flags() {
+  return all_of(
+      {{{"--columns", "A,B", "columns to use, by name or position (default: all measurements)"},
+        {"--ignore", "A,B", "columns to leave out"}},
+       table_format_flags()});
+}
+
+TableOptions table_options(const Arguments& arguments) {
+  return {arguments.list("--columns"), arguments.list("--ignore"), table_format(arguments)};
+}
+
+void describe(const Table& table, Console& console) {
+  const TableReport& report = table.report();
+  console.note("Read ", grouped(table.rows()), table.rows() == 1 ? " row" : " rows", " from ",
+               report.source, " (", report.format, ")");
+  console.note("  used: ", list_names(table.names()));
+  std::vector<std::string> left_out;
+  for (const ColumnReport& column : report.columns) {
+    if (!column.used) left_out.push_back(join_text(column.name, " (", column.reason, ')'));
+  }
+  if (!left_out.empty()) console.note("  left out: ", list_names(left_out));
+  if (table.missing_cells() > 0) console.note("  missing cells: ", grouped(table.missing_cells()));
+  show_notes(report.notes, console);
+}
+
+Json to_json(const Table& table) {
+  const TableReport& report = table.report();
+  Json left_out = Json::array();
+  for (const ColumnReport& column : report.columns) {
+    if (!column.used)
+      left_out.push_back(Json::object({{"name", column.name}, {"reason", column.reason}}));
+  }
+  return Json::object({{"source", report.source},
+                       {"format", report.format},
+                       {"rows", table.rows()},
+                       {"columns", table.names()},
+                       {"left_out", left_out},
+                       {"missing_cells", table.missing_cells()},
+                       {"notes", report.notes}});
+}
+
+std::vector<Flag> picture_shape_flags() {
+  return {{"--size", "N", "scale the pictures to NxN, or to WxH (default: their own size)"},
+          {"--channels", "1|3", "grey or colour (default: grey if every picture is)"}};
+}
+
+std::vector<Flag> picture_reading_flags() {
+  return {
+      {"--crop", "N", "first cut out the central NxN, or WxH, pixels"},
+      {"--background", "white|black|ignore", "what shows through transparency (default white)"},
+      {"--skip-corrupt", "", "leave out pictures that cannot be read"},
+      {"--no-cache", "", "do not keep a folder's decoded pictures for the next run"},
+      {"--image-array", "NAME", "which array of an NPZ file holds the pictures"},
+  };
+}
+
+std::vector<Flag> picture_flags() {
+  return all_of({picture_shape_flags(), picture_reading_flags()});
+}
+
+ImageOptions picture_reading_options(const Arguments& arguments, Console& console) {
+  ImageOptions options;
+  read_size(arguments, "--crop", options.crop_width, options.crop_height);
+  options.background = arguments.choice(
+      "--background", Background::white,
+      {{"white", Background::white}, {"black", Background::black}, {"ignore", Background::ignore}});
+  options.skip_corrupt = arguments.has("--skip-corrupt");
+  if (!arguments.has("--no-cache")) options.cache_folder = cache_folder();
+  options.array = arguments.text("--image-array");
+  options.progress = console.progress();
+  return options;
+}
+
+ImageOptions picture_options(const Arguments& arguments, Console& console) {
+  ImageOptions options = picture_reading_options(arguments, console);
+  read_size(arguments, "--size", options.width, options.height);
+  options.channels = arguments.choice("--channels", 0, {{"1", 1}, {"3", 3}});
+  return options;
+}
+
+std::vector<Flag> label_flags() {
+  return all_of(
+      {{{"--labels", "FILE",
+         "a table with a column per attribute (default: found nearby, or folder names)"},
+        {"--attributes", "A,B", "attributes to use, or names for nameless ones (default: all)"},
+        {"--file-column", "NAME", "the labels' column of file names (default: detected)"}},
+       table_format_flags()});
+}
+
+LabelOptions label_options(const Arguments& arguments) {
+  return {arguments.list("--attributes"), arguments.text("--file-column"), table_format(arguments)};
+}
+
+void describe(const ImageSet& images, Console& console) {
+  console.note("Read ", grouped(images.count()), images.channels() == 1 ? " grey" : " colour",
+               images.count() == 1 ? " picture" : " pictures", " of ", images.width(), 'x',
+               images.height(), " from ", images.source);
+  show_notes(images.notes, console);
+}
+
+void describe(const Labels& labels, Console& console) { show_notes(labels.notes, console); }
+
+void require_safe_output(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    require(output == "-" || !is_same_file(output, input), "the output ", output,
+            " is also an input, and would be lost; choose another name");
+  }
+  require_writable(output);
+}
+
+}  // namespace polyad::cli

@@ -1,0 +1,48 @@
+// The flags that say how to read tables and pictures, and the reports on what was read.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "polyad/images.hpp"
+#include "polyad/table.hpp"
+
+namespace polyad::cli {
+
+/// --separator, --decimal, --header, --skip-lines, --encoding, --missing and --array.
+std::vector<Flag> table_format_flags();
+TableFormat table_format(const Arguments& arguments);
+
+/// --columns and --ignore, then the above.
+std::vector<Flag> table_flags();
+TableOptions table_options(const Arguments& arguments);
+
+/// Notes the table's size, the columns used and left out, and whatever was assumed.
+void describe(const Table& table, Console& console);
+/// {"source", "format", "rows", "columns", "left_out", "missing_cells", "notes"}
+Json to_json(const Table& table);
+
+/// --size and --channels. A command that takes them from a model leaves these out.
+std::vector<Flag> picture_shape_flags();
+/// --crop, --background, --skip-corrupt, --no-cache and --image-array.
+std::vector<Flag> picture_reading_flags();
+/// Both of the above.
+std::vector<Flag> picture_flags();
+/// From picture_reading_flags() alone.
+ImageOptions picture_reading_options(const Arguments& arguments, Console& console);
+/// From picture_flags().
+ImageOptions picture_options(const Arguments& arguments, Console& console);
+
+/// --labels, --attributes and --file-column, then table_format_flags().
+std::vector<Flag> label_flags();
+/// For `read_labels(arguments.text("--labels"), images, label_options(arguments))`.
+LabelOptions label_options(const Arguments& arguments);
+
+void describe(const ImageSet& images, Console& console);
+void describe(const Labels& labels, Console& console);
+
+/// Refuses an output that would replace one of the inputs, or that cannot be written.
+void require_safe_output(const std::string& output, const std::vector<std::string>& inputs);
+
+}  // namespace polyad::cli
