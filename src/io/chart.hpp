@@ -11,7 +11,7 @@
 
 namespace polyad {
 
-struct Axis {
+struct ChartAxis {
   std::string label;
   bool logarithmic = false;
   bool whole_numbers = false;       ///< Ticks only at integers.
@@ -35,7 +35,7 @@ struct Series {
 
 struct Chart {
   std::string title;
-  Axis x, y;
+  ChartAxis x, y;
   std::vector<Series> series;  ///< Later ones lie on top.
   std::int64_t width = 760, height = 540;
 };

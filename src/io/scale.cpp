@@ -41,7 +41,7 @@ std::string tick_label(double value, double step, double largest) {
 
 }  // namespace
 
-Scale::Scale(const Axis& axis, const std::vector<double>& values, bool on_zero) : axis_(axis) {
+Scale::Scale(const ChartAxis& axis, const std::vector<double>& values, bool on_zero) : axis_(axis) {
   double least = largest_shown;
   double most = -largest_shown;
   for (const double value : values) {

@@ -16,7 +16,7 @@ struct Tick {
 class Scale {
  public:
   /// Covers the values that the axis can show. `on_zero` leaves no margin below 0, for bars.
-  Scale(const Axis& axis, const std::vector<double>& values, bool on_zero = false);
+  Scale(const ChartAxis& axis, const std::vector<double>& values, bool on_zero = false);
 
   /// 0 and 1 are the ends of the axis. Not finite for a value that it cannot show.
   double position(double value) const;
@@ -28,7 +28,7 @@ class Scale {
   std::vector<Tick> even_ticks(double low, double high, double most) const;
   std::vector<Tick> decade_ticks(double most) const;
 
-  Axis axis_;
+  ChartAxis axis_;
   double low_ = 0;  // Both after transform().
   double high_ = 1;
 };
