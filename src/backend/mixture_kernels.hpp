@@ -1,0 +1,78 @@
+// The inner loops of EM and of the moment objective.
+//
+// They work on one block of rows at a time, so that it passes through all its products while it is
+// in cache. A block is stored as "lines": one per column or component, each with an entry for every
+// row. Vectors then run along the rows, and are full whatever the number of columns or components.
+#pragma once
+
+#include "backend/descriptors.hpp"
+
+namespace polyad {
+
+/// Every line's length is a multiple of this.
+inline constexpr Index line_unit = 32;
+
+template <class T>
+struct Lines {
+  T* data = nullptr;  ///< data[line * width + row]
+  Index count = 0;
+  Index width = 0;
+};
+
+/// A component has no share in a row if its log density is this far below the best one's.
+template <class T>
+inline constexpr T negligible_log_ratio = sizeof(T) == 4 ? -18 : -37;
+
+/// The scatter kernel handles this many rows at once, and pads its matrices' rows to this unit.
+inline constexpr Index scatter_batch = 96;
+inline constexpr Index scatter_unit = 16;
+
+template <class T>
+struct Scatter {
+  Lines<const T> x;
+  const T* mean;     ///< [x.count]
+  const T* weights;  ///< [x.width], none negative. Rows of weight 0 cost next to nothing.
+  Index stride;      ///< x.count, rounded up to scatter_unit.
+  T* scratch;        ///< [scatter_batch + scatter_unit, stride]
+  double* first;     ///< [x.count]  += weight (x - mean)
+  double* second;    ///< [x.count, stride]  += weight (x - mean) (x - mean)', up to the diagonal.
+};
+
+/// P_0 = 1, P_1 = a, P_k = a P_(k-1) + (k - 1) b P_(k-2): the moments of N(a, b).
+template <class T>
+struct Recurrence {
+  int order;
+  Index width;
+  T* a;  ///< Becomes weight P_(order-1).
+  T* b;  ///< Becomes weight P_(order-2). If null, it is taken as zero.
+  T a_shift;
+  T b_shift;
+  const T* weights;
+  double* sums;  ///< [2]  += the totals of weight P_order and of weight P_(order-2).
+};
+
+/// All run on the calling thread.
+template <class T>
+struct MixtureKernels {
+  /// out[j] = sum_c factors[j, c] x[c]
+  void (*combine)(const T* factors, Lines<const T> x, Lines<T> out);
+  /// sums[j, c] += the dot product of left[j] and right[c]
+  void (*correlate)(Lines<const T> left, Lines<const T> right, double* sums);
+  void (*square)(Lines<const T> x, T* out);
+  /// out[j] = sum_c (pairs[j, c, 0] x[c] - pairs[j, c, 1])^2
+  void (*diagonal_distances)(const T* pairs, Lines<const T> x, Lines<T> out);
+  /// out = |lower x - shift|^2, for a lower triangular matrix with zeros above.
+  void (*whitened_distance)(const T* lower, const T* shift, Lines<const T> x, T* out);
+  /// With p[j] = exp(constants[j] - distances[j] / 2): log_totals = log sum_j p[j], the distances
+  /// become weights p[j] / sum_j p[j], and masses[j] += their total.
+  void (*posteriors)(const T* constants, const T* weights, Lines<T> distances, T* log_totals,
+                     double* masses);
+  void (*scatter)(const Scatter<T>& job);
+  void (*recurrence)(const Recurrence<T>& job);
+};
+
+/// Those that active_kernels() names. T is float or double.
+template <class T>
+const MixtureKernels<T>& mixture_kernels();
+
+}  // namespace polyad
