@@ -7,14 +7,19 @@
 // Results are f64, in the data's own units.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "polyad/model_file.hpp"
 #include "polyad/progress.hpp"
+#include "polyad/table.hpp"
 #include "polyad/tensor.hpp"
 
 namespace polyad {
@@ -106,7 +111,7 @@ struct MomentStartOptions {
   Tensor known_covariance;  ///< For the debiased model: [n, n], [n] or a scalar.
   double augmentation = 0;  ///< In units of a typical row's length. 0 estimates it.
   int iterations = 0;       ///< 0 chooses.
-  std::int64_t batch = 0;   ///< Rows per step of Adam. 0 takes L-BFGS, unless the data is tall.
+  std::int64_t batch = 0;   ///< If not 0, Adam takes this many rows a step, in place of L-BFGS.
 };
 
 struct FitOptions {
@@ -119,15 +124,22 @@ struct FitOptions {
   Mixture start;     ///< If defined, EM runs from it, and nothing is searched.
   int restarts = 1;  ///< The whole method runs this often, and the best result is kept.
 
-  int iterations = 2000;    ///< The most EM iterations of one run. 0 returns the start.
-  double tolerance = 1e-6;  ///< EM stops when it has less than this to gain, in nats per row.
-  /// Added to every variance, as a share of that column's variance. Negative chooses 1e-6, and
-  /// more for columns on whose repeated values a component could collapse.
-  double regularization = -1;
+  int iterations = 2000;  ///< The most EM iterations of one run. 0 returns the start.
+  /// EM stops when it has less than this left to gain, in nats per row. By default 1e-6, and down
+  /// to 1e-9 on small tables.
+  std::optional<double> tolerance;
+  /// No variance, in any direction, falls below this share of the columns' variances. By default
+  /// each column gets a floor that suits its rounding and its repeated values, and the search does
+  /// not reward a component for fitting a handful of rows tightly.
+  std::optional<double> regularization;
 
-  Tensor row_weights;                ///< [count]. A weight of 2 counts like two copies of a row.
-  double anomaly_share = 0.01;       ///< The threshold flags this share of the fitted rows.
-  std::vector<std::string> columns;  ///< Names, for the mixture and for notes.
+  /// Starts, moves and the choice by BIC use a sample of at most this many rows, and the last run
+  /// of EM uses all. 0 chooses.
+  std::int64_t search_rows = 0;
+  std::size_t memory = std::size_t{192} << 20;  ///< Rows that take more bytes are streamed.
+
+  Tensor row_weights;           ///< [count]. A weight of 2 counts like two copies of a row.
+  double anomaly_share = 0.01;  ///< The threshold flags this share of the fitted rows.
   std::uint64_t seed = 0;
   ProgressCallback progress;
 };
@@ -138,6 +150,8 @@ struct MixtureCandidate {
   std::int64_t components = 0;
   double log_likelihood = 0;
   double bic = 0;
+  /// Some component has too few rows for its parameters, so that the BIC flatters the model.
+  bool doubtful = false;
 };
 
 struct MixtureFit {
@@ -150,26 +164,20 @@ struct MixtureFit {
   std::int64_t em_iterations = 0;  ///< Over all starts and moves.
   double em_seconds = 0;
   std::int64_t missing_cells = 0;
+  std::int64_t search_rows = 0;  ///< How many rows the candidates were compared on.
   std::vector<MixtureCandidate> candidates;
+  std::map<std::string, std::string> settings;  ///< The options, for the model file.
   std::vector<std::string> notes;  ///< What a user should know, such as a constant column.
 };
 
-/// Rows that need not fit in memory.
-class RowSource {
- public:
-  virtual ~RowSource() = default;
-  virtual std::int64_t rows() const = 0;
-  virtual std::int64_t columns() const = 0;
-  /// Fills `values` with whole rows, from row `first` on. Called from several threads at once.
-  virtual void read(std::int64_t first, std::span<double> values) const = 0;
-};
-
 MixtureFit fit_mixture(const Tensor& rows, const FitOptions& options = {});
-MixtureFit fit_mixture(const RowSource& rows, const FitOptions& options = {});
+/// A large table is read block by block, and so need not fit in memory.
+MixtureFit fit_mixture(const Table& table, const FitOptions& options = {});
 
 /// Saving a fit also records its settings and the candidates.
 void save_mixture(const std::string& path, const Mixture& mixture);
 void save_mixture(const std::string& path, const MixtureFit& fit);
 Mixture load_mixture(const std::string& path);
+Mixture load_mixture(const ModelFile& file);
 
 }  // namespace polyad

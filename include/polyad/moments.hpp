@@ -8,6 +8,8 @@
 // and is computed from inner products alone: no tensor of n^order elements is formed.
 #pragma once
 
+#include <memory>
+
 #include "polyad/tensor.hpp"
 
 namespace polyad {
@@ -32,6 +34,18 @@ struct MomentOptions {
 /// unbiased estimate of the objective on all rows.
 Tensor moment_objective(const Tensor& rows, const MixtureParameters& mixture,
                         const MomentOptions& options = {});
+
+/// The same for fixed rows, which are copied once into the layout that the kernels want. They get
+/// no gradient, and may be f32 while the parameters are f64.
+class MomentObjective {
+ public:
+  explicit MomentObjective(const Tensor& rows, const MomentOptions& options = {});
+  Tensor operator()(const MixtureParameters& mixture) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
 
 /// The objective of the means alone, after a known covariance that all components share ([n, n],
 /// [n] or a scalar) has been removed from the data's moment.

@@ -1,0 +1,33 @@
+// Log densities in the data's own units, and the threshold below which a row is an anomaly.
+#pragma once
+
+#include "mixture/density.hpp"
+#include "mixture/rows.hpp"
+
+namespace polyad::mixture {
+
+/// Scores blocks that are in these standard units.
+class Scorer {
+ public:
+  /// The model must outlive this.
+  Scorer(const Gaussians& model, const Scaling& scaling, bool with_gaps);
+
+  struct Scores {
+    Lines<double> shares;
+    double* log_densities;  ///< Of the cells that a row has.
+    /// The same with typical values in its other cells, so that one threshold suits all rows.
+    double* completed;
+  };
+  /// They live in the workspace.
+  Scores score(const Block& block, Workspace& workspace) const;
+
+ private:
+  Density density_;
+  Values log_scales_;
+};
+
+/// The log density that `share` of the rows' weight lies below.
+double anomaly_threshold(const Rows& rows, const Gaussians& model, const Scaling& scaling,
+                         double share);
+
+}  // namespace polyad::mixture

@@ -1,0 +1,114 @@
+// A few hundred rows, standardised and laid out for the kernels.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include "backend/mixture_kernels.hpp"
+#include "mixture/matrix.hpp"
+
+namespace polyad::mixture {
+
+/// Not a power of two, or a block's lines would all compete for a few sets of the cache.
+inline constexpr Index block_rows = 9 * line_unit;
+
+/// Standard units are (value - center) / scale.
+struct Scaling {
+  Values center;
+  Values scale;
+
+  static Scaling identity(Index columns) { return {Values(columns, 0.0), Values(columns, 1.0)}; }
+};
+
+/// A missing cell.
+struct Gap {
+  std::int32_t row;
+  std::int32_t column;
+};
+
+/// The number types in which a block keeps its rows.
+enum class Precision { f32, f64, both };
+
+class Block {
+ public:
+  /// Takes row-major values, f32 or f64. Missing cells become zero. No weights means all 1.
+  template <class Source>
+  void load(std::span<const Source> values, std::span<const double> weights, const Scaling& scaling,
+            Precision precision);
+  /// Prepares for `rows` calls of copy_row(), in order.
+  void resize(Index rows, Index columns, Precision precision);
+  void copy_row(Index row, const Block& source, Index source_row, double weight);
+
+  Index rows() const { return rows_; }
+  /// The rows and the padding after them, whose values and weights are zero.
+  Index width() const { return width_; }
+  /// Sorted by row.
+  std::span<const Gap> gaps() const { return gaps_; }
+
+  template <class T>
+  Lines<const T> lines() const {
+    return {storage<T>().data(), columns_, width_};
+  }
+  template <class T>
+  const T* weights() const {
+    return storage<T>().data() + columns_ * width_;
+  }
+
+ private:
+  template <class T>
+  const PoolVector<T>& storage() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return narrow_;
+    } else {
+      return wide_;
+    }
+  }
+
+  Index rows_ = 0;
+  Index columns_ = 0;
+  Index width_ = 0;
+  PoolVector<double> wide_;  // The lines, and then the weights.
+  PoolVector<float> narrow_;
+  PoolVector<Gap> gaps_;
+};
+
+/// Scratch memory for one thread's work on a block, which the next block reuses.
+class Workspace {
+ public:
+  /// Uninitialised, and valid until the next call of reset().
+  template <class T>
+  T* take(Index count) {
+    return static_cast<T*>(take_bytes(sizeof(T) * count));
+  }
+  template <class T>
+  Lines<T> take_lines(Index count, Index width) {
+    return {take<T>(count * width), count, width};
+  }
+  void reset() { taken_ = 0; }
+
+ private:
+  struct Release {
+    void operator()(void* memory) const { pool_free(memory); }
+  };
+  struct Slot {
+    std::unique_ptr<void, Release> memory;
+    std::size_t bytes = 0;
+  };
+  void* take_bytes(std::size_t bytes);
+
+  PoolVector<Slot> slots_;
+  std::size_t taken_ = 0;
+};
+
+template <class T>
+Lines<const T> readable(Lines<T> lines) {
+  return {lines.data, lines.count, lines.width};
+}
+
+template <class T>
+T* line(Lines<T> lines, Index index) {
+  return lines.data + index * lines.width;
+}
+
+}  // namespace polyad::mixture

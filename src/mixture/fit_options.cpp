@@ -1,0 +1,89 @@
+#include "mixture/fit_options.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "mixture/moment_terms.hpp"
+
+namespace polyad::mixture {
+namespace {
+
+bool is_nonnegative(double value) { return std::isfinite(value) && value >= 0; }
+
+void check_weights(const Tensor& weights, Index rows) {
+  require(weights.shape() == Shape{rows}, "the row weights ", weights.shape(),
+          " must be one number for each of the ", rows, " rows");
+  const Values values = weights.to_vector();
+  const auto wrong = std::ranges::find_if_not(values, is_nonnegative);
+  if (wrong != values.end()) {
+    reject("the weight of row ", wrong - values.begin() + 1, " is ",
+           std::isnan(*wrong) ? "missing" : format_number(*wrong), "; weights must be at least 0");
+  }
+  const double largest = std::ranges::max(values);
+  require(largest > 0, "the row weights are all 0");
+  require(largest > 1e-20 && largest < 1e20, "the largest row weight is ", largest,
+          "; a weight counts copies of a row, so rescale them");
+}
+
+void check_moments(const MomentStartOptions& options, Index size) {
+  check_options({options.order, options.augmentation});
+  require(options.iterations >= 0 && options.batch >= 0,
+          "the moments' iterations and batch must not be negative");
+  const Tensor& known = options.known_covariance;
+  require(known.defined() == (options.model == MomentModel::debiased),
+          "the debiased moment model, and no other, takes a known covariance");
+  if (!known.defined()) return;
+  require(known.shape() == Shape{} || known.shape() == Shape{size} ||
+              known.shape() == Shape{size, size},
+          "the known covariance ", known.shape(), " must be ", Shape{size, size}, ", ", Shape{size},
+          " or a scalar");
+  const Values entries = known.to_vector();
+  require(std::isfinite(dot(entries, entries)), "the known covariance must be finite");
+}
+
+}  // namespace
+
+void check_fit_options(const FitOptions& options, const Table& table) {
+  require(table.rows() > 0 && table.columns() > 0, "a mixture cannot be fitted to ", table.rows(),
+          " rows of ", table.columns(), " columns");
+  require(options.components >= 0 && options.most_components >= 0,
+          "the number of components must not be negative");
+  require(options.restarts >= 1, "the number of restarts must be at least 1");
+  require(options.iterations >= 0, "the number of iterations must not be negative");
+  require(options.search_rows >= 0, "the number of rows to search on must not be negative");
+  require(is_nonnegative(options.tolerance.value_or(0)), "the tolerance must be at least 0");
+  require(is_nonnegative(options.regularization.value_or(0)),
+          "the regularization must be at least 0");
+  require(options.anomaly_share >= 0 && options.anomaly_share < 1,
+          "the share of anomalies must be at least 0 and below 1, not ", options.anomaly_share);
+  if (options.row_weights.defined()) check_weights(options.row_weights, table.rows());
+  check_moments(options.moments, table.columns());
+  const Mixture& start = options.start;
+  if (!start.defined()) return;
+  require(start.dimensions() == table.columns(), "the starting mixture has ", start.dimensions(),
+          " columns, but the rows have ", table.columns());
+  require(options.components == 0 || options.components == start.components(),
+          "the starting mixture has ", start.components(), " components, not ", options.components);
+  require(options.covariances.size() <= 1, "a starting mixture can take only one covariance type");
+}
+
+std::map<std::string, std::string> describe_settings(const FitOptions& options) {
+  constexpr const char* methods[] = {"auto", "moments", "em"};
+  constexpr const char* models[] = {"exact", "means-only", "debiased"};
+  const auto or_auto = [](std::optional<double> value) {
+    return value ? format_number(*value) : "auto";
+  };
+  return {{"method", options.start.defined() ? "start" : methods[static_cast<int>(options.method)]},
+          {"moments", models[static_cast<int>(options.moments.model)]},
+          {"order", join_text(options.moments.order)},
+          {"restarts", join_text(options.restarts)},
+          {"iterations", join_text(options.iterations)},
+          {"tolerance", or_auto(options.tolerance)},
+          {"regularization", or_auto(options.regularization)},
+          {"anomaly_share", format_number(options.anomaly_share)},
+          {"weighted", options.row_weights.defined() ? "true" : "false"},
+          {"seed", join_text(options.seed)}};
+}
+
+}  // namespace polyad::mixture

@@ -1,0 +1,93 @@
+#include "mixture/matrix.hpp"
+
+#include <algorithm>
+
+#include "backend/backend.hpp"
+
+namespace polyad::mixture {
+
+Matrix::Matrix(Index rows, Index columns, double value)
+    : rows_(rows), columns_(columns), values_(rows * columns, value) {}
+
+Matrix::Matrix(Index rows, Index columns, std::span<const double> values)
+    : rows_(rows), columns_(columns), values_(values.begin(), values.begin() + rows * columns) {}
+
+Matrix product(Factor left, Factor right) {
+  const Matrix& a = left.matrix;
+  const Matrix& b = right.matrix;
+  Matrix result(left.transposed ? a.columns() : a.rows(),
+                right.transposed ? b.rows() : b.columns());
+  backend().gemm({DType::f64,
+                  result.rows(),
+                  result.columns(),
+                  left.transposed ? a.rows() : a.columns(),
+                  {a.values().data(), a.columns(), left.transposed},
+                  {b.values().data(), b.columns(), right.transposed},
+                  result.values().data(),
+                  result.columns()});
+  return result;
+}
+
+Values times_vector(Factor left, std::span<const double> vector) {
+  const Matrix& a = left.matrix;
+  Values result(left.transposed ? a.columns() : a.rows());
+  for (Index row = 0; row < a.rows(); ++row) {
+    if (left.transposed) {
+      add_scaled(result, vector[row], a.row(row));
+    } else {
+      result[row] = dot(a.row(row), vector);
+    }
+  }
+  return result;
+}
+
+Matrix diagonal_matrix(std::span<const double> diagonal) {
+  Matrix result(std::ssize(diagonal), std::ssize(diagonal));
+  for (Index i = 0; i < result.rows(); ++i) result(i, i) = diagonal[i];
+  return result;
+}
+
+double dot(std::span<const double> a, std::span<const double> b) {
+  // Four running sums keep the adder busy, in an order that does not depend on the compiler.
+  double sums[4] = {};
+  std::size_t i = 0;
+  for (; i + 4 <= a.size(); i += 4) {
+    for (std::size_t lane = 0; lane < 4; ++lane) sums[lane] += a[i + lane] * b[i + lane];
+  }
+  for (; i < a.size(); ++i) sums[0] += a[i] * b[i];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+void add_scaled(std::span<double> target, double factor, std::span<const double> source) {
+#pragma omp simd
+  for (std::size_t i = 0; i < target.size(); ++i) target[i] += factor * source[i];
+}
+
+void add_outer(Matrix& target, double factor, std::span<const double> left,
+               std::span<const double> right) {
+  for (Index row = 0; row < target.rows(); ++row) {
+    add_scaled(target.row(row), factor * left[row], right);
+  }
+}
+
+void make_symmetric(std::span<double> matrix, Index size) {
+  for (Index row = 0; row < size; ++row) {
+    for (Index column = 0; column < row; ++column) {
+      double& lower = matrix[row * size + column];
+      double& upper = matrix[column * size + row];
+      lower = upper = (lower + upper) / 2;
+    }
+  }
+}
+
+Matrix to_matrix(const Tensor& x) {
+  const Index rows = x.shape()[0];
+  return {rows, x.size() / std::max<Index>(rows, 1), x.to_vector()};
+}
+
+Tensor to_tensor(std::span<const double> values, const Shape& shape, DType dtype) {
+  if (dtype == DType::f64) return tensor(shape, values);
+  return tensor(shape, std::span<const float>(converted<float>(values)));
+}
+
+}  // namespace polyad::mixture

@@ -1,0 +1,258 @@
+#include "polyad/mixture.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "backend/linalg.hpp"
+#include "core/fail.hpp"
+#include "core/parallel.hpp"
+#include "io/names.hpp"
+#include "mixture/anomalies.hpp"
+#include "polyad/ops.hpp"
+
+namespace polyad {
+
+using namespace mixture;
+
+namespace {
+
+Tensor f64_copy(const Tensor& x, const char* name) {
+  require(x.defined(), "mixture: the ", name, " are undefined");
+  const Values values = x.to_vector();
+  require(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }),
+          "mixture: the ", name, " must be finite");
+  return to_tensor(values, x.shape());
+}
+
+// The mixture's own mean and deviations, in which scoring loses nothing to a large shift.
+Scaling scaling_of(const Gaussians& model) {
+  Scaling scaling{Values(model.dimensions()), Values(model.dimensions())};
+  for (const Component& each : model.components) add_scaled(scaling.center, each.weight, each.mean);
+  for (Index c = 0; c < model.dimensions(); ++c) {
+    double variance = 0;
+    for (const Component& each : model.components) {
+      require(each.variance(c) > 0, "mixture: the variances must be positive");
+      variance += each.weight * (each.variance(c) + std::pow(each.mean[c] - scaling.center[c], 2));
+    }
+    require(std::isnormal(variance), "mixture: the spread of column ", c + 1, " is out of range");
+    scaling.scale[c] = std::sqrt(variance);
+  }
+  return scaling;
+}
+
+// The Cholesky factor of a covariance that is known to have one, or the roots of its diagonal.
+Matrix root_of(const Component& component) {
+  Matrix root = component.covariance;
+  for (Index i = 0; i < root.rows(); ++i) {
+    for (Index c = 0; c < i; ++c) {
+      require(std::abs(root(i, c) - root(c, i)) <= 1e-5 * std::sqrt(root(i, i) * root(c, c)),
+              "mixture: the covariances must be symmetric");
+    }
+  }
+  if (component.dense()) {
+    cholesky(root.values(), root.rows());
+  } else {
+    for (double& entry : root.values()) entry = std::sqrt(entry);
+  }
+  return root;
+}
+
+}  // namespace
+
+std::string to_string(Covariance type) {
+  constexpr const char* names[] = {"full", "tied", "diag", "spherical"};
+  return names[static_cast<int>(type)];
+}
+
+Covariance parse_covariance(std::string_view name) {
+  for (const Covariance type :
+       {Covariance::full, Covariance::tied, Covariance::diagonal, Covariance::spherical}) {
+    if (name == to_string(type)) return type;
+  }
+  reject("the covariance type ", in_quotes(name), " is not full, tied, diag or spherical");
+}
+
+struct Mixture::State {
+  State(Tensor all_weights, Tensor all_means, Tensor all_covariances, Covariance type)
+      : weights(std::move(all_weights)),
+        means(std::move(all_means)),
+        covariances(std::move(all_covariances)),
+        scaling(scaling_of(in_units(Scaling::identity(means.shape()[1]), type))),
+        model(in_units(scaling, type)),
+        scorer(model, scaling, true) {
+    for (const Component& component : model.components) roots.push_back(root_of(component));
+  }
+
+  Gaussians in_units(const Scaling& units, Covariance type) const {
+    return to_gaussians(weights, means, covariances, type, units);
+  }
+
+  // Calls body(first row, row count, scores) for each block, in parallel.
+  template <class T, class Body>
+  void score(std::span<const T> rows, const Body& body) const {
+    const Index size = model.dimensions();
+    const Index count = std::ssize(rows) / size;
+    parallel_for((count + block_rows - 1) / block_rows, [&](Index index, int /*worker*/) {
+      const Index first = index * block_rows;
+      Block block;
+      Workspace workspace;
+      block.load(rows.subspan(first * size, std::min(block_rows, count - first) * size), {},
+                 scaling, Precision::f64);
+      body(first, block.rows(), scorer.score(block, workspace));
+    });
+  }
+
+  template <class Body>
+  void score(const Tensor& rows, const Body& body) const {
+    with_real_type(rows.dtype(), [&]<class T>(T) { score(rows.values<T>(), body); });
+  }
+
+  Index count_rows(const Tensor& rows) const {
+    require(rows.rank() == 2 && rows.shape()[1] == model.dimensions() && rows.dtype() != DType::i32,
+            "mixture: the rows must be f32 or f64 [count, ", model.dimensions(), "], not ",
+            rows.dtype(), " ", rows.shape());
+    return rows.shape()[0];
+  }
+
+  Tensor weights, means, covariances;
+  Scaling scaling;
+  Gaussians model;
+  Scorer scorer;
+  std::vector<Matrix> roots;
+};
+
+Mixture::Mixture(const Tensor& weights, const Tensor& means, const Tensor& covariances,
+                 Covariance type)
+    : anomaly_threshold_(-HUGE_VAL) {
+  Tensor shares = f64_copy(weights, "weights");
+  Tensor centers = f64_copy(means, "means");
+  Tensor spreads = f64_copy(covariances, "covariances");
+  require(means.rank() == 2 && means.size() > 0 && weights.shape() == Shape{means.shape()[0]},
+          "mixture: weights ", weights.shape(), " and means ", means.shape(),
+          " must be [k] and [k, n]");
+  const Shape expected = covariance_shape(type, means.shape()[0], means.shape()[1]);
+  require(covariances.shape() == expected, "mixture: ", type, " covariances must be ", expected,
+          ", not ", covariances.shape());
+  const std::span<double> values = shares.mutable_values<double>();
+  const double total = std::accumulate(values.begin(), values.end(), 0.0);
+  for (double& weight : values) {
+    // Weights that already sum to 1 are kept to the bit, so that a saved mixture loads unchanged.
+    if (std::abs(total - 1) > 1e-13) weight /= total;
+    require(weight > 0 && total > 0, "mixture: the weights must be positive");
+  }
+  state_ = std::make_shared<const State>(std::move(shares), std::move(centers), std::move(spreads),
+                                         type);
+}
+
+const Mixture::State& Mixture::state() const {
+  require(defined(), "the mixture is undefined");
+  return *state_;
+}
+
+std::int64_t Mixture::components() const { return state().model.count(); }
+std::int64_t Mixture::dimensions() const { return state().model.dimensions(); }
+Covariance Mixture::covariance_type() const { return state().model.type; }
+Tensor Mixture::weights() const { return state().weights.clone(); }
+Tensor Mixture::means() const { return state().means.clone(); }
+Tensor Mixture::covariances() const { return state().covariances.clone(); }
+
+std::int64_t Mixture::free_parameters() const {
+  return mixture::free_parameters(covariance_type(), components(), dimensions());
+}
+
+Tensor Mixture::full_covariances() const {
+  const Shape shape{components(), dimensions(), dimensions()};
+  if (is_dense(covariance_type())) return broadcast_to(covariances(), shape);
+  return reshape(covariances(), {components(), -1, 1}) * eye(dimensions(), DType::f64);
+}
+
+void Mixture::set_anomaly_threshold(double log_density) {
+  require(!std::isnan(log_density), "mixture: the anomaly threshold must be a number");
+  anomaly_threshold_ = log_density;
+}
+
+void Mixture::set_columns(std::vector<std::string> names) {
+  require(names.empty() || std::ssize(names) == dimensions(), "mixture: ", names.size(),
+          " names were given for ", dimensions(), " columns");
+  columns_ = std::move(names);
+}
+
+void Mixture::score(std::span<const double> rows, std::span<double> log_densities,
+                    std::span<double> probabilities) const {
+  const Index count = std::ssize(rows) / dimensions();
+  const Index clusters = components();
+  require(count * dimensions() == std::ssize(rows), "mixture: ", rows.size(),
+          " values are not whole rows of ", dimensions());
+  require((log_densities.empty() || std::ssize(log_densities) == count) &&
+              (probabilities.empty() || std::ssize(probabilities) == count * clusters),
+          "mixture: ", count, " rows need room for ", count, " log densities and ",
+          count * clusters, " probabilities");
+  state().score(rows, [&](Index first, Index length, const Scorer::Scores& scores) {
+    if (!log_densities.empty()) std::copy_n(scores.log_densities, length, &log_densities[first]);
+    for (Index row = 0; row < length && !probabilities.empty(); ++row) {
+      for (Index j = 0; j < clusters; ++j) {
+        probabilities[(first + row) * clusters + j] = line(scores.shares, j)[row];
+      }
+    }
+  });
+}
+
+Tensor Mixture::log_density(const Tensor& rows) const {
+  Tensor result = empty({state().count_rows(rows)}, DType::f64);
+  const std::span<double> out = result.mutable_values<double>();
+  state().score(rows, [&](Index first, Index length, const Scorer::Scores& scores) {
+    std::copy_n(scores.log_densities, length, &out[first]);
+  });
+  return result;
+}
+
+MixturePrediction Mixture::predict(const Tensor& rows) const {
+  const Index total = state().count_rows(rows);
+  const Index count = components();
+  MixturePrediction result{empty({total}, DType::i32), empty({total, count}, DType::f64),
+                           empty({total}, DType::f64), empty({total}, DType::i32)};
+  const auto clusters = result.clusters.mutable_values<std::int32_t>();
+  const auto probabilities = result.probabilities.mutable_values<double>();
+  const auto log_densities = result.log_densities.mutable_values<double>();
+  const auto anomalies = result.anomalies.mutable_values<std::int32_t>();
+  state().score(rows, [&](Index first, Index length, const Scorer::Scores& scores) {
+    for (Index row = 0; row < length; ++row) {
+      const std::span<double> own = probabilities.subspan((first + row) * count, count);
+      for (Index j = 0; j < count; ++j) own[j] = line(scores.shares, j)[row];
+      clusters[first + row] =
+          static_cast<std::int32_t>(std::ranges::max_element(own) - own.begin());
+      log_densities[first + row] = scores.log_densities[row];
+      anomalies[first + row] = scores.completed[row] < anomaly_threshold_ ? 1 : 0;
+    }
+  });
+  return result;
+}
+
+MixtureSample Mixture::sample(std::int64_t count, Rng& rng) const {
+  require(count >= 0, "mixture: cannot draw ", count, " rows");
+  const Gaussians& model = state().model;
+  const Scaling& scaling = state().scaling;
+  const Index size = dimensions();
+  MixtureSample result{empty({count, size}, DType::f64), empty({count}, DType::i32)};
+  const auto rows = result.rows.mutable_values<double>();
+  PoolVector<double> noise(size);
+  for (Index row = 0; std::int32_t & j : result.clusters.mutable_values<std::int32_t>()) {
+    double left = rng.uniform();
+    for (j = 0; j + 1 < model.count() && left >= model.components[j].weight; ++j) {
+      left -= model.components[j].weight;
+    }
+    const Matrix& root = state().roots[j];
+    for (Index c = 0; c < size; ++c) {
+      noise[c] = rng.normal();
+      const double deviation =
+          root.rows() > 1 ? dot(root.row(c).first(c + 1), noise) : root(0, c) * noise[c];
+      rows[row * size + c] =
+          state().means.values<double>()[j * size + c] + scaling.scale[c] * deviation;
+    }
+    ++row;
+  }
+  return result;
+}
+
+}  // namespace polyad

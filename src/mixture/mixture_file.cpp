@@ -1,0 +1,102 @@
+#include "mixture/mixture_file.hpp"
+
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "io/json.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr const char* kind = "gmm";
+
+ModelFile file_of(const Mixture& mixture) {
+  ModelFile file = ModelFile::of_kind(kind);
+  file.tensors = {{"weights", mixture.weights()},
+                  {"means", mixture.means()},
+                  {"covariances", mixture.covariances()}};
+  file.metadata["covariance_type"] = to_string(mixture.covariance_type());
+  file.metadata["columns"] = Json(mixture.columns()).dump();
+  // JSON has no infinities. A threshold that flags nothing becomes null.
+  const double threshold = std::min(mixture.anomaly_threshold(), 1e308);
+  file.metadata["anomaly_threshold"] = Json(threshold).dump();
+  return file;
+}
+
+// Runs `read`, and blames the file for whatever it rejects.
+template <class Read>
+auto blaming(const ModelFile& file, const Read& read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    reject(file.source, " is damaged: ", error.what());
+  }
+}
+
+}  // namespace
+
+void save_mixture(const std::string& path, const Mixture& mixture) {
+  write_model_file(path, file_of(mixture));
+}
+
+void save_mixture(const std::string& path, const MixtureFit& fit) {
+  ModelFile file = file_of(fit.mixture);
+  Json settings = Json::object();
+  for (const auto& [name, value] : fit.settings) settings[name] = value;
+  file.metadata["settings"] = settings.dump();
+  file.metadata["fit"] = Json::object({{"rows", fit.rows},
+                                       {"log_likelihood", fit.log_likelihood},
+                                       {"bic", fit.bic},
+                                       {"converged", fit.converged}})
+                             .dump();
+  file.metadata["candidates"] = mixture::to_json(fit.candidates).dump();
+  write_model_file(path, file);
+}
+
+Mixture load_mixture(const ModelFile& file) {
+  file.require_kind(kind);
+  const Tensor& weights = file.tensor("weights");
+  const Tensor& means = file.tensor("means");
+  const Tensor& covariances = file.tensor("covariances");
+  const std::string& type = file.text("covariance_type");
+  const std::string& columns = file.text("columns");
+  const std::string& threshold = file.text("anomaly_threshold");
+  return blaming(file, [&] {
+    Mixture mixture(weights, means, covariances, parse_covariance(type));
+    mixture.set_columns(Json::parse(columns, "columns").as_strings());
+    const Json value = Json::parse(threshold, "anomaly_threshold");
+    if (!value.is_null()) mixture.set_anomaly_threshold(value.as_number());
+    return mixture;
+  });
+}
+
+Mixture load_mixture(const std::string& path) { return load_mixture(read_model_file(path)); }
+
+Json mixture::to_json(const std::vector<MixtureCandidate>& candidates) {
+  Json list = Json::array();
+  for (const MixtureCandidate& candidate : candidates) {
+    list.push_back(Json::object({{"covariance", to_string(candidate.covariance)},
+                                 {"components", candidate.components},
+                                 {"log_likelihood", candidate.log_likelihood},
+                                 {"bic", candidate.bic},
+                                 {"doubtful", candidate.doubtful}}));
+  }
+  return list;
+}
+
+std::vector<MixtureCandidate> mixture::stored_candidates(const ModelFile& file) {
+  std::vector<MixtureCandidate> candidates;
+  if (!file.metadata.contains("candidates")) return candidates;
+  return blaming(file, [&] {
+    const Json list = Json::parse(file.text("candidates"), "candidates");
+    for (const Json& item : list.items()) {
+      candidates.push_back({parse_covariance(item.at("covariance").as_string()),
+                            item.at("components").as_integer(),
+                            item.at("log_likelihood").as_number(), item.at("bic").as_number(),
+                            item.at("doubtful").as_bool()});
+    }
+    return candidates;
+  });
+}
+
+}  // namespace polyad

@@ -1,0 +1,14 @@
+// A mixture as the contents of a model file.
+#pragma once
+
+#include "io/json.hpp"
+#include "polyad/mixture.hpp"
+#include "polyad/model_file.hpp"
+
+namespace polyad::mixture {
+
+Json to_json(const std::vector<MixtureCandidate>& candidates);
+/// Those that were compared when the model was fitted. May be empty.
+std::vector<MixtureCandidate> stored_candidates(const ModelFile& file);
+
+}  // namespace polyad::mixture

@@ -1,0 +1,143 @@
+#include "mixture/rows.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "core/parallel.hpp"
+
+namespace polyad::mixture {
+namespace {
+
+void read_block(const Source& source, Index first, Index count, Block& block, double* buffer) {
+  source.table->copy_rows(first, first + count, buffer);
+  block.load(std::span<const double>(buffer, count * source.table->columns()),
+             source.weights.empty() ? source.weights : source.weights.subspan(first, count),
+             *source.scaling, Precision::f64);
+}
+
+}  // namespace
+
+Rows::Rows(Index count, Index columns, Precision precision)
+    : count_(count), columns_(columns), precision_(precision) {}
+
+void Rows::hold(const std::function<void(Block&, Index, Index)>& load) {
+  blocks_.resize(block_count());
+  parallel_for(block_count(), [&](Index index, int /*worker*/) {
+    const Index first = index * block_rows;
+    load(blocks_[index], first, std::min(block_rows, count_ - first));
+  });
+  for (const Block& block : blocks_) {
+    has_gaps_ = has_gaps_ || !block.gaps().empty();
+    for (Index row = 0; row < block.rows(); ++row) {
+      weight_ +=
+          precision_ == Precision::f32 ? block.weights<float>()[row] : block.weights<double>()[row];
+    }
+  }
+}
+
+Rows Rows::all(const Source& source, std::size_t memory) {
+  const Table& table = *source.table;
+  Rows rows(table.rows(), table.columns(), Precision::f64);
+  if (sizeof(double) * table.rows() * (table.columns() + 1) <= memory) {
+    rows.hold([&](Block& block, Index first, Index count) {
+      const Buffer buffer(sizeof(double) * count * table.columns());
+      read_block(source, first, count, block, buffer.as<double>());
+    });
+    return rows;
+  }
+  rows.stream_ = source;
+  rows.has_gaps_ = table.missing_cells() > 0;
+  rows.weight_ = source.weights.empty()
+                     ? static_cast<double>(table.rows())
+                     : std::accumulate(source.weights.begin(), source.weights.end(), 0.0);
+  return rows;
+}
+
+Rows Rows::picked(const Source& source, std::span<const Index> picks, Precision precision) {
+  Rows rows(std::ssize(picks), source.table->columns(), precision);
+  rows.hold([&](Block& block, Index first, Index count) {
+    Matrix values(count, rows.columns_);
+    Values weights;
+    for (Index row = 0; row < count; ++row) {
+      const Index pick = picks[first + row];
+      source.table->copy_rows(pick, pick + 1, values.row(row).data());
+      if (!source.weights.empty()) weights.push_back(source.weights[pick]);
+    }
+    block.load<double>(values.values(), weights, *source.scaling, precision);
+  });
+  return rows;
+}
+
+Rows Rows::of_tensor(const Tensor& values) {
+  const Index columns = values.shape()[1];
+  const Scaling scaling = Scaling::identity(columns);
+  Rows rows(values.shape()[0], columns,
+            values.dtype() == DType::f32 ? Precision::f32 : Precision::f64);
+  with_real_type(values.dtype(), [&]<class T>(T) {
+    rows.hold([&](Block& block, Index first, Index count) {
+      block.load(values.values<T>().subspan(first * columns, count * columns), {}, scaling,
+                 rows.precision_);
+    });
+  });
+  return rows;
+}
+
+Rows Rows::subset(std::span<const WeightedRow> members) const {
+  Rows rows(std::ssize(members), columns_, precision_);
+  rows.hold([&](Block& block, Index first, Index count) {
+    block.resize(count, columns_, precision_);
+    for (Index row = 0; row < count; ++row) {
+      const WeightedRow& member = members[first + row];
+      block.copy_row(row, blocks_[member.row / block_rows], member.row % block_rows, member.weight);
+    }
+  });
+  return rows;
+}
+
+void Rows::copy_row(Index row, std::span<double> values) const {
+  const Lines<const double> x = blocks_[row / block_rows].lines<double>();
+  for (Index c = 0; c < columns_; ++c) values[c] = line(x, c)[row % block_rows];
+}
+
+// Enough tasks to share out evenly, but few enough that their sums are cheap to keep and to add.
+Index Rows::task_count(Index size) const {
+  constexpr Index most_tasks = 64;
+  constexpr Index most_sums = Index{1} << 22;
+  const Index affordable = std::min(most_sums, count_ * columns_) / std::max<Index>(size, 1) / 16;
+  const Index wanted = std::min({most_tasks, block_count() / 2, std::max<Index>(affordable, 4)});
+  return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::max<Index>(wanted, 1))));
+}
+
+Values Rows::sum(Index size, const std::function<void(const Visit&)>& body) const {
+  struct Worker {
+    Workspace workspace;
+    Block block;
+  };
+  const Index tasks = task_count(size);
+  const Index stride = (size + 15) / 16 * 16;  // No two tasks share a cache line.
+  const Buffer partial(sizeof(double) * tasks * stride);
+  std::vector<Worker> workers(worker_count(tasks));
+  parallel_for(tasks, [&](Index task, int number) {
+    auto& [workspace, streamed] = workers[number];
+    const std::span sums(partial.as<double>() + task * stride, size);
+    std::ranges::fill(sums, 0.0);
+    for (Index index = task * block_count() / tasks; index < (task + 1) * block_count() / tasks;
+         ++index) {
+      const Index first = index * block_rows;
+      workspace.reset();
+      if (stream_) {
+        read_block(*stream_, first, std::min(block_rows, count_ - first), streamed,
+                   workspace.take<double>(block_rows * columns_));
+      }
+      body({stream_ ? streamed : blocks_[index], first, workspace, sums});
+    }
+  });
+  Values totals(partial.as<double>(), partial.as<double>() + size);
+  for (Index task = 1; task < tasks; ++task) {
+    add_scaled(totals, 1, {partial.as<double>() + task * stride, totals.size()});
+  }
+  return totals;
+}
+
+}  // namespace polyad::mixture
