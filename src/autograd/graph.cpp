@@ -37,6 +37,8 @@ void destroy_node(detail::Node* node) {
 NoGrad::NoGrad() : was_recording_(std::exchange(is_recording, false)) {}
 NoGrad::~NoGrad() { is_recording = was_recording_; }
 
+WithGrad::WithGrad() { is_recording = true; }
+
 Saved::Saved(const Tensor& x) {
   if (!x.defined()) return;
   values_ = x.detach();

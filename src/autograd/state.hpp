@@ -36,6 +36,15 @@ struct TensorAccess {
 
 namespace polyad {
 
+/// Undoes a caller's NoGrad, for a routine that needs gradients of its own.
+class WithGrad {
+ public:
+  WithGrad();
+
+ private:
+  NoGrad restorer_;
+};
+
 /// The memory to give a kernel, or null for an undefined tensor. Writing through it is not
 /// counted, so it is for results that are not yet shared.
 void* raw(const Tensor& x);

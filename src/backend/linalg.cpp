@@ -1,6 +1,8 @@
 // LAPACK is column-major, so it sees the transpose of each matrix here.
 #include "backend/linalg.hpp"
 
+#include <cblas.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -44,6 +46,16 @@ void check_status(const char* name, int info) {
 }
 
 }  // namespace
+
+double dot(std::span<const double> a, std::span<const double> b) {
+  const SerialBlas serial;
+  return cblas_ddot(static_cast<blasint>(a.size()), a.data(), 1, b.data(), 1);
+}
+
+void add_scaled(std::span<double> sum, double factor, std::span<const double> term) {
+  const SerialBlas serial;
+  cblas_daxpy(static_cast<blasint>(sum.size()), factor, term.data(), 1, sum.data(), 1);
+}
 
 bool cholesky(std::span<double> matrix, Index size) {
   if (size == 0) return true;

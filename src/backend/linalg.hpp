@@ -1,5 +1,5 @@
-// Factorisations of small, dense, row-major f64 matrices on the host, by LAPACK. All are
-// thread-safe, and throw Error if given values that are not finite.
+// Small, dense, row-major f64 linear algebra on the host, by BLAS and LAPACK. It is thread-safe.
+// Factorisations throw Error if given values that are not finite.
 #pragma once
 
 #include <span>
@@ -8,6 +8,10 @@
 #include "backend/descriptors.hpp"
 
 namespace polyad {
+
+double dot(std::span<const double> a, std::span<const double> b);
+/// sum += factor * term
+void add_scaled(std::span<double> sum, double factor, std::span<const double> term);
 
 /// Replaces a symmetric matrix by the lower triangular L with L L' = matrix, and zeros above.
 /// Returns false, leaving rubbish, if the matrix is not finite and positive definite.

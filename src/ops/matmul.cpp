@@ -71,9 +71,11 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
     return reshape(result, joined(sub_shape(a.shape(), 0, a.rank() - 1), columns));
   }
   const Tensor left = a.rank() == 1 ? reshape(a, {1, a.size()}) : a;
-  const Shape batch =
-      broadcast_shapes("matmul (batch axes)", sub_shape(left.shape(), 0, left.rank() - 2),
-                       sub_shape(b.shape(), 0, b.rank() - 2));
+  const std::optional<Shape> common = common_shape(sub_shape(left.shape(), 0, left.rank() - 2),
+                                                   sub_shape(b.shape(), 0, b.rank() - 2));
+  require(common.has_value(), "matmul: the batch axes of shapes ", a.shape(), " and ", b.shape(),
+          " do not broadcast");
+  const Shape& batch = *common;
   const Shape matrix = a.rank() == 1 ? Shape{b.shape()[-1]} : Shape{a.shape()[-2], b.shape()[-1]};
   return reshape(batched_product(spread_over(batch, left), spread_over(batch, b)),
                  joined(batch, matrix));

@@ -87,16 +87,21 @@ Shape strides_of(const Shape& shape) {
   return strides;
 }
 
-Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b) {
+std::optional<Shape> common_shape(const Shape& a, const Shape& b) {
   Shape shape;
   for (int axis = -std::max(a.rank(), b.rank()); axis < 0; ++axis) {
     const Index left = extent_from_end(a, axis);
     const Index right = extent_from_end(b, axis);
-    require(left == right || left == 1 || right == 1, op, ": shapes ", a, " and ", b,
-            " do not broadcast");
+    if (left != right && left != 1 && right != 1) return std::nullopt;
     shape.push_back(left == 1 ? right : left);
   }
   return shape;
+}
+
+Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b) {
+  const std::optional<Shape> shape = common_shape(a, b);
+  require(shape.has_value(), op, ": shapes ", a, " and ", b, " do not broadcast");
+  return *shape;
 }
 
 Walk broadcast_walk(const Shape& shape, const Shape& first, const Shape& second) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
@@ -33,6 +34,8 @@ Shape with_extent(Shape shape, int axis, Index extent);
 /// The distance in elements between neighbours along each axis.
 Shape strides_of(const Shape& shape);
 
+/// The shape to which both broadcast, if there is one. broadcast_shapes throws if not.
+std::optional<Shape> common_shape(const Shape& a, const Shape& b);
 Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b);
 /// Walks arrays of shapes `first` and `second` as both are broadcast to `shape`.
 Walk broadcast_walk(const Shape& shape, const Shape& first, const Shape& second);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "backend/linalg.hpp"
 #include "optim/checks.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/optim.hpp"
@@ -11,14 +12,24 @@
 namespace polyad {
 namespace {
 
-double dot(const Tensor& a, const Tensor& b) { return sum(a * b).item(); }
+using Vector = PoolVector<double>;
 
-Tensor as_vector(const Tensor& x) { return cast(reshape(x.detach(), {x.size()}), DType::f64); }
+Vector combined(Vector a, double factor, const Vector& b) {
+  add_scaled(a, factor, b);
+  return a;
+}
+
+Vector scaled(const Vector& a, double factor) { return combined(Vector(a.size()), factor, a); }
+
+void append(Vector& all, const Tensor& part) {
+  const Tensor exact = cast(part.detach(), DType::f64);
+  all.insert(all.end(), exact.values<double>().begin(), exact.values<double>().end());
+}
 
 struct Point {
-  Tensor position;
+  Vector position;
   double loss;
-  Tensor gradient;
+  Vector gradient;
 };
 
 class Problem {
@@ -26,33 +37,32 @@ class Problem {
   Problem(std::vector<Tensor> parameters, const std::function<Tensor()>& loss)
       : parameters_(std::move(parameters)), loss_(loss) {}
 
-  Tensor position() const {
-    std::vector<Tensor> parts;
-    for (const Tensor& parameter : parameters_) parts.push_back(as_vector(parameter));
-    return concatenate(parts, 0);
+  Vector position() const {
+    Vector all;
+    for (const Tensor& parameter : parameters_) append(all, parameter);
+    return all;
   }
 
-  void move_to(const Tensor& position) {
-    std::int64_t start = 0;
+  void move_to(std::span<const double> position) {
     for (Tensor& parameter : parameters_) {
-      parameter.assign(
-          reshape(slice(position, 0, start, start + parameter.size()), parameter.shape()));
+      parameter.assign(tensor(parameter.shape(), position.first(parameter.size())));
       parameter.clear_grad();
-      start += parameter.size();
+      position = position.subspan(parameter.size());
     }
   }
 
-  Point evaluate(const Tensor& position) {
+  Point evaluate(Vector position) {
     move_to(position);
     ++evaluations_;
+    const WithGrad with_grad;
     const Tensor loss = loss_();
     loss.backward();
-    std::vector<Tensor> parts;
+    Point point{std::move(position), loss.item(), {}};
     for (const Tensor& parameter : parameters_) {
-      parts.push_back(parameter.grad().defined() ? as_vector(parameter.grad())
-                                                 : zeros({parameter.size()}, DType::f64));
+      append(point.gradient,
+             parameter.grad().defined() ? parameter.grad() : zeros(parameter.shape()));
     }
-    return {position, loss.item(), concatenate(parts, 0)};
+    return point;
   }
 
   int evaluations() const { return evaluations_; }
@@ -72,7 +82,8 @@ class Curvature {
   void clear() { pairs_.clear(); }
 
   void remember(const Point& from, const Point& to) {
-    Pair pair{to.position - from.position, to.gradient - from.gradient, 0};
+    Pair pair{combined(to.position, -1, from.position), combined(to.gradient, -1, from.gradient),
+              0};
     pair.overlap = dot(pair.step, pair.change);
     if (!(pair.overlap > 0)) return;  // It would make the estimate indefinite.
     if (std::ssize(pairs_) == memory_) pairs_.pop_front();
@@ -80,27 +91,27 @@ class Curvature {
   }
 
   // The two-loop recursion. With nothing remembered, it is steepest descent by one unit of length.
-  Tensor descent_direction(const Tensor& gradient) const {
-    Tensor direction = -gradient;
-    if (empty()) return direction / std::sqrt(dot(gradient, gradient));
-    std::vector<double> weights(pairs_.size());
+  Vector descent_direction(const Vector& gradient) const {
+    if (empty()) return scaled(gradient, -1 / std::sqrt(dot(gradient, gradient)));
+    Vector direction = scaled(gradient, -1);
+    Vector weights(pairs_.size());
     for (std::size_t i = pairs_.size(); i-- > 0;) {
       weights[i] = dot(pairs_[i].step, direction) / pairs_[i].overlap;
-      direction = direction - weights[i] * pairs_[i].change;
+      add_scaled(direction, -weights[i], pairs_[i].change);
     }
     direction =
-        direction * (pairs_.back().overlap / dot(pairs_.back().change, pairs_.back().change));
+        scaled(direction, pairs_.back().overlap / dot(pairs_.back().change, pairs_.back().change));
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
-      direction = direction + (weights[i] - dot(pairs_[i].change, direction) / pairs_[i].overlap) *
-                                  pairs_[i].step;
+      add_scaled(direction, weights[i] - dot(pairs_[i].change, direction) / pairs_[i].overlap,
+                 pairs_[i].step);
     }
     return direction;
   }
 
  private:
   struct Pair {
-    Tensor step;
-    Tensor change;
+    Vector step;
+    Vector change;
     double overlap;
   };
   int memory_;
@@ -113,7 +124,7 @@ bool is_finite(const Point& point) {
 
 // Brackets a length that meets Wolfe's conditions: the loss falls enough, and the slope flattens.
 // Failing that, it returns the last point at which the loss fell enough, if there was one.
-std::optional<Point> line_search(Problem& problem, const Point& start, const Tensor& direction) {
+std::optional<Point> line_search(Problem& problem, const Point& start, const Vector& direction) {
   constexpr double enough_decrease = 1e-4;
   constexpr double enough_flattening = 0.9;
   constexpr int most_trials = 25;
@@ -123,7 +134,7 @@ std::optional<Point> line_search(Problem& problem, const Point& start, const Ten
   double too_long = HUGE_VAL;
   double length = 1;
   for (int trial = 0; trial < most_trials && slope < 0; ++trial) {
-    const Point point = problem.evaluate(start.position + length * direction);
+    const Point point = problem.evaluate(combined(start.position, length, direction));
     if (is_finite(point) && point.loss <= start.loss + enough_decrease * length * slope) {
       accepted = point;
       if (dot(point.gradient, direction) >= enough_flattening * slope) break;
@@ -156,8 +167,9 @@ LbfgsReport minimize_lbfgs(const std::vector<Tensor>& parameters,
   Point point = problem.evaluate(problem.position());
   require(is_finite(point), op, ": the loss or its gradient is not finite at the start");
   const auto is_flat = [&] {
-    return point.gradient.size() == 0 ||
-           max(abs(point.gradient)).item() <= options.gradient_tolerance;
+    return std::ranges::all_of(point.gradient, [&](double slope) {
+      return std::abs(slope) <= options.gradient_tolerance;
+    });
   };
   Curvature curvature(options.memory);
   LbfgsReport report{.converged = is_flat()};
