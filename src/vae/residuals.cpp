@@ -116,6 +116,7 @@ Mixture fit_group(const Tensor& residuals, std::uint64_t seed) {
   options.covariances = {Covariance::full};
   options.method = FitMethod::em;
   options.iterations = 25;
+  options.tolerance = 1e-3;
   options.regularization = sampling_floor;
   options.seed = seed;
   try {

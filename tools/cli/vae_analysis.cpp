@@ -1,0 +1,130 @@
+// polyad vae eval and embed
+#include <cmath>
+
+#include "io/array_writer.hpp"
+#include "io/csv_writer.hpp"
+#include "io/names.hpp"
+#include "vae/figures.hpp"
+#include "vae/streams.hpp"
+#include "vae/tsne.hpp"
+#include "vae_inputs.hpp"
+#include "vae_options.hpp"
+#include "vae_reports.hpp"
+
+namespace polyad::cli {
+namespace {
+
+Json evaluate_model(const Arguments& arguments, Console& console) {
+  EvaluationOptions options = evaluation_options(arguments, console);
+  options.sampling = sampling_of(arguments);
+  const JudgeOptions judging = judge_options(arguments, console);
+  require(arguments.has("--test") || !arguments.has("--test-labels"), "--test-labels needs --test");
+  const Vae model = open_model(arguments, console);
+  const auto read = [&](std::string_view pictures, std::string_view labels) {
+    LabelledImages set = read_for_model(model, pictures, labels, arguments, console);
+    require(!set.labels.attributes.empty(), "the judges need labels for ", set.images.source,
+            "; give them with ", labels);
+    return set;
+  };
+  const LabelledImages real = read("IMAGES", "--labels");
+  const auto test =
+      arguments.has("--test") ? std::optional(read("--test", "--test-labels")) : std::nullopt;
+
+  const Reference reference(names_of(model.attributes()), real, test, judging);
+  const Evaluation evaluation = evaluate(model, reference, options);
+  ScoreTable table(reference);
+  table.add("samples of unseen combinations", evaluation.unseen);
+  if (evaluation.each_unseen.size() > 1) {
+    for (const auto& [name, score] : evaluation.each_unseen) table.add("  " + name, score);
+  }
+  table.add("samples of seen combinations", evaluation.seen);
+  table.add("transfers into unseen combinations", evaluation.transfer);
+  table.print(console);
+  if (!evaluation.each_unseen.empty() && std::isnan(evaluation.unseen.spread)) {
+    console.warn("spread needs real pictures of the unseen combinations, and there are none");
+  }
+  return evaluation_json(evaluation, reference);
+}
+
+void write_codes(const std::string& path, const Vae& model, const ImageSet& images,
+                 const std::vector<Combination>& labels, const Tensor& codes) {
+  const std::int64_t latent = codes.shape()[1];
+  CsvWriter csv(path);
+  if (!images.files.empty()) csv.text("file");
+  for (const Attribute& attribute : model.attributes()) csv.text(attribute.name);
+  for (std::int64_t column = 1; column <= latent; ++column) csv.text(join_text('z', column));
+  csv.end_row();
+  for (std::int64_t row = 0; row < images.count(); ++row) {
+    if (!images.files.empty()) csv.text(images.files[row]);
+    write_labels(model, labels[row], csv);
+    for (const float value : codes.values<float>().subspan(row * latent, latent)) csv.number(value);
+    csv.end_row();
+  }
+  csv.commit();
+}
+
+Json embed(const Arguments& arguments, Console& console) {
+  const std::string path = arguments.text("--out");
+  const bool as_map = has_extension(path, ".png");
+  require(as_map || has_extension(path, ".npy") || has_extension(path, ".csv"),
+          "--out must end in .png, .npy or .csv, but is ", in_quotes(path));
+  require(as_map || !arguments.has("--count"), "--count applies only to a map, which is a .png");
+  const auto most = arguments.number<std::int64_t>("--count", 1500, 2, 5000);
+  require_output(arguments, path, {"MODEL", "IMAGES", "--labels"});
+  const Vae model = open_model(arguments, console);
+  LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console);
+  const auto& [images, known] = given;
+  if (as_map && images.count() > most) {
+    std::vector<std::int64_t> rows =
+        random_stream(arguments.seed(), Stream::split).permutation(images.count());
+    rows.resize(most);
+    given = take_labelled(given, rows);
+  }
+
+  const std::vector<Combination> labels = model.label(images, known);
+  const Tensor codes = model.embed(images, labels);
+  if (as_map) {
+    draw_map(model, tsne(codes, arguments.seed(), console.progress()), labels).save_png(path);
+  } else if (has_extension(path, ".npy")) {
+    write_npy(path, codes);
+  } else {
+    write_codes(path, model, images, labels, codes);
+  }
+  console.print("Wrote the codes of ", grouped(images.count()), " pictures to ", path);
+  return Json::object({{"out", path}, {"count", images.count()}, {"latent", codes.shape()[1]}});
+}
+
+const Registration eval_command({
+    .name = "vae eval",
+    .summary = "Score a model's pictures with classifiers trained on real ones",
+    .operands = {model_operand(), {"IMAGES", "real pictures, with the held-out ones among them"}},
+    .flags = all_of({model_input_flags(),
+                     {{"--test", "IMAGES",
+                       "real pictures to test the judges on (default a sixth of IMAGES)"},
+                      {"--test-labels", "FILE", "their labels"},
+                      sampling_flag()},
+                     scoring_flags()}),
+    .details = "Accuracy can be bought by drawing the same picture again and again, so read it "
+               "beside spread: the samples' standard deviation at each pixel, as a share of the "
+               "real pictures'.",
+    .examples =
+        {"polyad vae eval model.safetensors fashion/images.npy --labels fashion/labels.csv"},
+    .run = evaluate_model,
+    .position = 5,
+});
+
+const Registration embed_command({
+    .name = "vae embed",
+    .summary = "Write the pictures' latent codes, or draw a t-SNE map of them",
+    .operands = {model_operand(), images_operand()},
+    .flags = all_of({{{"--out", "map.png|codes.npy|codes.csv", "what to write", Use::required},
+                      {"--count", "N", "the most pictures on a map (default 1500)"}},
+                     model_input_flags()}),
+    .details = "Labels that are not given are inferred from the pictures.",
+    .examples = {"polyad vae embed model.safetensors photos --out map.png"},
+    .run = embed,
+    .position = 6,
+});
+
+}  // namespace
+}  // namespace polyad::cli

@@ -1,0 +1,253 @@
+// polyad vae sample, transfer and interpolate
+#include <algorithm>
+
+#include "io/array_writer.hpp"
+#include "io/csv_writer.hpp"
+#include "io/names.hpp"
+#include "vae/figures.hpp"
+#include "vae/state.hpp"
+#include "vae/streams.hpp"
+#include "vae_inputs.hpp"
+#include "vae_options.hpp"
+
+namespace polyad::cli {
+namespace {
+
+constexpr std::int64_t most_in_a_grid = 4096, most_pictures = 10000000;
+
+Flag output_flag() {
+  return {"--out", "grid.png|images.npy|FOLDER/",
+          "a labelled grid, a u8 array, or one PNG for each picture", Use::required};
+}
+
+class PictureOutput {
+ public:
+  PictureOutput(const Arguments& arguments, std::initializer_list<std::string_view> inputs)
+      : path_(arguments.text("--out")) {
+    require(is_grid() || is_array() || path_.ends_with('/') || is_folder(path_),
+            "--out must end in .png, in .npy, or in / for a folder, but is ", in_quotes(path_));
+    require_output(arguments, is_grid() || is_array() ? path_ : path_ + "/labels.csv", inputs);
+    for (const std::string_view input : inputs) {
+      require(!is_same_file(path_, arguments.text(input)),
+              "--out is also an input; choose another name");
+    }
+  }
+
+  bool is_grid() const { return has_extension(path_, ".png"); }
+  bool is_array() const { return has_extension(path_, ".npy"); }
+  void require_room(std::int64_t count) const {
+    require(!is_grid() || count <= most_in_a_grid, "a grid holds at most ", most_in_a_grid,
+            " pictures, not ", count, "; lower --count, or write an NPY file or a folder");
+  }
+
+  Json write_grid(const Canvas& canvas, Console& console) const {
+    canvas.save_png(path_);
+    console.print("Wrote ", path_);
+    return Json::object({{"out", path_}});
+  }
+
+  /// `labels` has an entry for each picture, or none.
+  Json write(const Vae& model, const ImageSet& images, const std::vector<Combination>& labels,
+             Console& console) const {
+    if (is_array()) {
+      write_npy(path_, images.shape(), images.pixels());
+    } else {
+      write_folder(model, images, labels);
+    }
+    console.print("Wrote ", grouped(images.count()), " pictures to ", path_);
+    return Json::object({{"out", path_},
+                         {"count", images.count()},
+                         {"shape", std::vector(images.shape().begin(), images.shape().end())}});
+  }
+
+ private:
+  void write_folder(const Vae& model, const ImageSet& images,
+                    const std::vector<Combination>& labels) const {
+    std::vector<std::string> names;
+    for (std::int64_t index = 0; index < images.count(); ++index) {
+      std::string name = std::to_string(index + 1);
+      name.insert(0, std::to_string(images.count()).size() - name.size(), '0');
+      for (std::size_t mode = 0; !labels.empty() && mode < labels[index].size(); ++mode) {
+        name += '_' + model.attributes()[mode].values[labels[index][mode]];
+      }
+      names.push_back(safe_file_name(name) + ".png");
+      write_png(path_ + '/' + names.back(), images.height(), images.width(), images.channels(),
+                images.picture(index));
+    }
+    if (labels.empty()) return;
+    CsvWriter csv(path_ + "/labels.csv");
+    csv.text("file");
+    for (const Attribute& attribute : model.attributes()) csv.text(attribute.name);
+    csv.end_row();
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      write_labels(model, labels[index], csv.text(names[index]));
+      csv.end_row();
+    }
+    csv.commit();
+  }
+
+  std::string path_;
+};
+
+Combination combination_flag(const Vae& model, const Arguments& arguments, std::string_view flag) {
+  return model.combination(joined(arguments.texts(flag), ","));
+}
+
+// Those that the pattern allows, with a warning if the model can only guess at some.
+std::vector<Combination> matching(const Vae& model, const Combination& pattern, Console& console) {
+  const CombinationTable& table = model.state().network->table();
+  std::vector<Combination> found;
+  bool guessing = false;
+  for (const CombinationReport& report : model.combinations()) {
+    if (!table.matches(table.cell(report.values), pattern)) continue;
+    found.push_back(report.values);
+    if (report.determined || guessing) continue;
+    guessing = true;
+    console.warn("the training pictures do not determine ", model.describe(report.values));
+  }
+  return found;
+}
+
+Json sample(const Arguments& arguments, Console& console) {
+  const PictureOutput output(arguments, {"MODEL"});
+  const VaeSampling sampling = sampling_of(arguments);
+  const Vae model = open_model(arguments, console);
+  const Combination pattern = combination_flag(model, arguments, "--set");
+  const std::vector<Combination> wanted = matching(model, pattern, console);
+  const std::int64_t kinds = std::ssize(wanted);
+  const std::int64_t count = arguments.number(
+      "--count", std::clamp<std::int64_t>(4 * kinds, 64, most_in_a_grid), 1, most_pictures);
+  output.require_room(count);
+  if (output.is_grid()) {
+    const std::string fixed = model.describe(pattern);
+    return output.write_grid(
+        draw_combinations(model,
+                          {fixed.empty() ? "Samples of every combination" : fixed,
+                           (count + kinds - 1) / kinds, pattern, sampling, arguments.seed()}),
+        console);
+  }
+
+  Rng rng = random_stream(arguments.seed(), Stream::sample);
+  const std::vector<std::int64_t> draws = rng.permutation(kinds);  // Of who gets the remainder.
+  std::vector<std::uint8_t> pixels;
+  std::vector<Combination> labels;
+  Json drawn = Json::array();
+  for (std::int64_t kind = 0; kind < kinds; ++kind) {
+    const std::int64_t share = (count + draws[kind]) / kinds;
+    if (share == 0) continue;
+    const ImageSet part = model.sample(wanted[kind], share, rng, sampling);
+    pixels.insert(pixels.end(), part.pixels().begin(), part.pixels().end());
+    labels.insert(labels.end(), share, wanted[kind]);
+    drawn.push_back(
+        Json::object({{"combination", model.describe(wanted[kind])}, {"count", share}}));
+  }
+  Json result = output.write(model, {batch_of(count, model.picture_shape()), std::move(pixels)},
+                             labels, console);
+  result["combinations"] = drawn;
+  return result;
+}
+
+Json transfer(const Arguments& arguments, Console& console) {
+  const PictureOutput output(arguments, {"MODEL", "IMAGES", "--labels"});
+  const std::int64_t most =
+      arguments.number<std::int64_t>("--count", output.is_grid() ? 48 : most_pictures, 1);
+  const Vae model = open_model(arguments, console);
+  const Combination target = combination_flag(model, arguments, "--set");
+  require(!model.describe(target).empty(), "--set needs at least one ATTRIBUTE=VALUE");
+  matching(model, target, console);
+
+  LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console);
+  const auto& [images, known] = given;
+  if (images.count() > most) {
+    console.note("Taking the first ", grouped(most), " of ", grouped(images.count()), " pictures");
+    given = take_labelled(given, all_rows(most));
+  }
+  output.require_room(images.count());
+  std::vector<Combination> labels = model.label(images, known);
+  const ImageSet changed = model.transfer(images, labels, target);
+  if (output.is_grid()) {
+    return output.write_grid(draw_changes(images, changed, "Changed to " + model.describe(target)),
+                             console);
+  }
+  const CombinationTable& table = model.state().network->table();
+  std::vector<std::string> sources;
+  for (Combination& values : labels) {
+    sources.push_back(model.describe(values));
+    values = table.values(table.changed(table.cell(values), target));
+  }
+  Json result = output.write(model, changed, labels, console);
+  result["sources"] = sources;
+  return result;
+}
+
+Json interpolate(const Arguments& arguments, Console& console) {
+  const PictureOutput output(arguments, {"MODEL"});
+  const auto steps = arguments.number<std::int64_t>("--steps", 10, 2, 1000);
+  const auto lines = arguments.number<std::int64_t>("--count", 6, 1, 10000);
+  output.require_room(steps * lines);
+  const Vae model = open_model(arguments, console);
+  const Combination from = combination_flag(model, arguments, "--from");
+  const Combination to = combination_flag(model, arguments, "--to");
+
+  Rng rng = random_stream(arguments.seed(), Stream::sample);
+  std::vector<std::uint8_t> pixels;
+  for (std::int64_t line = 0; line < lines; ++line) {
+    const ImageSet part = model.interpolate(from, to, steps, rng);
+    pixels.insert(pixels.end(), part.pixels().begin(), part.pixels().end());
+  }
+  const ImageSet images(batch_of(steps * lines, model.picture_shape()), std::move(pixels));
+  if (!output.is_grid()) return output.write(model, images, {}, console);
+  return output.write_grid(
+      draw_pictures(images, "From " + model.describe(from) + " to " + model.describe(to), steps),
+      console);
+}
+
+const Registration sample_command({
+    .name = "vae sample",
+    .summary = "Draw new pictures of any combination",
+    .operands = {model_operand()},
+    .flags = {output_flag(),
+              {"--set", "A=X,B=Y", "the attributes to fix (default none)", Use::repeatable},
+              {"--count", "N", "pictures in all (default 4 per combination, and at least 64)"},
+              sampling_flag()},
+    .details = "The pictures are shared evenly among the combinations that --set allows.",
+    .examples = {"polyad vae sample model.safetensors --out grid.png",
+                 "polyad vae sample model.safetensors --set object=bag,colour=orange --count 1000 "
+                 "--out bags.npy"},
+    .run = sample,
+    .position = 2,
+});
+
+const Registration transfer_command({
+    .name = "vae transfer",
+    .summary = "Change the attributes of given pictures",
+    .operands = {model_operand(), images_operand()},
+    .flags =
+        all_of({{output_flag(),
+                 {"--set", "A=X,B=Y", "the new values; other attributes stay", Use::repeatable},
+                 {"--count", "N", "take only the first N pictures (default all; 48 for a grid)"}},
+                model_input_flags()}),
+    .details = "Labels that are not given are inferred from the pictures.",
+    .examples =
+        {"polyad vae transfer model.safetensors photos --set eyes=sunglasses --out changed.png"},
+    .run = transfer,
+    .position = 3,
+});
+
+const Registration interpolate_command({
+    .name = "vae interpolate",
+    .summary = "Blend one combination into another",
+    .operands = {model_operand()},
+    .flags = {output_flag(),
+              {"--from", "A=X,B=Y", "the start; attributes not named are random", Use::required},
+              {"--to", "A=X,B=Y", "the end; attributes not named stay", Use::required},
+              {"--steps", "N", "pictures along each line (default 10)"},
+              {"--count", "N", "lines, each in a style of its own (default 6)"}},
+    .examples = {"polyad vae interpolate model.safetensors --from digit=6,colour=green --to "
+                 "colour=orange --out blend.png"},
+    .run = interpolate,
+    .position = 4,
+});
+
+}  // namespace
+}  // namespace polyad::cli

@@ -1,0 +1,43 @@
+// Reading the models and the labelled pictures that commands are given.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "command.hpp"
+#include "io/csv_writer.hpp"
+#include "polyad/vae.hpp"
+#include "vae/datasets.hpp"
+
+namespace polyad::cli {
+
+Operand model_operand();
+Operand images_operand();
+
+/// Refuses a path that cannot be written, or that one of these operands or flags names.
+void require_output(const Arguments& arguments, const std::string& path,
+                    std::initializer_list<std::string_view> inputs);
+
+/// Reads both, and says what it found.
+LabelledImages read_labelled(const std::string& pictures, const ImageOptions& reading,
+                             const std::string& labels, const LabelOptions& labelling,
+                             Console& console);
+
+/// Warns if it is a checkpoint.
+Vae open_model(const Arguments& arguments, Console& console);
+
+std::vector<Flag> model_input_flags();
+/// The pictures are scaled, cropped and converted as the model's training pictures were. There
+/// may be no labels, unless some were named. The two names are those of operands or flags.
+LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::string_view labels,
+                              const Arguments& arguments, Console& console);
+
+/// A copy of these pictures with their labels.
+LabelledImages take_labelled(const LabelledImages& set, std::span<const std::int64_t> rows);
+
+void write_labels(const Vae& model, const Combination& values, CsvWriter& csv);
+
+}  // namespace polyad::cli
