@@ -8,9 +8,9 @@
 
 namespace polyad::testing {
 
-/// Empty if `call` throws an InputError whose message has all the words. Otherwise what went wrong.
+/// "fine" if `call` throws an InputError whose message has all the words, else what went wrong.
 template <class Call>
-std::string rejection_fault(const Call& call, std::initializer_list<const char*> words) {
+std::string rejection_verdict(const Call& call, std::initializer_list<const char*> words) {
   try {
     call();
   } catch (const InputError& error) {
@@ -18,7 +18,7 @@ std::string rejection_fault(const Call& call, std::initializer_list<const char*>
     for (const char* word : words) {
       if (message.find(word) == std::string::npos) return "no '" + (word + ("' in: " + message));
     }
-    return "";
+    return "fine";
   }
   return "accepted";
 }
@@ -26,5 +26,6 @@ std::string rejection_fault(const Call& call, std::initializer_list<const char*>
 }  // namespace polyad::testing
 
 /// For example `CHECK_REJECTS(matmul(a, b), "matmul", "[2, 3]")`.
-#define CHECK_REJECTS(call, ...) \
-  CHECK(::polyad::testing::rejection_fault([&] { static_cast<void>(call); }, {__VA_ARGS__}) == "")
+#define CHECK_REJECTS(call, ...)                                                                 \
+  CHECK(::polyad::testing::rejection_verdict([&] { static_cast<void>(call); }, {__VA_ARGS__}) == \
+        "fine")
