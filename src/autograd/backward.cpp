@@ -16,9 +16,7 @@ using NodePointer = std::shared_ptr<Node>;
 
 void accumulate(Node& node, Tensor gradient) {
   if (!node.gradient.defined()) {
-    // Users may write to a leaf's gradient, so two leaves must never share one.
-    const bool needs_copy = node.is_leaf() && !is_sole_owner(gradient);
-    node.gradient = needs_copy ? gradient.clone() : std::move(gradient);
+    node.gradient = std::move(gradient);
     return;
   }
   Walk walk;
@@ -26,6 +24,12 @@ void accumulate(Node& node, Tensor gradient) {
   const Tensor total = overwritable(node.gradient);
   backend().map(node.dtype, Binary::add, walk, raw(node.gradient), raw(gradient), raw(total));
   node.gradient = total;
+}
+
+// Users may write to a leaf's gradient, so it must share its memory with nothing else.
+void unshare_if_leaf(const NodePointer& node) {
+  if (node == nullptr || !node->is_leaf() || !node->gradient.defined()) return;
+  if (!is_sole_owner(node->gradient)) node->gradient = node->gradient.clone();
 }
 
 // The nodes that have yet to run, newest first. Every user of a tensor is newer than that tensor,
@@ -61,7 +65,7 @@ class Frontier {
 
 // Runs a node's closure, and frees what it saved.
 void run(Node& node, Frontier& frontier) {
-  const Tensor gradient = std::exchange(node.gradient, {});
+  Tensor gradient = std::exchange(node.gradient, {});
   const auto backward = std::move(node.backward);
   require(backward != nullptr, "backward: the graph behind this ", node.op,
           " was freed by an earlier backward(). Compute it again, or add the losses up first");
@@ -72,6 +76,8 @@ void run(Node& node, Frontier& frontier) {
   } catch (const InputError& error) {
     reject("backward of ", node.op, ": ", error.what());
   }
+  gradient = {};
+  for (const NodePointer& input : node.inputs) unshare_if_leaf(input);
   node.inputs.clear();
 }
 
@@ -108,6 +114,7 @@ void Tensor::backward(const Tensor& gradient) const {
   Frontier frontier;
   frontier.push(root);
   accumulate(*root, gradient.detach());
+  unshare_if_leaf(root);
   while (!frontier.empty()) run(*frontier.pop(), frontier);
 }
 

@@ -92,7 +92,7 @@ TEST_CASE("Fast convolutions match the plain one across their block sizes", "[ke
       {9, 16, 8, 40, 3, 1, 1},        // Several panels of features.
       {7, 32, 3, 16, 4, 2, 1},        // A first layer.
       {3, {28, 30}, 1, 24, 3, 1, 1},  // A grey one.
-      {2, 10, 8, 65, 3, 1, 0},        // Large enough for OpenBLAS.
+      {2, 10, 15, 65, 3, 1, 0},       // Large enough for OpenBLAS.
       {1, 8, 32, 64, 4, 2, 1},        // One block, whose product is shared between threads.
       {5, 4, 9, 7, 4, 1, 0},          // The kernel covers the image.
       {0, 8, 8, 8, 4, 2, 1},

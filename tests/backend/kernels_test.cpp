@@ -130,6 +130,7 @@ TEST_CASE("Fast products match the plain one", "[kernels]") {
   }
   check({3, 9, 11}, {3, 11, 21});
   check({131, 150}, {150, 129});
+  check({261, 257}, {257, 259});  // Large enough for OpenBLAS.
   check({20, 531}, {531, 90});
   check({301, 70}, {70, 37});
   check({1, 300}, {300, 301});
@@ -137,7 +138,7 @@ TEST_CASE("Fast products match the plain one", "[kernels]") {
 
 TEST_CASE("A product can add to a block of a larger matrix", "[kernels]") {
   Rng rng(4);
-  for (const Index size : {5, 70}) {
+  for (const Index size : {5, 150}) {
     const Tensor a = randn({size + 1, size + 3}, rng, DType::f64);
     const Tensor start = randn({size, size + 2}, rng, DType::f64);
     const auto run = [&](const std::string& kernels) {

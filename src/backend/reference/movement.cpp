@@ -41,7 +41,12 @@ void Backend::convert(DType from, DType to, Index count, const void* in, void* o
   with_any_type(from, [&]<class From>(From) {
     with_any_type(to, [&]<class To>(To) {
       const From* source = static_cast<const From*>(in);
-      std::transform(source, source + count, static_cast<To*>(out), saturate<To>);
+      if constexpr (std::is_same_v<From, To>) {
+        if (in != out) std::copy_n(source, count, static_cast<To*>(out));
+      } else {
+        std::transform(source, source + count, static_cast<To*>(out),
+                       [](From value) { return saturate<To>(value); });
+      }
     });
   });
 }

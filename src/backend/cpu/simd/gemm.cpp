@@ -8,13 +8,14 @@
 namespace polyad::POLYAD_ISA {
 namespace {
 
-// OpenBLAS first copies both operands into its own layout, which pays only if each element is then
-// used many times.
+// OpenBLAS first copies both operands into its own layout and clears the result, which pays only
+// if each element is then used many times.
 bool suits_blas(const Gemm& g) {
-  constexpr Index least_reuse = 64;
-  const Index longest = larger(larger(g.a.stride, g.b.stride), larger(g.c_stride, g.depth));
-  return smaller(smaller(g.rows, g.columns), g.depth) >= least_reuse &&
-         larger(longest, g.rows) <= INT32_MAX && blas_is_usable();
+  const Index least_side = g.dtype == DType::f32 ? 128 : 64;
+  const Index longest =
+      larger(larger(g.a.stride, g.b.stride), larger(g.c_stride, larger(g.rows, g.depth)));
+  return smaller(g.rows, g.columns) >= least_side && g.depth >= 2 * least_side &&
+         longest <= INT32_MAX && blas_is_usable();
 }
 
 // The view whose first element is (row, column) of this one.
