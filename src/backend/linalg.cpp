@@ -47,12 +47,12 @@ void check_status(const char* name, int info) {
 
 }  // namespace
 
-double dot(std::span<const double> a, std::span<const double> b) {
+double inner_product(std::span<const double> a, std::span<const double> b) {
   const SerialBlas serial;
   return cblas_ddot(static_cast<blasint>(a.size()), a.data(), 1, b.data(), 1);
 }
 
-void add_scaled(std::span<double> sum, double factor, std::span<const double> term) {
+void add_multiple(std::span<double> sum, double factor, std::span<const double> term) {
   const SerialBlas serial;
   cblas_daxpy(static_cast<blasint>(sum.size()), factor, term.data(), 1, sum.data(), 1);
 }

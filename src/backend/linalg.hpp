@@ -9,9 +9,9 @@
 
 namespace polyad {
 
-double dot(std::span<const double> a, std::span<const double> b);
+double inner_product(std::span<const double> a, std::span<const double> b);
 /// sum += factor * term
-void add_scaled(std::span<double> sum, double factor, std::span<const double> term);
+void add_multiple(std::span<double> sum, double factor, std::span<const double> term);
 
 /// Replaces a symmetric matrix by the lower triangular L with L L' = matrix, and zeros above.
 /// Returns false, leaving rubbish, if the matrix is not finite and positive definite.

@@ -15,7 +15,7 @@ namespace {
 using Vector = PoolVector<double>;
 
 Vector combined(Vector a, double factor, const Vector& b) {
-  add_scaled(a, factor, b);
+  add_multiple(a, factor, b);
   return a;
 }
 
@@ -84,7 +84,7 @@ class Curvature {
   void remember(const Point& from, const Point& to) {
     Pair pair{combined(to.position, -1, from.position), combined(to.gradient, -1, from.gradient),
               0};
-    pair.overlap = dot(pair.step, pair.change);
+    pair.overlap = inner_product(pair.step, pair.change);
     if (!(pair.overlap > 0)) return;  // It would make the estimate indefinite.
     if (std::ssize(pairs_) == memory_) pairs_.pop_front();
     pairs_.push_back(std::move(pair));
@@ -92,18 +92,19 @@ class Curvature {
 
   // The two-loop recursion. With nothing remembered, it is steepest descent by one unit of length.
   Vector descent_direction(const Vector& gradient) const {
-    if (empty()) return scaled(gradient, -1 / std::sqrt(dot(gradient, gradient)));
+    if (empty()) return scaled(gradient, -1 / std::sqrt(inner_product(gradient, gradient)));
     Vector direction = scaled(gradient, -1);
     Vector weights(pairs_.size());
     for (std::size_t i = pairs_.size(); i-- > 0;) {
-      weights[i] = dot(pairs_[i].step, direction) / pairs_[i].overlap;
-      add_scaled(direction, -weights[i], pairs_[i].change);
+      weights[i] = inner_product(pairs_[i].step, direction) / pairs_[i].overlap;
+      add_multiple(direction, -weights[i], pairs_[i].change);
     }
-    direction =
-        scaled(direction, pairs_.back().overlap / dot(pairs_.back().change, pairs_.back().change));
+    direction = scaled(direction, pairs_.back().overlap /
+                                      inner_product(pairs_.back().change, pairs_.back().change));
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
-      add_scaled(direction, weights[i] - dot(pairs_[i].change, direction) / pairs_[i].overlap,
-                 pairs_[i].step);
+      add_multiple(direction,
+                   weights[i] - inner_product(pairs_[i].change, direction) / pairs_[i].overlap,
+                   pairs_[i].step);
     }
     return direction;
   }
@@ -119,7 +120,7 @@ class Curvature {
 };
 
 bool is_finite(const Point& point) {
-  return std::isfinite(point.loss + dot(point.gradient, point.gradient));
+  return std::isfinite(point.loss + inner_product(point.gradient, point.gradient));
 }
 
 // Brackets a length that meets Wolfe's conditions: the loss falls enough, and the slope flattens.
@@ -128,7 +129,7 @@ std::optional<Point> line_search(Problem& problem, const Point& start, const Vec
   constexpr double enough_decrease = 1e-4;
   constexpr double enough_flattening = 0.9;
   constexpr int most_trials = 25;
-  const double slope = dot(start.gradient, direction);
+  const double slope = inner_product(start.gradient, direction);
   std::optional<Point> accepted;
   double too_short = 0;
   double too_long = HUGE_VAL;
@@ -137,7 +138,7 @@ std::optional<Point> line_search(Problem& problem, const Point& start, const Vec
     const Point point = problem.evaluate(combined(start.position, length, direction));
     if (is_finite(point) && point.loss <= start.loss + enough_decrease * length * slope) {
       accepted = point;
-      if (dot(point.gradient, direction) >= enough_flattening * slope) break;
+      if (inner_product(point.gradient, direction) >= enough_flattening * slope) break;
       too_short = length;
       length = std::min(4 * length, (too_short + too_long) / 2);
     } else {
