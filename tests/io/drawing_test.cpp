@@ -35,7 +35,7 @@ Box extent_of(const Canvas& canvas, Color color) {
   return box;
 }
 
-Words tick_labels(const Axis& axis, const std::vector<double>& values) {
+Words tick_labels(const ChartAxis& axis, const std::vector<double>& values) {
   Words labels;
   for (const Tick& tick : Scale(axis, values).ticks(6)) labels.push_back(tick.label);
   return labels;
