@@ -139,15 +139,15 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
 }
 
 bool means_no_label(std::string_view cell) {
-  return is_among(cell, {"", "NA", "N/A", "NaN", "?", "null", "#N/A", "<NA>", "\\N"});
+  return is_among(cell, {"", "NA", "N/A", "NaN", "?", "null", "(null)", "<NA>", "\\N"}) ||
+         is_among(cell, {"#N/A", "#NA", "#NV", "#NULL!", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!",
+                         "#NAME?"});
 }
 
 bool means_missing(std::string_view cell) {
-  return means_no_label(cell) ||
-         is_among(cell, {"-nan",   "n.a.",    "#NA",     "none",    "nil",   "missing", "unknown",
-                         "-",      "--",      "---",     "–",       "—",     ".",       "..",
-                         "...",    "(null)",  "#NULL!",  "#DIV/0!", "#NUM!", "#VALUE!", "#REF!",
-                         "#NAME?", "1.#QNAN", "-1.#IND", "#NV",     "NaT"});
+  return means_no_label(cell) || is_among(cell, {"-", "--", "---", "–", "—", ".", "..", "..."}) ||
+         is_among(cell, {"n.a.", "none", "nil", "missing", "unknown", "NaT", "-nan", "1.#QNAN",
+                         "-1.#IND"});
 }
 
 bool is_one_of(std::string_view cell, std::span<const std::string> spellings) {

@@ -34,8 +34,10 @@ class HeadingFinder {
       if (rows[i].cells.size() < width_) continue;
       for (std::size_t c = 0; c < width_; ++c) count(rows[i].cells[c], columns[c]);
     }
-    for (const auto& [numbers, words] : columns)
+    for (const auto& [numbers, words] : columns) {
       is_numeric_.push_back(numbers > 0 && numbers >= words);
+      has_numbers_ = has_numbers_ || is_numeric_.back();
+    }
   }
 
   Heading find() const {
@@ -67,15 +69,17 @@ class HeadingFinder {
     return in_quotes(trim(document_.text.substr(row.start, row.end - row.start)));
   }
 
-  bool has_numbers() const { return std::ranges::count(is_numeric_, true) > 0; }
+  bool has_numbers() const { return has_numbers_; }
   bool is_wide_enough(const Record& row) const { return row.cells.size() >= width_; }
 
   /// Whether a cell of the row is a picture's name, or comes again in its column.
   bool looks_like_labels(std::size_t index) const {
     const std::vector<Cell>& cells = rows_[index].cells;
     for (std::size_t c = 0; c < cells.size() && is_wide_enough(rows_[index]); ++c) {
+      if (has_numbers_ && (c >= width_ || is_numeric_[c])) continue;
       const auto repeats = [&](const Record& row) {
-        return c < row.cells.size() && row.cells[c].text == cells[c].text;
+        return c < row.cells.size() && row.cells[c].text == cells[c].text &&
+               (!has_numbers() || tally(row).numbers > 0);
       };
       const auto below = rows_.begin() + static_cast<std::ptrdiff_t>(index) + 1;
       if (has_picture_extension(cells[c].text)) return true;
@@ -92,7 +96,8 @@ class HeadingFinder {
       if (!is_wide_enough(row)) continue;
       const auto [numbers, words] = tally(row);
       const bool is_full = row.filled_cells() * 2 > width_;
-      if (has_numbers() ? numbers > 0 && (is_full || words == 0) : looks_like_labels(i)) return i;
+      if (numbers > 0 ? is_full || words == 0 : (is_full || !has_numbers()) && looks_like_labels(i))
+        return i;
     }
     return rows_.size();
   }
@@ -156,7 +161,8 @@ class HeadingFinder {
           (width_ == 2 && row.cells.size() == 1 && !has_row_names(i))) {
         continue;
       }
-      if (!best || name_score(row) + (row.after_gap ? 1 : 0) > name_score(rows_[*best])) best = i;
+      const bool is_apart = row.after_gap || (i > 0 && rows_[i - 1].filled_cells() == 0);
+      if (!best || name_score(row) + (is_apart ? 1 : 0) > name_score(rows_[*best])) best = i;
     }
     return best;
   }
@@ -168,7 +174,8 @@ class HeadingFinder {
     const std::optional<std::size_t> above = best_names_above(data);
     if (above || data == rows_.size()) return above || !format_.header ? above : 0;
     const auto [numbers, words] = tally(rows_[data]);
-    if (format_.header || words > numbers || has_numbers_for_names(data)) return data;
+    const bool is_mostly_names = words > numbers && !looks_like_labels(data);
+    if (format_.header || is_mostly_names || has_numbers_for_names(data)) return data;
     require(words == 0, document_.place(rows_[data].start), ": ", quoted_line(rows_[data]),
             " mixes words and numbers, so it could be names or data; use --header yes or no");
     return std::nullopt;
@@ -201,9 +208,13 @@ class HeadingFinder {
       const Record& next = rows_[index + 1];
       const auto is_unit = [](const Cell& cell) { return looks_like_unit(cell.text); };
       const auto [numbers, words] = tally(next);
-      if (numbers == 0 && words > 0 && std::ranges::any_of(next.cells, is_unit)) {
+      const auto is_dashes = [](const Cell& cell) {
+        return cell.text.find_first_not_of("-=") == std::string_view::npos;
+      };
+      const bool is_rule = next.filled_cells() > 0 && std::ranges::all_of(next.cells, is_dashes);
+      if (is_rule || (numbers == 0 && words > 0 && std::ranges::any_of(next.cells, is_unit))) {
         heading.body_start = next.end;
-        heading.notes.push_back("skipped the row of units " + quoted_line(next));
+        heading.notes.push_back("skipped the units or rule under the header: " + quoted_line(next));
       }
     }
     return heading;
@@ -245,6 +256,7 @@ class HeadingFinder {
   const TableFormat& format_;
   std::size_t usual_width_, width_ = 1;
   std::vector<bool> is_numeric_;
+  bool has_numbers_ = false;
 };
 
 }  // namespace

@@ -186,7 +186,8 @@ std::vector<NumberStyle> CsvLayout::number_styles(char given_decimal) const {
     if (column.units_agree && column.numbers > column.words) style.unit = column.unit;
     const char found = column.decimal() != 0 ? column.decimal() : common;
     style.decimal = given_decimal != 0 ? given_decimal : found != 0 ? found : '.';
-    if (is_open && found == 0) style.ambiguous = column.ambiguous;
+    const bool is_doubtful = separator == ';' || column.ambiguous.find(',') < SIZE_MAX;
+    if (is_open && found == 0 && is_doubtful) style.ambiguous = column.ambiguous;
   }
   return styles;
 }

@@ -158,6 +158,10 @@ void Json::push_back(Json item) {
   items_.push_back(std::move(item));
 }
 
-bool Json::operator==(const Json& other) const = default;
+// Written out, because defaulting it for a recursive type crashes clang 14.
+bool Json::operator==(const Json& other) const {
+  return type_ == other.type_ && integer_ == other.integer_ && real_ == other.real_ &&
+         string_ == other.string_ && keys_ == other.keys_ && items_ == other.items_;
+}
 
 }  // namespace polyad

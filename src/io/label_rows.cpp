@@ -95,7 +95,9 @@ void require_agreement(const CodedTable& table, std::size_t file_column, std::in
                        std::int64_t second, const std::string& file) {
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
     const CodedColumn& column = table.columns[c];
-    if (c == file_column || column.values.size() == column.codes.size()) continue;
+    const bool numbers_the_rows =
+        column.values.size() == column.codes.size() && column.codes.size() > 10;
+    if (c == file_column || numbers_the_rows) continue;
     require(fold_name(column.values[column.codes[first]]) ==
                 fold_name(column.values[column.codes[second]]),
             table.report.source, ": the rows ", first + 1, " and ", second + 1, " are both for ",

@@ -10,23 +10,21 @@
 namespace polyad {
 namespace {
 
-/// Spellings with one key are one value: "Red" and "red ", or "12" and "12.0".
+/// Spellings with one key are one value: "Red", "red " and "red.", or "12" and "12.0".
 struct ValueKey {
   bool is_word = false;
   double number = 0;
   std::string text;
 
   explicit ValueKey(std::string_view spelling) : text(fold_name(spelling)) {
-    const std::size_t point = text.find('.');
-    if (text.find_first_not_of("0123456789.e+-") == std::string::npos) {
-      number = parse_number(text, '.').value_or(NAN);
-    }
-    is_word =
-        !std::isfinite(number) || text.find_first_not_of("0123456789.e+-") != std::string::npos;
-    if (is_word) number = 0;
+    if (text.size() > 2 && text.ends_with('.')) text.pop_back();
+    const bool is_real = text.find_first_of(".+") != std::string::npos;
+    const bool is_plain = text.find_first_not_of("0123456789.e+-") == std::string::npos;
+    const double value = is_plain ? parse_number(text, '.').value_or(NAN) : NAN;
+    is_word = !std::isfinite(value);
+    number = is_word ? 0 : value;
     // Only a whole number has other spellings. "1.10" and "1.1" may well be two versions.
-    if (!is_word && point != std::string::npos && number == std::trunc(number))
-      text = exact_text(number);
+    if (!is_word && is_real && number == std::trunc(number)) text = exact_text(number);
   }
 
   bool operator<(const ValueKey& other) const {

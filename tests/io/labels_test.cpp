@@ -1,0 +1,144 @@
+#include "helpers.hpp"
+#include "io/array_writer.hpp"
+#include "io/label_rows.hpp"
+#include "support/public_data.hpp"
+#include "testing.hpp"
+
+using namespace polyad;
+using namespace polyad::testing;
+using namespace std::string_literals;
+
+namespace {
+
+ImageSet pictures(const Strings& files, const std::string& source = "photos") {
+  ImageSet set({std::ssize(files), 1, 1, 1}, std::vector<std::uint8_t>(files.size()));
+  set.files = files;
+  set.source = source;
+  return set;
+}
+
+const Strings three_files{"a/1.png", "a/2.png", "b/3.jpg"};
+
+/// Each attribute with each picture's value, such as "colour: red red -;".
+std::string spelled(const Labels& labels) {
+  std::string text;
+  for (const Attribute& attribute : labels.attributes) {
+    text += attribute.name + ':';
+    for (const int label : attribute.labels)
+      text += ' ' + (label < 0 ? "-" : attribute.values[label]);
+    text += ';';
+  }
+  return text;
+}
+
+Labels labels(const std::string& text, const ImageSet& images = pictures(three_files),
+              const LabelOptions& options = {}) {
+  return labels_from(parse_text_table(Bytes::holding(text), options.format, "l.csv"), images,
+                     options);
+}
+
+}  // namespace
+
+TEST_CASE("rows meet pictures by their names, however those are spelled", "[io]") {
+  for (const char* text : {
+           "file,colour\nb/3.jpg,blue\na/1.png,red\na/2.png,red\n",
+           "colour;path\nblue;b\\3.JPG\nred;./a/1.png\nRED. ;/home/me/photos/a/2.png\n",
+           "name,colour\n3.jpg,blue\n2.png,red\n1.png,red\n9.png,green\n",
+           "id,colour\n3,blue\n2,red\n1,red\n",
+           "file,colour\nother/a/1.png,green\nphotos/a/1.png,red\na/2.png,red\nb/3.jpg,blue\nb/"
+           "3.jpg,blue\n",
+           "My labels\n\nfile colour\n3.jpg blue\n1.png red\n2.png red\n",
+           "colour\nred\nred\nblue\n",
+           ",colour,camera\n0,red,x\n1,red,x\n2,blue,x\n",
+       }) {
+    CAPTURE(text);
+    CHECK(spelled(labels(text)) == "colour: red red blue;");
+  }
+}
+
+TEST_CASE("values are sorted, and a picture may lack one", "[io]") {
+  const Labels sizes = labels("size\n10\n9.0\n1e+01\n");
+  CHECK(sizes.attributes[0].values == Strings{"9", "10"});
+  CHECK(spelled(labels("file,hat\n1.png,none\n2.png,NA\n")) == "hat: none - -;");
+  CHECK(mentions(labels("file,hat\n1.png,none\n2.png,cap\n").notes, "without a row: b/3.jpg"));
+  CHECK(mentions(labels("c\nblue\nblue\nblue\nblue\nblue\nbleu\n", pictures(Strings(6, "p"))).notes,
+                 "'bleu' of 'c' may be a slip for 'blue'"));
+}
+
+TEST_CASE("attributes are chosen by name, or named if the file has none", "[io]") {
+  const std::string text = "shape,colour\nbag,red\nbag,blue\nhat,red\n";
+  const ImageSet images = pictures(three_files);
+  CHECK(spelled(labels(text, images, {{"COLOUR", "shape"}})) ==
+        "colour: red blue red;shape: bag bag hat;");
+  CHECK(spelled(labels("3.jpg,7\n1.png,5\n2.png,5\n")) == "label: 5 5 7;");
+  CHECK(spelled(labels("\0\0\x08\1\0\0\0\3\5\5\7"s, images, {{"digit"}})) == "digit: 5 5 7;");
+  CHECK(spelled(labels(npy_header("|u1", {3, 2}) + "\1\2\1\3\2\3", images, {{"a", "b"}})) ==
+        "a: 1 1 2;b: 2 3 3;");
+  CHECK_REJECTS(labels(text, images, {{"color"}}), "l.csv", "did you mean 'colour'");
+}
+
+TEST_CASE("skipped pictures keep their rows when matching by order", "[io]") {
+  ImageSet images = pictures({"2.png", "10.png"});
+  images.skipped = {"1.png", "3.png"};
+  CHECK(spelled(labels("n\na\nb\nc\nd\n", images)) == "n: b d;");
+}
+
+TEST_CASE("labels that do not fit the pictures are refused", "[io]") {
+  CHECK_REJECTS(labels("c\nx\ny\nx\ny\nx\n"), "5 rows", "3 pictures");
+  CHECK_REJECTS(labels("x\ny\nz\n"), "2 rows", "--header");
+  CHECK_REJECTS(labels("file,c\n7.png,x\n8.png,y\n9.png,x\n"), "'7.png'", "'a/1.png'");
+  CHECK_REJECTS(labels("file,c\n1.png,x\n2.png,x\n1.png,y\n"), "rows 1 and 3", "'c'");
+  CHECK_REJECTS(labels("file,c\n1.png,x\n1.png,y\n"), "rows 1 and 2", "'c'");
+  CHECK_REJECTS(labels("file,c\n1.png,x\n", pictures({"a/1.png", "b/1.png"})), "several pictures");
+  CHECK_REJECTS(labels("file\n1.png\n2.png\n"), "no labels");
+  // Row numbers from 1 must not be taken for the names of pictures numbered from 0.
+  CHECK(spelled(labels("n,c\n1,x\n2,x\n3,y\n", pictures({"0.png", "1.png", "2.png"}))) ==
+        "c: x x y;");
+}
+
+TEST_CASE("CelebA's lists load in each of their layouts", "[io]") {
+  const ImageSet images = pictures({"000001.jpg", "000002.jpg", "000003.jpg"});
+  const std::string list =
+      "5_o_Clock_Shadow Male Smiling \r\n000001.jpg -1  1  1\r\n000002.jpg  1 -1  1\r\n"
+      "000003.jpg -1 -1 -1\r\n000004.jpg  1  1  1\r\n";
+  const std::string kaggle =
+      "image_id,5_o_Clock_Shadow,Male,Smiling\n000001.jpg,-1,1,1\n000002.jpg,1,-1,1\n000003.jpg,-1,"
+      "-1,-1\n";
+  const std::string expected = "5_o_Clock_Shadow: -1 1 -1;Male: 1 -1 -1;Smiling: 1 1 -1;";
+  for (const std::string& text : {"4\r\n" + list, list, kaggle})
+    CHECK(spelled(labels(text, images)) == expected);
+  CHECK(spelled(labels("000001.jpg 0\n000002.jpg 0\n000003.jpg 2\n", images)) == "label: 0 0 2;");
+
+  const TemporaryFolder folder;
+  folder.write("Anno/list_attr_celeba.txt", list);
+  folder.write("Img/img_align_celeba/.keep", "");
+  CHECK(spelled(read_labels("", pictures(images.files, folder.path("Img/img_align_celeba")))) ==
+        expected);
+}
+
+TEST_CASE("nested folders are labels", "[io]") {
+  const ImageSet nested =
+      pictures({"all/bag/red/1.png", "all/bag/blue/1.png", "all/hat/red/1.png"});
+  CHECK(spelled(read_labels("", nested)) == "folder_2: bag bag hat;folder_3: red blue red;");
+  CHECK(spelled(read_labels("", nested, {{"folder_3"}})) == "folder_3: red blue red;");
+  CHECK(spelled(read_labels("", pictures(three_files), {{"kind"}})) == "kind: a a b;");
+  CHECK(spelled(read_labels("", pictures({"hue=red/1.png", "hue=blue/2.png"}))) ==
+        "hue: red blue;");
+  CHECK_REJECTS(read_labels("", pictures({"a/1.png", "2.png"})), "'2.png'", "depths");
+  CHECK_REJECTS(read_labels("", pictures({"1.png"})), "--labels");
+}
+
+TEST_CASE("the public picture sets find their labels", "[io]") {
+  NEEDS_PUBLIC_DATA();
+  const ImageSet faces = read_images(public_data("faces"));
+  const Attribute pose = read_labels("", faces, {{"pose"}}).attributes[0];
+  REQUIRE(faces.shape() == Shape{624, 60, 64, 1});
+  int agreeing = 0;
+  for (int i = 0; i < 624; ++i)
+    agreeing += faces.files[i].find('_' + pose.values[pose.labels[i]]) < SIZE_MAX;
+  CHECK(agreeing == 624);
+
+  const ImageSet digits = read_images(public_data("mnist/t10k-images-idx3-ubyte.gz"));
+  CHECK(digits.shape() == Shape{10000, 28, 28, 1});
+  CHECK(spelled(read_labels("", digits)).starts_with("label: 7 2 1 0 4 1 4 9 5 9 "));
+}
