@@ -156,7 +156,9 @@ class HeadingFinder {
     for (std::size_t i = 0; i < end; ++i) {
       const Record& row = rows_[i];
       const auto [numbers, words] = tally(row);
-      if (has_numbers() && words <= numbers) continue;
+      const bool has_bare_corner =
+          numbers == 0 && row.cells[0].text.empty() && row.filled_cells() + 1 == width_;
+      if (has_numbers() && words <= numbers && !has_bare_corner) continue;
       if (row.filled_cells() * 2 < width_ ||
           (width_ == 2 && row.cells.size() == 1 && !has_row_names(i))) {
         continue;

@@ -51,7 +51,12 @@ template <class Read>
 int accepted_beginnings(const std::string& file, const Read& read) {
   int accepted = 0;
   for (std::size_t size = 0; size < file.size(); size += 1 + size / 40) {
-    accepted += rejection_fault([&] { read(file.substr(0, size)); }, {}).empty() ? 0 : 1;
+    try {
+      read(file.substr(0, size));
+      ++accepted;
+    } catch (const InputError&) {
+      continue;
+    }
   }
   return accepted;
 }

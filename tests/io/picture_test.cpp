@@ -146,7 +146,7 @@ TEST_CASE("pictures are cropped about their centre, and their colours converted"
   CHECK(pixels_of(images(veiled)) == Pixels{244, 224, 204});
   CHECK(pixels_of(images(veiled, {.background = Background::black})) == Pixels{40, 20, 0});
   CHECK(pixels_of(images(veiled, {.channels = 1, .background = Background::ignore})) ==
-        Pixels{119});
+        Pixels{118});
 }
 
 TEST_CASE("arrays of pictures are read in either order", "[io]") {

@@ -18,6 +18,7 @@ from PIL import Image, ImageOps
 from safetensors.torch import save_file
 
 ORIENTATION_TAG = 0x0112
+PNG_DEPTH_OFFSET = 24
 
 
 def scene(width: int, height: int) -> Any:
@@ -35,6 +36,9 @@ def as_pillow_sees(path: Path) -> Any:
         grey = (deep >> 8).astype(np.uint8)
         alpha = np.where(deep == picture.info.get("transparency", -1), 0, 255).astype(np.uint8)
         return Image.fromarray(np.dstack([grey, grey, grey, alpha]))
+    if picture.mode == "L" and "transparency" in picture.info:
+        # Pillow stretches 2-bit and 4-bit grey to 8 bits, but not the transparent value.
+        picture.info["transparency"] *= 255 // (2 ** path.read_bytes()[PNG_DEPTH_OFFSET] - 1)
     return picture.convert("RGBA")
 
 
