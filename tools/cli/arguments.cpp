@@ -46,7 +46,7 @@ std::string range_text(const std::string& least, const std::string& most, bool b
 const std::vector<Flag>& common_flags() {
   static const std::vector<Flag> flags = {
       {"--seed", "N", "the seed of all random choices (default 0)"},
-      {"--threads", "N", "threads to use; results do not depend on it (default: all cores)"},
+      {"--threads", "N", "how many threads to use (default all cores)"},
       {"--json", "", "print the result as one JSON object"},
       {"--quiet", "", "show no progress"},
       {"--help", "", "show this help", Use::optional, "-h"}};
