@@ -94,7 +94,10 @@ std::optional<double> parse_unsigned(std::string_view text, char decimal) {
 }
 
 std::optional<double> parse_decorated(std::string_view cell, char decimal) {
-  if (cell.size() > 1000) return std::nullopt;
+  const bool has_inner_dashes =
+      cell.size() > 2 && std::count(cell.begin() + 1, cell.end() - 1, '-') > 1;
+  const bool is_date = has_inner_dashes || cell.find_first_of("/:") != std::string_view::npos;
+  if (cell.size() > 1000 || is_date) return std::nullopt;  // Spares whole columns the work below.
   const std::string folded = fold_name(cell);  // Full-width digits and wide spaces become plain.
   std::string_view text = folded;
   const Words minus_signs{"-", "−", "–"}, currencies{"$", "€", "£", "¥", "₹"};
@@ -120,7 +123,7 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
   const char first = static_cast<char>(cell.front() | 0x20);
   if (first >= 'a' && first <= 'z' && first != 'i') return std::nullopt;
 
-  // Nearly every cell is plain, or would be but for its decimal comma.
+  // Most cells are plain, or would be but for a decimal comma.
   std::array<char, 40> copy;
   std::string_view plain = cell;
   if (decimal == ',') {
@@ -145,6 +148,8 @@ bool means_no_label(std::string_view cell) {
 }
 
 bool means_missing(std::string_view cell) {
+  if (cell.size() > 7) return false;  // No spelling is longer.
+
   return means_no_label(cell) || is_among(cell, {"-", "--", "---", "–", "—", ".", "..", "..."}) ||
          is_among(cell, {"n.a.", "none", "nil", "missing", "unknown", "NaT", "-nan", "1.#QNAN",
                          "-1.#IND"});
@@ -180,7 +185,7 @@ bool looks_like_unit(std::string_view cell) {
 bool looks_like_date(std::string_view cell) {
   const auto count = [&](char mark) { return std::ranges::count(cell, mark); };
   return !cell.empty() && is_digit(cell.front()) && std::ranges::count_if(cell, is_digit) >= 3 &&
-         (count('-') >= 2 || count('/') == 2 || count('.') == 2 || count(':') >= 1);
+         (count('-') >= 2 || count('/') == 2 || count(':') >= 1 || count('.') == 2);
 }
 
 std::string exact_text(double value) {

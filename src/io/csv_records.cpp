@@ -7,6 +7,7 @@
 #include "io/cells.hpp"
 #include "io/limits.hpp"
 #include "io/names.hpp"
+#include "io/plain_number.hpp"
 
 namespace polyad {
 namespace {
@@ -110,6 +111,23 @@ bool RecordReader::read_quoted(Cell& cell) {
   return true;
 }
 
+void RecordReader::expect_numbers(char decimal) {
+  const bool can_tell_ends =
+      separator_ != decimal && std::string_view(",;|\t \n").find(separator_) != none;
+  decimal_ = can_tell_ends ? decimal : '\0';
+}
+
+inline bool RecordReader::read_number(Cell& cell) {
+  const std::string_view rest(document_.text.data() + offset_, document_.text.size() - offset_);
+  const std::size_t size = decimal_ == 0 ? 0 : read_plain_number(rest, decimal_, cell.number);
+  if (size == 0 || size == rest.size() || !ends_cell_[static_cast<unsigned char>(rest[size])])
+    return false;
+  cell.text = {rest.data(), size};
+  cell.is_plain_number = true;
+  offset_ += size;
+  return true;
+}
+
 bool RecordReader::read_cells(Record& record) {
   const std::string_view text = document_.text;
   record.start = offset_;
@@ -117,7 +135,8 @@ bool RecordReader::read_cells(Record& record) {
   for (bool is_last = false; !is_last;) {
     offset_ = skip_blanks(offset_);
     Cell& cell = record.cells.emplace_back();
-    if (offset_ == text.size() || text[offset_] != '"' || !read_quoted(cell)) {
+    const bool opens_quote = offset_ < text.size() && text[offset_] == '"';
+    if (!(opens_quote ? read_quoted(cell) : read_number(cell))) {
       if (has_open_quote_) return false;
       const std::size_t end = cell_end(offset_);
       cell.text = trim({text.data() + offset_, end - offset_});

@@ -18,6 +18,8 @@ inline constexpr char no_separator = '\n';
 struct Cell {
   std::string_view text;  ///< Trimmed and without its quotes. Quotes within are still doubled.
   bool quoted = false;
+  bool is_plain_number = false;  ///< See RecordReader::expect_numbers.
+  double number = 0;
 
   std::string unescaped() const;
 };
@@ -54,6 +56,9 @@ class RecordReader {
   /// The same, but false for an unclosed quote, which may only mean that the separator is wrong.
   bool try_next(Record& record, std::size_t limit = SIZE_MAX);
 
+  /// From now on, reads plain numbers with this decimal mark in the same pass that finds their end.
+  void expect_numbers(char decimal);
+
   std::size_t offset() const { return offset_; }
   std::int64_t comments = 0, empty_rows = 0;
 
@@ -63,9 +68,10 @@ class RecordReader {
   std::size_t skip_blanks(std::size_t offset) const;
   std::size_t cell_end(std::size_t offset) const;
   bool read_quoted(Cell& cell);
+  bool read_number(Cell& cell);
 
   Document document_;
-  char separator_;
+  char separator_, decimal_ = 0;
   std::size_t offset_;
   std::array<bool, 256> ends_cell_{};
   bool has_open_quote_ = false;

@@ -80,7 +80,10 @@ DecodedText decode_table(const Bytes& file, const TableFormat& format, const std
 class NumberParser {
  public:
   NumberParser(const CsvLayout& layout, const TableFormat& format)
-      : layout_(layout), spellings_(format.missing), styles_(layout.number_styles(format.decimal)) {
+      : layout_(layout),
+        spellings_(format.missing),
+        styles_(layout.number_styles(format.decimal)),
+        usual_decimal_(std::ranges::count(styles_, ',', &NumberStyle::decimal) > 0 ? ',' : '.') {
     for (const std::string& spelling : spellings_) {
       if (const auto code = parse_number(spelling, '.')) missing_codes_.push_back(*code);
     }
@@ -137,9 +140,14 @@ class NumberParser {
     block.values.clear();
     block.columns.assign(styles_.size(), {});
     RecordReader reader = layout_.reader_at(block.start);
+    reader.expect_numbers(usual_decimal_);
     for (Record row; layout_.next_row(reader, row, block.limit);) {
       for (std::size_t c = 0; c < styles_.size(); ++c) {
-        block.values.push_back(parse_cell(row.cells[c].text, styles_[c], block.columns[c]));
+        const Cell& cell = row.cells[c];
+        const bool is_read =
+            cell.is_plain_number && styles_[c].decimal == usual_decimal_ && spellings_.empty();
+        block.values.push_back(is_read ? cell.number
+                                       : parse_cell(cell.text, styles_[c], block.columns[c]));
       }
     }
     block.end = reader.offset();
@@ -217,13 +225,13 @@ class NumberParser {
       }
       table.columns.push_back(std::move(column));
     }
-    const bool has_commas = std::ranges::count(styles_, ',', &NumberStyle::decimal) > 0;
-    table.report.format += has_commas ? ", decimal comma" : "";
+    table.report.format += usual_decimal_ == ',' ? ", decimal comma" : "";
   }
 
   const CsvLayout& layout_;
   const std::vector<std::string>& spellings_;
   std::vector<NumberStyle> styles_;
+  char usual_decimal_;
   std::vector<double> missing_codes_;
 };
 

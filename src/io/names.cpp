@@ -104,6 +104,9 @@ std::string_view take_digits(std::string_view& text) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
+  if (text.empty() || (is_plainly_visible(text.front()) && is_plainly_visible(text.back())))
+    return text;
+
   while (const std::size_t size = leading_blank(text)) text.remove_prefix(size);
   while (const std::size_t size = trailing_blank(text)) text.remove_suffix(size);
   return text;

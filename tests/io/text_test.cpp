@@ -5,6 +5,7 @@
 #include "io/csv_writer.hpp"
 #include "io/json.hpp"
 #include "io/names.hpp"
+#include "io/plain_number.hpp"
 #include "testing.hpp"
 
 using namespace polyad;
@@ -100,22 +101,26 @@ TEST_CASE("a label used as a file name stays in its folder", "[io]") {
 }
 
 TEST_CASE("numbers are read as people write them", "[io]") {
-  const std::vector<std::tuple<const char*, char, double>> numbers{{".28", '.', 0.28},
-                                                                   {"+5.", '.', 5},
-                                                                   {"1,234,567.5", '.', 1234567.5},
-                                                                   {"1.234,5", ',', 1234.5},
-                                                                   {"1\u202F234,5", ',', 1234.5},
-                                                                   {"1'234.5", '.', 1234.5},
-                                                                   {"12,34,567", '.', 1234567},
-                                                                   {"−2,5E-3", ',', -0.0025},
-                                                                   {"1.5D+02", '.', 150},
-                                                                   {"(7.5)", '.', -7.5},
-                                                                   {"7.5-", '.', -7.5},
-                                                                   {"-$1,200", '.', -1200},
-                                                                   {"3,5 €", ',', 3.5},
-                                                                   {"12.5%", '.', 0.125},
-                                                                   {"１２", '.', 12},
-                                                                   {"1e-999", '.', 0}};
+  const std::vector<std::tuple<const char*, char, double>> numbers{
+      {".28", '.', 0.28},
+      {"+5.", '.', 5},
+      {"1,234,567.5", '.', 1234567.5},
+      {"1.234,5", ',', 1234.5},
+      {"1.234.567", ',', 1234567},
+      {"1.234.567,25", ',', 1234567.25},
+      {"1.234.567 €", ',', 1234567},
+      {"1\u202F234,5", ',', 1234.5},
+      {"1'234.5", '.', 1234.5},
+      {"12,34,567", '.', 1234567},
+      {"−2,5E-3", ',', -0.0025},
+      {"1.5D+02", '.', 150},
+      {"(7.5)", '.', -7.5},
+      {"7.5-", '.', -7.5},
+      {"-$1,200", '.', -1200},
+      {"3,5 €", ',', 3.5},
+      {"12.5%", '.', 0.125},
+      {"１２", '.', 12},
+      {"1e-999", '.', 0}};
   for (const auto& [text, decimal, value] : numbers) {
     CAPTURE(text);
     CHECK(parse_number(text, decimal) == value);
@@ -124,6 +129,19 @@ TEST_CASE("numbers are read as people write them", "[io]") {
                            "--1", "2024-01-05", "1 2", "nan", "-nan", "12a", "(-1)", "e5", "$"}) {
     CAPTURE(text);
     CHECK(!parse_number(text, '.'));
+  }
+}
+
+TEST_CASE("the quick way to read a number agrees with strtod", "[io]") {
+  Rng rng(6);
+  const Strings digits{"0", "1", "2", "3", "5", "7", "9"};
+  for (int trial = 0; trial < 2000; ++trial) {
+    const std::string text = random_text(rng, {"-"}, 1) + random_text(rng, digits, 10) + '.' +
+                             random_text(rng, digits, 12) + '1' + random_text(rng, {"e-7"}, 1);
+    double value = 0;
+    CAPTURE(text);
+    REQUIRE(read_plain_number(text + ",8", '.', value) == text.size());
+    REQUIRE(value == std::strtod(text.c_str(), nullptr));
   }
 }
 

@@ -3,7 +3,9 @@
 
 #include "command.hpp"
 #include "io/names.hpp"
+#include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
+#include "vae/inspection.hpp"
 
 namespace polyad::cli {
 namespace {
