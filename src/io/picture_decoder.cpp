@@ -58,6 +58,8 @@ const stbi_uc* start_of(std::string_view bytes) {
 [[noreturn]] void report_failure(std::string_view source) {
   if (decoder_memory.ran_out) throw std::bad_alloc();
   const char* reason = stbi_failure_reason();
+  require(reason == nullptr || std::string_view(reason) != "outofmem", source,
+          " is damaged: it holds more data than a picture of its size can");
   const bool is_vague = reason == nullptr || std::string_view(reason) == "unknown image type";
   reject(source, " is damaged or of an unusual kind", is_vague ? "" : join_text(" (", reason, ')'));
 }

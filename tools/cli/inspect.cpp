@@ -6,6 +6,7 @@
 #include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
 #include "vae/inspection.hpp"
+#include "vae/state.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -17,20 +18,60 @@ Json structured(const std::string& text) try {
   return text;
 }
 
+/// On one line, without JSON's punctuation.
+std::string brief(const Json& value) {
+  if (value.type() == Json::Type::string) return value.as_string();
+  if (value.type() == Json::Type::real) return format_number(value.as_number());
+  if (value.type() < Json::Type::array) return value.dump();
+  std::vector<std::string> parts;
+  for (const Json& item : value.items()) {
+    const std::string key =
+        value.type() == Json::Type::object ? value.keys()[parts.size()] + ' ' : "";
+    parts.push_back(key + brief(item));
+  }
+  return joined(parts);
+}
+
+/// Objects open out into a row for each key, and lists of them into a row for each item.
 void add_settings(TextTable& table, const std::string& name, const Json& value) {
-  if (value.type() == Json::Type::object) {
+  const auto is_object = [](const Json& item) { return item.type() == Json::Type::object; };
+  if (is_object(value)) {
     for (std::size_t i = 0; i < value.keys().size(); ++i) {
       add_settings(table, join_text(name, name.empty() ? "" : ".", value.keys()[i]),
                    value.items()[i]);
     }
-  } else if (value.type() == Json::Type::array && !value.items().empty() &&
-             value.items()[0].type() == Json::Type::object) {
-    for (std::size_t i = 0; i < value.items().size(); ++i)
-      add_settings(table, join_text(name, '.', i), value.items()[i]);
+  } else if (value.type() == Json::Type::array && std::ranges::any_of(value.items(), is_object)) {
+    for (const Json& item : value.items()) table.add_row({printable(name), printable(brief(item))});
   } else {
-    table.add_row({printable(name), printable(value.type() == Json::Type::string ? value.as_string()
-                                                                                 : value.dump(1))});
+    table.add_row({printable(name), printable(brief(value))});
   }
+}
+
+/// Opens the model as its kind does, which finds any damage, and tells what it has learned.
+Json learned_by(const ModelFile& file) {
+  if (file.text("kind") == "gmm") load_mixture(file);
+  if (file.text("kind") != "vae") return {};
+  // Only the program that has its author's networks can open such a model.
+  const Json settings = structured(file.text("settings"));
+  if (settings.type() == Json::Type::object && settings.at("networks") == Json("custom")) return {};
+  return inspect_vae(Vae(std::make_shared<detail::VaeState>(from_model_file(file, {}))));
+}
+
+void print_learned(const Json& learned, Console& console) {
+  console.print('\n', grouped(learned.at("parameters").as_integer()), " trained parameters");
+  TextTable effects({"effect on the prior's mean", "size"}),
+      missing({"missing combination", "determined", "trust"});
+  for (const Json& effect : learned.at("effects").items()) {
+    effects.add_row({printable(joined(effect.at("attributes").as_strings(), " x ")),
+                     fixed(effect.at("size").as_number(), 3)});
+  }
+  for (const Json& cell : learned.at("missing").items()) {
+    missing.add_row({printable(cell.at("combination").as_string()),
+                     cell.at("determined").as_bool() ? "yes" : "no",
+                     fixed(cell.at("trust").as_number(), 2)});
+  }
+  if (!learned.at("effects").items().empty()) console.print('\n', effects);
+  if (!learned.at("missing").items().empty()) console.print('\n', missing);
 }
 
 Json inspect(const Arguments& arguments, Console& console) {
@@ -38,6 +79,7 @@ Json inspect(const Arguments& arguments, Console& console) {
   const bool is_polyad =
       model.metadata.contains("kind") && model.metadata.contains("format_version");
   if (is_polyad) model.require_kind(model.text("kind"));
+  const Json learned = is_polyad ? learned_by(model) : Json();
 
   Json metadata = Json::object(), tensors = Json::array(), parts = Json::object();
   for (const auto& [key, text] : model.metadata) metadata[key] = structured(text);
@@ -73,17 +115,20 @@ Json inspect(const Arguments& arguments, Console& console) {
   if (!model.metadata.empty()) console.print('\n', settings);
   if (!names.empty()) console.print('\n', listing);
   if (part_sizes.size() < names.size()) console.print('\n', totals);
+  if (!learned.is_null()) print_learned(learned, console);
   return Json::object({{"kind", is_polyad ? Json(model.text("kind")) : Json()},
                        {"format_version", is_polyad ? Json(model.text("format_version")) : Json()},
                        {"metadata", metadata},
                        {"tensors", tensors},
                        {"parts", parts},
-                       {"parameters", total}});
+                       {"values", total},
+                       {"parameters", learned.is_null() ? Json(total) : learned.at("parameters")},
+                       {"learned", learned}});
 }
 
 const Registration inspect_command(
     {.name = "inspect",
-     .summary = "Show a model's kind, settings, tensors and parameter counts",
+     .summary = "Show a model's settings, tensors and learned effects",
      .operands = {{"MODEL", "a model, or any other safetensors file"}},
      .examples = {"polyad inspect model.safetensors"},
      .run = inspect});
