@@ -11,14 +11,6 @@
 
 #include "polyad/runtime.hpp"
 
-#if defined(__SANITIZE_ADDRESS__)
-#define POLYAD_ADDRESS_SANITIZER
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define POLYAD_ADDRESS_SANITIZER
-#endif
-#endif
-
 namespace polyad {
 namespace {
 

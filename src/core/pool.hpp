@@ -6,6 +6,14 @@
 #include <memory>
 #include <vector>
 
+#if defined(__SANITIZE_ADDRESS__)
+#define POLYAD_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define POLYAD_ADDRESS_SANITIZER
+#endif
+#endif
+
 namespace polyad {
 
 /// Aligned to 64 bytes. Thread-safe. Throws std::bad_alloc.

@@ -87,14 +87,16 @@ TEST_CASE("Winograd convolutions match the plain one at odd sizes", "[kernels]")
 
 TEST_CASE("Fast convolutions match the plain one across their block sizes", "[kernels]") {
   const Layer layers[] = {
-      {25, 8, 72, 17, 4, 2, 1},       // Several slices of channels, and a long depth.
-      {1, {70, 66}, 8, 8, 4, 2, 0},   // Several blocks of tiles within one sample.
-      {9, 16, 8, 40, 3, 1, 1},        // Several panels of features.
-      {7, 32, 3, 16, 4, 2, 1},        // A first layer.
-      {3, {28, 30}, 1, 24, 3, 1, 1},  // A grey one.
-      {2, 10, 15, 65, 3, 1, 0},       // Large enough for OpenBLAS.
-      {1, 8, 32, 64, 4, 2, 1},        // One block, whose product is shared between threads.
-      {5, 4, 9, 7, 4, 1, 0},          // The kernel covers the image.
+      {25, 8, 72, 17, 4, 2, 1},        // Several slices of channels, and a long depth.
+      {1, {70, 66}, 8, 8, 4, 2, 0},    // Several blocks of tiles within one sample.
+      {17, 16, 8, 9, 3, 1, 1},         // Several rounds of tiles.
+      {1, {184, 180}, 8, 8, 3, 1, 1},  // More rounds than partial sums.
+      {9, 16, 8, 40, 3, 1, 1},         // Several panels of features.
+      {7, 32, 3, 16, 4, 2, 1},         // A first layer.
+      {3, {28, 30}, 1, 24, 3, 1, 1},   // A grey one.
+      {2, 10, 15, 65, 3, 1, 0},        // Large enough for OpenBLAS.
+      {1, 8, 32, 64, 4, 2, 1},         // One block, whose product is shared between threads.
+      {5, 4, 9, 7, 4, 1, 0},           // The kernel covers the image.
       {0, 8, 8, 8, 4, 2, 1},
   };
   Rng rng(13);

@@ -93,7 +93,7 @@ void weight_gradient(const Window& w, const void* image, const void* output, voi
   const Blocks blocks(w);
   const Index size = blocks.depth * w.features;
   const PartialSums<T> sums(size, blocks.count);
-  const Scratch<T> patches(blocks.rows * blocks.depth, worker_count(sums.parts()));
+  const Scratch<T> patches(blocks.rows * blocks.depth, sums.workers());
   sums.compute(static_cast<T*>(weight), [&](Index block, T* sum, bool accumulate, int worker) {
     const Index first = block * blocks.rows;
     const Index rows = smaller(blocks.rows, blocks.pixels - first);

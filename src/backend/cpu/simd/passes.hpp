@@ -126,31 +126,42 @@ class PartialSums {
   PartialSums(Index size, Index terms)
       : size_(size),
         terms_(terms),
-        parts_(smaller(terms, size > 64 * piece_size  ? 2
-                              : size > 4 * piece_size ? 8
-                                                      : 32)),
-        sums_(size, parts_) {}
+        parts_(smaller(terms, size > 64 * piece_size ? 2
+                              : size > piece_size    ? 8
+                                                     : 16)),
+        others_(size, larger(parts_ - 1, 0)) {}
 
-  Index parts() const { return parts_; }
+  /// With too few parts to keep the threads busy this is 1, and a term may use them all itself.
+  int workers() const {
+    return worker_count(parts_) == worker_count(parts_ + 1) ? worker_count(parts_) : 1;
+  }
 
   /// add_term(term, sum, accumulate, worker) writes a term to `sum`, or adds it if `accumulate`.
   template <class AddTerm>
   void compute(T* total, const AddTerm& add_term) const {
-    parallel_for(parts_, [&](Index part, int worker) {
+    const auto add_part = [&](Index part, int worker) {
       const Index first = part * terms_ / parts_;
+      T* const sum = part == 0 ? total : others_.of(part - 1);
       for (Index term = first; term < (part + 1) * terms_ / parts_; ++term)
-        add_term(term, sums_.of(part), term > first, worker);
-    });
+        add_term(term, sum, term > first, worker);
+    };
+    if (workers() > 1) {
+      parallel_for(parts_, add_part);
+    } else {
+      for (Index part = 0; part < parts_; ++part) add_part(part, 0);
+    }
+    if (parts_ == 0) zero_run(total, size_);
+    if (parts_ <= 1) return;
     flat_pass<T>(size_, [this, total](Index i, auto access) {
-      Vector<T> sum{};
-      for (Index part = 0; part < parts_; ++part) sum += access.load(sums_.of(part) + i);
+      Vector<T> sum = access.load(total + i);
+      for (Index part = 1; part < parts_; ++part) sum += access.load(others_.of(part - 1) + i);
       access.store(total + i, sum);
     });
   }
 
  private:
   Index size_, terms_, parts_;
-  Scratch<T> sums_;
+  Scratch<T> others_;
 };
 
 /// An Epilogue made ready to apply to any run of whole rows, on the calling thread.

@@ -53,6 +53,7 @@ void multiply_panel(const Product<T>& p, const T* b, T* c) {
     const Index rows = left > 2 * group_rows + 2 || left % group_rows == 0
                            ? group_rows
                            : divide_up(left, divide_up(left, group_rows));
+    if (p.upcoming != nullptr) p.upcoming->fetch(p.depth / 8);
     switch (rows) {
       case 1: multiply_group<1, Vectors>(p, a, b, c, fetcher); break;
       case 2: multiply_group<2, Vectors>(p, a, b, c, fetcher); break;

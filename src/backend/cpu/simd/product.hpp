@@ -13,6 +13,34 @@ inline constexpr Index panel_width = 2 * lanes<T>;
 /// Rows are worked on in groups of at most this many.
 inline constexpr Index group_rows = 6;
 
+/// Memory that the caller will touch after a run of products. Those leave the memory bus idle, so
+/// they fetch it a little at a time. The addresses need not be valid.
+class Upcoming {
+ public:
+  template <class T>
+  POLYAD_INLINE void add(const T* array, Index first, Index count) {
+    const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(array) + first * sizeof(T);
+    ranges_[added_++] = {start, start + count * sizeof(T)};
+  }
+
+  POLYAD_INLINE void fetch(Index lines) {
+    for (; current_ < added_ && lines > 0; --lines) {
+      Range& range = ranges_[current_];
+      __builtin_prefetch(reinterpret_cast<const void*>(range.next), 0, 2);
+      range.next += 64;
+      if (range.next >= range.end) ++current_;
+    }
+  }
+
+ private:
+  struct Range {
+    std::uintptr_t next, end;
+  };
+  Range ranges_[2] = {};
+  int added_ = 0;
+  int current_ = 0;
+};
+
 /// c [rows, columns] = a [rows, depth] b [depth, columns], or c += that.
 /// It is fastest when `columns` is a multiple of the lanes, and a panel of b fits the L1 cache.
 template <class T>
@@ -32,6 +60,7 @@ struct Product {
   /// If b is a run of packed panels, the distance in elements from a panel to the one that is used
   /// next. That one is then fetched from the outer caches while this one is in use.
   Index b_lookahead = 0;
+  Upcoming* upcoming = nullptr;
 };
 
 /// On the calling thread. Each element's terms are added in order of depth.

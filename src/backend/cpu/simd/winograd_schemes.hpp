@@ -109,4 +109,21 @@ POLYAD_INLINE void transform(const Read& read, const Write& write) {
   }
 }
 
+/// Stores M X M' with one element at each point, in row-major order.
+template <const auto& M, class Read>
+POLYAD_INLINE void transform_to_points(const Read& read, float* target, Index point_step) {
+  transform<M>(read, [&](int /*y*/, int /*x*/, Vector<float> value) {
+    store(target, value);
+    target += point_step;
+  });
+}
+
+/// Computes M' X M for an X with one element at each point.
+template <const auto& M, class Write>
+POLYAD_INLINE void transform_from_points(const float* source, Index point_step,
+                                         const Write& write) {
+  transform<transpose_of<M>>(
+      [&](int y, int x) { return load(source + (y * M.rows + x) * point_step); }, write);
+}
+
 }  // namespace polyad::POLYAD_ISA

@@ -1,4 +1,4 @@
-// Moving tiles of pictures and weights to Winograd's points and back, with channels in the lanes.
+// Moving tiles of pictures to Winograd's points and back, with the channels in the lanes.
 #pragma once
 
 #include "backend/cpu/simd/passes.hpp"
@@ -7,8 +7,9 @@
 
 namespace polyad::POLYAD_ISA {
 
-/// One matrix for each point: element (point, row, column) is data[point * point_step + row *
-/// row_step + column]. Rows have room for whole vectors.
+constexpr Index in_vectors(Index count) { return round_up(count, lanes<float>); }
+
+/// One matrix for each point. Rows have room for whole vectors.
 struct PointMatrices {
   float* data;
   Index point_step;
@@ -16,12 +17,22 @@ struct PointMatrices {
 
   /// Steps of an odd number of cache lines spread the points and rows over all sets of the cache.
   static constexpr Index padded(Index count) { return (divide_up(count, 16) | 1) * 16; }
-  static constexpr Index plane(Index rows, Index columns) { return padded(rows * padded(columns)); }
-  static PointMatrices over(float* memory, Index rows, Index columns) {
-    return {memory, plane(rows, columns), padded(columns)};
-  }
 
   float* at(Index point, Index row = 0) const { return data + point * point_step + row * row_step; }
+};
+
+/// PointMatrices for each worker.
+class PointScratch {
+ public:
+  PointScratch(Index points, Index rows, Index columns, int workers)
+      : row_step_(PointMatrices::padded(columns)),
+        point_step_(PointMatrices::padded(rows * row_step_)),
+        memory_(points * point_step_, workers) {}
+  PointMatrices of(int worker) const { return {memory_.of(worker), point_step_, row_step_}; }
+
+ private:
+  Index row_step_, point_step_;
+  Scratch<float> memory_;
 };
 
 /// A range of the image's channels within one phase.
@@ -31,12 +42,14 @@ struct Slice {
   Index count;
 };
 
+/// Tiles are numbered through the whole batch. Each has one row in the matrix of each point: `row`
+/// is its place at the first point.
 template <class Scheme>
 class Tiles {
  public:
   static constexpr int side = Scheme::b.rows;        ///< Points along each axis.
   static constexpr int outputs = Scheme::a.columns;  ///< Output pixels along each axis of a tile.
-  static constexpr int taps = Scheme::g.columns;
+  static constexpr int taps = Scheme::g.columns;     ///< Along each axis of a phase's kernel.
   static constexpr Index points = Index{side} * side;
   static constexpr Index phases = Index{Scheme::stride} * Scheme::stride;
 
@@ -44,22 +57,46 @@ class Tiles {
       : w_(window),
         down_(divide_up(w_.y.output, outputs)),
         across_(divide_up(w_.x.output, outputs)),
-        spare_size_(round_up(larger(w_.channels, w_.features), 16)),
-        spare_(spare_size_, 1 + thread_limit()) {
-    zero_run(spare_.get(), spare_size_ * (1 + thread_limit()));
+        zeros_(larger(w_.channels, w_.features)),
+        waste_(larger(w_.channels, w_.features), worker_count(count())) {
+    zero_run(zeros_.get(), larger(w_.channels, w_.features));
+    for (int worker = 0; worker < worker_count(count()); ++worker)
+      zero_run(waste_.of(worker), w_.channels);
   }
 
   Index per_sample() const { return down_ * across_; }
   Index count() const { return w_.batch * per_sample(); }
+  /// The elements per tile, which tell roughly where in memory a run of tiles lies.
+  Index image_share() const { return w_.y.image * w_.x.image * w_.channels / per_sample(); }
+  Index output_share() const { return w_.y.output * w_.x.output * w_.features / per_sample(); }
 
-  /// V = B d B', for one tile's row of the matrices.
+  /// The offset of one channel's weights at tap (y, x) of a phase's small kernel.
+  POLYAD_INLINE static Index weight_row(const Window& w, Index phase, int y, int x, Index channel) {
+    constexpr Index stride = Scheme::stride;
+    const Index tap = (y * stride + phase / stride) * taps * stride + x * stride + phase % stride;
+    return (tap * w.channels + channel) * w.features;
+  }
+
+  /// V = B d B'
   [[gnu::flatten]] void image_to_points(const float* image, Index tile, const Slice& slice,
                                         float* row, Index point_step) const {
     const float* pixels[side][side];
-    find_image_pixels(image + slice.first, tile, slice.phase, zeros(), pixels);
+    find_image_pixels<const float*>(image + slice.first, tile, slice.phase, zeros_.get(), pixels);
     for_each_vector<float>(slice.count, [&](Index i, auto access) {
-      to_points<Scheme::b>(pixels, i, access, row + i, point_step);
+      transform_to_points<Scheme::b>([&](int y, int x) { return access.load(pixels[y][x] + i); },
+                                     row + i, point_step);
     });
+  }
+
+  /// A lone slice is too scattered for the CPU to fetch ahead by itself.
+  void prefetch_image(const float* image, Index tile, const Slice& slice) const {
+    const float* pixels[side][side];
+    find_image_pixels<const float*>(image + slice.first, tile, slice.phase, zeros_.get(), pixels);
+    for (Index i = 0; i < slice.count; i += 16) {
+      POLYAD_UNROLL for (int y = 0; y < side; ++y) {
+        POLYAD_UNROLL for (int x = 0; x < side; ++x) __builtin_prefetch(pixels[y][x] + i);
+      }
+    }
   }
 
   /// Z = A y A'. The row may be cut into panels, `panel_step` apart.
@@ -67,11 +104,11 @@ class Tiles {
                                          Index point_step,
                                          Index panel_step = panel_width<float>) const {
     const float* pixels[outputs][outputs];
-    find_output_pixels(output, tile, zeros(), pixels);
+    find_output_pixels<const float*>(output, tile, zeros_.get(), pixels);
     for_each_vector<float>(w_.features, [&](Index i, auto access) {
-      to_points<Scheme::a>(pixels, i, access,
-                           row + i / panel_width<float> * panel_step + i % panel_width<float>,
-                           point_step);
+      transform_to_points<Scheme::a>(
+          [&](int y, int x) { return access.load(pixels[y][x] + i); },
+          row + i / panel_width<float> * panel_step + i % panel_width<float>, point_step);
     });
   }
 
@@ -80,16 +117,14 @@ class Tiles {
                                          const Finisher<float>& finisher, float* output,
                                          int worker) const {
     float* pixels[outputs][outputs];
-    find_output_pixels(output, tile, waste(worker), pixels);
+    find_output_pixels(output, tile, waste_.of(worker), pixels);
     const float slope = finisher.slope();
     const float* const biases = finisher.bias();
     for_each_vector<float>(w_.features, [&](Index i, auto access) {
       const Vector<float> bias = load(biases + i);
-      transform<transpose_of<Scheme::a>>(
-          [&](int y, int x) { return load(row + (y * side + x) * point_step + i); },
-          [&](int y, int x, Vector<float> value) {
-            access.store(pixels[y][x] + i, rectify(value + bias, slope));
-          });
+      transform_from_points<Scheme::a>(row + i, point_step, [&](int y, int x, Vector<float> value) {
+        access.store(pixels[y][x] + i, rectify(value + bias, slope));
+      });
     });
   }
 
@@ -97,56 +132,41 @@ class Tiles {
   [[gnu::flatten]] void add_points_to_image(const float* row, Index point_step, Index tile,
                                             Index phase, float* image, int worker) const {
     float* pixels[side][side];
-    find_image_pixels(image, tile, phase, waste(worker), pixels);
+    find_image_pixels(image, tile, phase, waste_.of(worker), pixels);
     for_each_vector<float>(w_.channels, [&](Index i, auto access) {
-      transform<transpose_of<Scheme::b>>(
-          [&](int y, int x) { return load(row + (y * side + x) * point_step + i); },
-          [&](int y, int x, Vector<float> value) {
-            access.store(pixels[y][x] + i, access.load(pixels[y][x] + i) + value);
-          });
+      transform_from_points<Scheme::b>(row + i, point_step, [&](int y, int x, Vector<float> value) {
+        access.store(pixels[y][x] + i, access.load(pixels[y][x] + i) + value);
+      });
     });
   }
 
-  /// g = G' M G, for one channel and phase.
+  /// g = G' M G, or g += that, for one channel and phase.
   [[gnu::flatten]] void points_to_weight(const float* row, Index point_step, Index phase,
-                                         Index channel, float* weight) const {
-    for_each_vector<float>(w_.features, [&](Index i, auto access) {
-      transform<transpose_of<Scheme::g>>(
-          [&](int y, int x) { return load(row + (y * side + x) * point_step + i); },
-          [&](int y, int x, Vector<float> value) {
-            access.store(weight + (tap(phase, y, x) * w_.channels + channel) * w_.features + i,
-                         value);
-          });
+                                         Index channel, bool accumulate, float* weight) const {
+    const Window w = w_;
+    for_each_vector<float>(w.features, [&](Index i, auto access) {
+      transform_from_points<Scheme::g>(row + i, point_step, [&](int y, int x, Vector<float> value) {
+        float* const target = weight + weight_row(w, phase, y, x, channel) + i;
+        access.store(target, accumulate ? access.load(target) + value : value);
+      });
     });
-  }
-
-  /// Where tap (y, x) of a phase's small kernel stands among the taps of the whole one.
-  Index tap(Index phase, int y, int x) const {
-    return (y * Scheme::stride + phase / Scheme::stride) * w_.x.kernel + x * Scheme::stride +
-           phase % Scheme::stride;
   }
 
  private:
-  static Index thread_limit() { return worker_count(INT64_MAX); }
-
-  // Pixels outside a picture are read from zeros and written to waste, so no loop has to branch.
-  const float* zeros() const { return spare_.get(); }
-  float* waste(int worker) const { return spare_.of(1 + worker); }
-
   struct Grid {
     Index top, left, step, height, width, channels;
   };
 
+  // Pixels outside a picture are read from zeros and written to waste, so no transform branches.
   template <class Pointer, int Size>
-  POLYAD_INLINE static void find_pixels(Pointer sample, const Grid& grid, Pointer outside,
-                                        Pointer (&pixels)[Size][Size]) {
+  POLYAD_INLINE void find_pixels(Pointer batch, Index tile, const Grid& grid, Pointer outside,
+                                 Pointer (&pixels)[Size][Size]) const {
+    const Pointer sample = batch + tile / per_sample() * grid.height * grid.width * grid.channels;
     POLYAD_UNROLL for (int i = 0; i < Size; ++i) {
       const Index y = grid.top + i * grid.step;
       POLYAD_UNROLL for (int j = 0; j < Size; ++j) {
         const Index x = grid.left + j * grid.step;
-        const bool is_inside =
-            static_cast<std::uint64_t>(y) < static_cast<std::uint64_t>(grid.height) &&
-            static_cast<std::uint64_t>(x) < static_cast<std::uint64_t>(grid.width);
+        const bool is_inside = y >= 0 && y < grid.height && x >= 0 && x < grid.width;
         pixels[i][j] = is_inside ? sample + (y * grid.width + x) * grid.channels : outside;
       }
     }
@@ -155,43 +175,25 @@ class Tiles {
   template <class Pointer>
   POLYAD_INLINE void find_image_pixels(Pointer image, Index tile, Index phase, Pointer outside,
                                        Pointer (&pixels)[side][side]) const {
-    constexpr Index span = Index{outputs} * Scheme::stride;
-    const Grid grid{tile / across_ % down_ * span - w_.y.padding + phase / Scheme::stride,
-                    tile % across_ * span - w_.x.padding + phase % Scheme::stride,
-                    Scheme::stride,
-                    w_.y.image,
-                    w_.x.image,
-                    w_.channels};
-    find_pixels(image + tile / per_sample() * grid.height * grid.width * grid.channels, grid,
-                outside, pixels);
+    constexpr Index stride = Scheme::stride;
+    const Index top = tile / across_ % down_ * outputs * stride - w_.y.padding + phase / stride;
+    const Index left = tile % across_ * outputs * stride - w_.x.padding + phase % stride;
+    find_pixels(image, tile, {top, left, stride, w_.y.image, w_.x.image, w_.channels}, outside,
+                pixels);
   }
 
   template <class Pointer>
   POLYAD_INLINE void find_output_pixels(Pointer output, Index tile, Pointer outside,
                                         Pointer (&pixels)[outputs][outputs]) const {
-    const Grid grid{tile / across_ % down_ * outputs,
-                    tile % across_ * outputs,
-                    1,
-                    w_.y.output,
-                    w_.x.output,
-                    w_.features};
-    find_pixels(output + tile / per_sample() * grid.height * grid.width * grid.channels, grid,
-                outside, pixels);
-  }
-
-  template <const auto& M, int Size, class Access>
-  POLYAD_INLINE static void to_points(const float* (&pixels)[Size][Size], Index channel,
-                                      Access access, float* target, Index point_step) {
-    transform<M>([&](int y, int x) { return access.load(pixels[y][x] + channel); },
-                 [&](int /*y*/, int /*x*/, Vector<float> value) {
-                   store(target, value);
-                   target += point_step;
-                 });
+    const Index top = tile / across_ % down_ * outputs;
+    const Index left = tile % across_ * outputs;
+    find_pixels(output, tile, {top, left, 1, w_.y.output, w_.x.output, w_.features}, outside,
+                pixels);
   }
 
   Window w_;
-  Index down_, across_, spare_size_;
-  Scratch<float> spare_;
+  Index down_, across_;
+  Scratch<float> zeros_, waste_;
 };
 
 }  // namespace polyad::POLYAD_ISA

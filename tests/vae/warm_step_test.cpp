@@ -1,0 +1,98 @@
+// A warm training step must not call malloc, and must give the same weights on any thread count.
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+
+#include "backend/kernels.hpp"
+#include "core/pool.hpp"
+#include "vae/datasets.hpp"
+#include "vae/trainer.hpp"
+
+using namespace polyad;
+using namespace polyad::testing;
+
+namespace {
+
+VaeOptions small_options(bool batch_norm) {
+  VaeOptions options;
+  options.width = 8;
+  options.batch = 36;
+  options.epochs = 10;
+  options.batch_norm = batch_norm;
+  return options;
+}
+
+}  // namespace
+
+TEST_CASE("One seed gives the same weights on 1, 2 and 5 threads", "[training]") {
+  const LabelledImages data = draw_noise({100, 32, 32, 3}, 0);
+  for (const bool batch_norm : {false, true}) {
+    const auto train = [&](int threads) {
+      const RuntimeScope scope(std::string(active_kernels()), threads);
+      Trainer trainer(data.images, data.labels, small_options(batch_norm));
+      for (int step = 0; step < 4; ++step) trainer.step();
+      return trainer.checkpoint().tensors;
+    };
+    const NamedTensors expected = train(1);
+    for (const int threads : {2, 5}) {
+      for (const auto& [name, values] : train(threads)) {
+        INFO(name << " on " << threads << " threads");
+        CHECK(identical(values, expected.at(name)));
+      }
+    }
+  }
+}
+
+// Defining these replaces the C library's for the whole process, OpenMP and OpenBLAS included.
+// The sanitizers bring their own, and turn the pool off.
+#if defined(__GLIBC__) && !defined(POLYAD_ADDRESS_SANITIZER)
+
+namespace {
+std::atomic<long> allocations = 0;
+}
+
+extern "C" {
+void* __libc_malloc(std::size_t bytes);
+void* __libc_calloc(std::size_t count, std::size_t bytes);
+void* __libc_realloc(void* memory, std::size_t bytes);
+void* __libc_memalign(std::size_t alignment, std::size_t bytes);
+
+void* malloc(std::size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
+void* calloc(std::size_t count, std::size_t bytes) noexcept {
+  return ++allocations, __libc_calloc(count, bytes);
+}
+void* realloc(void* memory, std::size_t bytes) noexcept {
+  return ++allocations, __libc_realloc(memory, bytes);
+}
+void* memalign(std::size_t alignment, std::size_t bytes) noexcept {
+  return ++allocations, __libc_memalign(alignment, bytes);
+}
+void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcept {
+  return memalign(alignment, bytes);
+}
+int posix_memalign(void** memory, std::size_t alignment, std::size_t bytes) noexcept {
+  *memory = memalign(alignment, bytes);
+  return *memory != nullptr ? 0 : ENOMEM;
+}
+}
+
+TEST_CASE("A warm training step never calls malloc", "[training]") {
+  const LabelledImages data = draw_noise({100, 32, 32, 3}, 0);
+  for (const bool batch_norm : {false, true}) {
+    for (const int threads : {1, 2}) {
+      const RuntimeScope scope(std::string(active_kernels()), threads);
+      release_cached_memory();
+      Trainer trainer(data.images, data.labels, small_options(batch_norm));
+      const auto allocations_in_epoch = [&] {
+        const long before = allocations;
+        for (int step = 0; step < trainer.steps_per_epoch(); ++step) trainer.step();
+        return allocations - before;
+      };
+      INFO(threads << " threads" << (batch_norm ? ", batch norm" : ""));
+      CHECK(allocations_in_epoch() > 0);
+      CHECK(allocations_in_epoch() + allocations_in_epoch() == 0);
+    }
+  }
+}
+
+#endif
