@@ -1,3 +1,5 @@
+// Finds the header and the first row of data. The lower half of the sample shows which columns hold
+// numbers. The header is then the best row of names above the first row that fits that pattern.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -69,7 +71,7 @@ class HeadingFinder {
     return in_quotes(trim(document_.text.substr(row.start, row.end - row.start)));
   }
 
-  bool has_numbers() const { return has_numbers_; }
+  
   bool is_wide_enough(const Record& row) const { return row.cells.size() >= width_; }
 
   /// Whether a cell of the row is a picture's name, or comes again in its column.
@@ -79,7 +81,7 @@ class HeadingFinder {
       if (has_numbers_ && (c >= width_ || is_numeric_[c])) continue;
       const auto repeats = [&](const Record& row) {
         return c < row.cells.size() && row.cells[c].text == cells[c].text &&
-               (!has_numbers() || tally(row).numbers > 0);
+               (!has_numbers_ || tally(row).numbers > 0);
       };
       const auto below = rows_.begin() + static_cast<std::ptrdiff_t>(index) + 1;
       if (has_picture_extension(cells[c].text)) return true;
@@ -96,8 +98,10 @@ class HeadingFinder {
       if (!is_wide_enough(row)) continue;
       const auto [numbers, words] = tally(row);
       const bool is_full = row.filled_cells() * 2 > width_;
-      if (numbers > 0 ? is_full || words == 0 : (is_full || !has_numbers()) && looks_like_labels(i))
-        return i;
+      const auto is_number = [](const Cell& cell) { return could_be_number(cell.text); };
+      if (numbers > 0 && (is_full || words == 0)) return i;
+      if (std::ranges::all_of(row.cells, is_number)) return i;
+      if ((is_full || !has_numbers_) && looks_like_labels(i)) return i;
     }
     return rows_.size();
   }
@@ -158,7 +162,7 @@ class HeadingFinder {
       const auto [numbers, words] = tally(row);
       const bool has_bare_corner =
           numbers == 0 && row.cells[0].text.empty() && row.filled_cells() + 1 == width_;
-      if (has_numbers() && words <= numbers && !has_bare_corner) continue;
+      if (has_numbers_ && words <= numbers && !has_bare_corner) continue;
       if (row.filled_cells() * 2 < width_ ||
           (width_ == 2 && row.cells.size() == 1 && !has_row_names(i))) {
         continue;
@@ -174,7 +178,8 @@ class HeadingFinder {
     if (format_.header && format_.skip_lines) return 0;
     const std::size_t data = first_data_row();
     const std::optional<std::size_t> above = best_names_above(data);
-    if (above || data == rows_.size()) return above || !format_.header ? above : 0;
+    if (above) return above;
+if (data == rows_.size()) return format_.header ? std::optional<std::size_t>(0) : std::nullopt;
     const auto [numbers, words] = tally(rows_[data]);
     const bool is_mostly_names = words > numbers && !looks_like_labels(data);
     if (format_.header || is_mostly_names || has_numbers_for_names(data)) return data;
@@ -183,17 +188,15 @@ class HeadingFinder {
     return std::nullopt;
   }
 
-  /// Whether the first column under a header holds distinct words, or rising whole numbers.
+  /// Whether a header that is one name short stands above row names: distinct words, or 1, 2, 3.
+  /// Gaps in the last column would rather mean that it is the one without a name.
   bool has_row_names(std::size_t header) const {
     std::set<std::string_view> seen;
-    std::string_view previous;
+    
     for (const Record& row : std::span(rows_).subspan(header + 1)) {
       const std::string_view name = row.cells[0].text;
-      const bool is_rising = std::ranges::all_of(name, is_digit) && natural_less(previous, name);
-      if (!seen.insert(name).second || (is_numeric_[0] && !is_rising && !row.cells[0].quoted)) {
-        return false;
-      }
-      previous = name;
+      if (!seen.insert(name).second || row.filled_width() < width_) return false;
+      if (is_numeric_[0] && !row.cells[0].quoted && name != std::to_string(seen.size())) return false;
     }
     return true;
   }
@@ -201,11 +204,11 @@ class HeadingFinder {
   Heading with_header(std::size_t index) const {
     Record header = rows_[index];
     std::size_t width = std::max(width_, header.filled_width());
-    if (header.cells.size() + 1 == width && has_row_names(index)) {
-      header.cells.insert(header.cells.begin(), Cell());
-    }
+    const bool names_rows = header.cells.size() + 1 == width && has_row_names(index);
+    if (names_rows) header.cells.insert(header.cells.begin(), Cell());
     width = std::min(width, header.cells.size());
     Heading heading{header, header.end, width};
+if (names_rows) heading.notes.emplace_back("the header is one name short, so column 1 names the rows");
     if (index + 1 < rows_.size()) {
       const Record& next = rows_[index + 1];
       const auto is_unit = [](const Cell& cell) { return looks_like_unit(cell.text); };
@@ -228,8 +231,8 @@ class HeadingFinder {
     const std::size_t start = above.find_last_of("\r\n") + 1;
     if (format_.header == false || !above.substr(start).starts_with('#')) return std::nullopt;
     Record row;
-    if (!RecordReader({above, document_.source}, separator_, start + 1).try_next(row))
-      return std::nullopt;
+    RecordReader reader({above, document_.source}, separator_, start + 1);
+if (!reader.try_next(row)) return std::nullopt;
     const bool is_sentence = width_ == 1 && row.cells[0].text.find(' ') != std::string_view::npos;
     if (row.filled_width() != width_ || is_sentence || tally(row).numbers > 0) return std::nullopt;
     return row;
