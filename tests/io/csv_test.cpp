@@ -1,5 +1,5 @@
 #include "helpers.hpp"
-#include "io/table_data.hpp"
+#include "io/tables/table_data.hpp"
 #include "support/public_data.hpp"
 #include "testing.hpp"
 
@@ -86,8 +86,8 @@ TEST_CASE("headers are told from data", "[io]") {
       {"0,1\n0.5,2.5\n3.5,1.5\n", "0 1 | 0.5 2.5 | 3.5 1.5"},
       {"land,2020,2021\na,1.5,2\nb,3,1\n", "2020 2021 | 1.5 2 | 3 1"},
       {"grade,x\naverage,1\ngood,2\naverage,3\n", "x | 1 | 2 | 3"},
-{"1.5\n2.5\nNA\nNA\n", "column_1 | 1.5 | 2.5 | nan | nan"},
-{"x,x,\n1,2,3\n", "x x_2 column_3 | 1 2 3"},
+      {"1.5\n2.5\nNA\nNA\n", "column_1 | 1.5 | 2.5 | nan | nan"},
+      {"x,x,\n1,2,3\n", "x x_2 column_3 | 1 2 3"},
       {"waiting time\n7\n\n\"\"\n9\n", "waiting time | 7 | nan | 9"},
       {"Report\n\"\"\nx\n7\n9\n", "x | 7 | 9"},
       {"x\n1,5\n2\n", "x | 1.5 | 2"},
@@ -150,7 +150,7 @@ TEST_CASE("a broken or ambiguous table is refused with its place and cause", "[i
   CHECK_REJECTS(read("x,y\n1,2\n3,1e999\n"), "line 3", "infinite");
   CHECK_REJECTS(read("x,y\n1,2\n3,4,5\n6,7\n"), "line 3", "3 cells", "2 columns");
   CHECK_REJECTS(read("x,y\n1,2,\n2,4,note\n"), "line 3", "3 cells");
-CHECK_REJECTS(read("x,y\n1,5,2\n3,5,4\n"), "line 2", "3 cells");
+  CHECK_REJECTS(read("x,y\n1,5,2\n3,5,4\n"), "line 2", "3 cells");
   CHECK_REJECTS(read("x,y,z\n1,2,3\n4,5,6\n7,8"), "line 4", "cut short");
   CHECK_REJECTS(read("1,2\n3,4,5\n6,7,8\n"), "line 1", "2 cells");
   CHECK_REJECTS(read("x,y\n1,2\n3,\"4\n5,6\n"), "line 3", "quote");

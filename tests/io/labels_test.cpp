@@ -1,6 +1,6 @@
 #include "helpers.hpp"
 #include "io/array_writer.hpp"
-#include "io/label_rows.hpp"
+#include "io/pictures/label_rows.hpp"
 #include "support/public_data.hpp"
 #include "testing.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/picture.hpp"
+#include "io/pictures/picture.hpp"
 
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 #include "io/array.hpp"
 #include "io/array_writer.hpp"
 #include "io/inflate.hpp"
-#include "io/picture_source.hpp"
+#include "io/pictures/picture_source.hpp"
 #include "support/public_data.hpp"
 #include "testing.hpp"
 

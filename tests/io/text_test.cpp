@@ -5,7 +5,7 @@
 #include "io/csv_writer.hpp"
 #include "io/json.hpp"
 #include "io/names.hpp"
-#include "io/plain_number.hpp"
+#include "io/tables/plain_number.hpp"
 #include "testing.hpp"
 
 using namespace polyad;

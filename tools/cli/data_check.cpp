@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "inputs.hpp"
-#include "io/column_summary.hpp"
 #include "io/names.hpp"
-#include "io/picture_source.hpp"
-#include "io/table_data.hpp"
+#include "io/pictures/picture_source.hpp"
+#include "io/tables/column_summary.hpp"
+#include "io/tables/table_data.hpp"
 
 namespace polyad::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "fuzz.hpp"
 #include "io/byte_order.hpp"
-#include "io/picture_source.hpp"
+#include "io/pictures/picture_source.hpp"
 
 namespace polyad::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "fuzz.hpp"
-#include "io/label_rows.hpp"
+#include "io/pictures/label_rows.hpp"
 
 namespace polyad::fuzz {
 namespace {

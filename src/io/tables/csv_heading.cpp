@@ -6,9 +6,9 @@
 
 #include "core/fail.hpp"
 #include "io/cells.hpp"
-#include "io/csv_layout.hpp"
 #include "io/file_kind.hpp"
 #include "io/names.hpp"
+#include "io/tables/csv_layout.hpp"
 #include "io/unicode.hpp"
 
 namespace polyad {
@@ -71,7 +71,6 @@ class HeadingFinder {
     return in_quotes(trim(document_.text.substr(row.start, row.end - row.start)));
   }
 
-  
   bool is_wide_enough(const Record& row) const { return row.cells.size() >= width_; }
 
   /// Whether a cell of the row is a picture's name, or comes again in its column.
@@ -179,7 +178,7 @@ class HeadingFinder {
     const std::size_t data = first_data_row();
     const std::optional<std::size_t> above = best_names_above(data);
     if (above) return above;
-if (data == rows_.size()) return format_.header ? std::optional<std::size_t>(0) : std::nullopt;
+    if (data == rows_.size()) return format_.header ? std::optional<std::size_t>(0) : std::nullopt;
     const auto [numbers, words] = tally(rows_[data]);
     const bool is_mostly_names = words > numbers && !looks_like_labels(data);
     if (format_.header || is_mostly_names || has_numbers_for_names(data)) return data;
@@ -192,11 +191,12 @@ if (data == rows_.size()) return format_.header ? std::optional<std::size_t>(0) 
   /// Gaps in the last column would rather mean that it is the one without a name.
   bool has_row_names(std::size_t header) const {
     std::set<std::string_view> seen;
-    
+
     for (const Record& row : std::span(rows_).subspan(header + 1)) {
       const std::string_view name = row.cells[0].text;
       if (!seen.insert(name).second || row.filled_width() < width_) return false;
-      if (is_numeric_[0] && !row.cells[0].quoted && name != std::to_string(seen.size())) return false;
+      if (is_numeric_[0] && !row.cells[0].quoted && name != std::to_string(seen.size()))
+        return false;
     }
     return true;
   }
@@ -208,7 +208,8 @@ if (data == rows_.size()) return format_.header ? std::optional<std::size_t>(0) 
     if (names_rows) header.cells.insert(header.cells.begin(), Cell());
     width = std::min(width, header.cells.size());
     Heading heading{header, header.end, width};
-if (names_rows) heading.notes.emplace_back("the header is one name short, so column 1 names the rows");
+    if (names_rows)
+      heading.notes.emplace_back("the header is one name short, so column 1 names the rows");
     if (index + 1 < rows_.size()) {
       const Record& next = rows_[index + 1];
       const auto is_unit = [](const Cell& cell) { return looks_like_unit(cell.text); };
@@ -232,7 +233,7 @@ if (names_rows) heading.notes.emplace_back("the header is one name short, so col
     if (format_.header == false || !above.substr(start).starts_with('#')) return std::nullopt;
     Record row;
     RecordReader reader({above, document_.source}, separator_, start + 1);
-if (!reader.try_next(row)) return std::nullopt;
+    if (!reader.try_next(row)) return std::nullopt;
     const bool is_sentence = width_ == 1 && row.cells[0].text.find(' ') != std::string_view::npos;
     if (row.filled_width() != width_ || is_sentence || tally(row).numbers > 0) return std::nullopt;
     return row;

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "io/label_rows.hpp"
 #include "io/names.hpp"
+#include "io/pictures/label_rows.hpp"
 
 namespace polyad {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "io/names.hpp"
-#include "io/table_data.hpp"
+#include "io/tables/table_data.hpp"
 
 namespace polyad {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "io/folder.hpp"
 #include "io/names.hpp"
-#include "io/picture_source.hpp"
+#include "io/pictures/folder.hpp"
+#include "io/pictures/picture_source.hpp"
 
 namespace polyad {
 namespace {

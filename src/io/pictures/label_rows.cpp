@@ -1,4 +1,4 @@
-#include "io/label_rows.hpp"
+#include "io/pictures/label_rows.hpp"
 
 #include <algorithm>
 #include <climits>

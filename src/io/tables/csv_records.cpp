@@ -1,4 +1,4 @@
-#include "io/csv_records.hpp"
+#include "io/tables/csv_records.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 #include "io/cells.hpp"
 #include "io/limits.hpp"
 #include "io/names.hpp"
-#include "io/plain_number.hpp"
+#include "io/tables/plain_number.hpp"
 
 namespace polyad {
 namespace {

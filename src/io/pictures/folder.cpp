@@ -1,4 +1,4 @@
-#include "io/folder.hpp"
+#include "io/pictures/folder.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
 
 #include "core/fail.hpp"
 #include "io/cells.hpp"
-#include "io/label_rows.hpp"
 #include "io/names.hpp"
+#include "io/pictures/label_rows.hpp"
 
 namespace polyad {
 namespace {

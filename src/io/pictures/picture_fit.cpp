@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <new>
 
-#include "io/picture.hpp"
+#include "io/pictures/picture.hpp"
 
 #define STB_IMAGE_RESIZE_STATIC
 #define STB_IMAGE_RESIZE_IMPLEMENTATION

@@ -6,7 +6,7 @@
 #include "io/array.hpp"
 #include "io/file_kind.hpp"
 #include "io/names.hpp"
-#include "io/picture_source.hpp"
+#include "io/pictures/picture_source.hpp"
 
 namespace polyad {
 namespace {

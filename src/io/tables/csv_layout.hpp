@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/csv_records.hpp"
+#include "io/tables/csv_records.hpp"
 #include "polyad/table.hpp"
 
 namespace polyad {

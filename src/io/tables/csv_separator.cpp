@@ -2,8 +2,8 @@
 
 #include "core/fail.hpp"
 #include "io/cells.hpp"
-#include "io/csv_layout.hpp"
 #include "io/names.hpp"
+#include "io/tables/csv_layout.hpp"
 
 namespace polyad {
 namespace {

@@ -4,10 +4,10 @@
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
 #include "io/cells.hpp"
-#include "io/csv_layout.hpp"
 #include "io/file_kind.hpp"
 #include "io/names.hpp"
-#include "io/table_data.hpp"
+#include "io/tables/csv_layout.hpp"
+#include "io/tables/table_data.hpp"
 #include "io/unicode.hpp"
 
 namespace polyad {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/file.hpp"
-#include "io/picture.hpp"
+#include "io/pictures/picture.hpp"
 
 namespace polyad {
 

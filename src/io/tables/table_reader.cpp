@@ -1,6 +1,6 @@
 #include "core/fail.hpp"
 #include "io/cells.hpp"
-#include "io/table_data.hpp"
+#include "io/tables/table_data.hpp"
 
 namespace polyad {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/csv_layout.hpp"
+#include "io/tables/csv_layout.hpp"
 
 #include <algorithm>
 
@@ -53,7 +53,8 @@ bool is_totals_row(const Record& row, std::string_view rows_above) {
   static const std::vector<std::string> words{"total", "totals", "total:",  "grand total", "sum",
                                               "summe", "gesamt", "average", "mean"};
   const auto first = std::ranges::find_if(row.cells, [](auto& cell) { return !cell.text.empty(); });
-  return first != row.cells.end() && is_one_of(first->text, words) && rows_above.find(first->text) == std::string_view::npos &&
+  return first != row.cells.end() && is_one_of(first->text, words) &&
+         rows_above.find(first->text) == std::string_view::npos &&
          std::any_of(first, row.cells.end(),
                      [](auto& cell) { return could_be_number(cell.text); }) &&
          std::all_of(first + 1, row.cells.end(), [](const Cell& cell) {
@@ -121,7 +122,7 @@ void CsvLayout::cut_footer() {
     Record row;
     const bool is_empty = !RecordReader({above, document.source}, separator, start).try_next(row);
     const std::string_view rows_above = above.substr(body_start, start - body_start);
-if (is_empty ? remark_start > 0 : remark_start == 0 && is_totals_row(row, rows_above)) {
+    if (is_empty ? remark_start > 0 : remark_start == 0 && is_totals_row(row, rows_above)) {
       const std::size_t cut = is_empty ? remark_start : start;
       notes.push_back("skipped the footer " + in_quotes(trim(document.text.substr(cut))));
       document.text = document.text.substr(0, start);

@@ -8,7 +8,7 @@
 #include "core/fail.hpp"
 #include "io/array_writer.hpp"
 #include "io/names.hpp"
-#include "io/table_data.hpp"
+#include "io/tables/table_data.hpp"
 
 namespace polyad {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "io/picture.hpp"
+#include "io/pictures/picture.hpp"
 
 namespace polyad {
 namespace {

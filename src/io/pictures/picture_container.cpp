@@ -4,7 +4,7 @@
 #include "io/byte_order.hpp"
 #include "io/file_kind.hpp"
 #include "io/inflate.hpp"
-#include "io/picture.hpp"
+#include "io/pictures/picture.hpp"
 
 namespace polyad {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/picture_source.hpp"
+#include "io/pictures/picture_source.hpp"
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,7 @@
 #include "core/parallel.hpp"
 #include "io/limits.hpp"
 #include "io/names.hpp"
-#include "io/table_data.hpp"
+#include "io/tables/table_data.hpp"
 
 namespace polyad {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/table_data.hpp"
+#include "io/tables/table_data.hpp"
 #include "polyad/images.hpp"
 
 namespace polyad {

@@ -1,4 +1,4 @@
-#include "io/column_summary.hpp"
+#include "io/tables/column_summary.hpp"
 
 #include <algorithm>
 #include <cmath>

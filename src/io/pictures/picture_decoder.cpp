@@ -6,7 +6,7 @@
 
 #include "io/byte_order.hpp"
 #include "io/limits.hpp"
-#include "io/picture.hpp"
+#include "io/pictures/picture.hpp"
 
 namespace polyad {
 namespace {
