@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "autograd/state.hpp"
 #include "core/fail.hpp"
 #include "polyad/autograd.hpp"
 #include "polyad/ops.hpp"
@@ -27,6 +28,7 @@ double central_difference(const Loss& loss, Tensor& input, std::int64_t element,
 double gradient_error(const std::function<Tensor(const std::vector<Tensor>&)>& function,
                       const std::vector<Tensor>& inputs, double step) {
   require(step > 0, "gradient_error: the step must be positive, not ", step);
+  const WithGrad with_grad;
   std::vector<Tensor> leaves;
   for (const Tensor& input : inputs) {
     require(input.dtype() != DType::f32,

@@ -92,7 +92,7 @@ template <class T>
 void weight_gradient(const Window& w, const void* image, const void* output, void* weight) {
   const Blocks blocks(w);
   const Index size = blocks.depth * w.features;
-  const PartialSums<T> sums(size, blocks.count);
+  const PartialSums<T> sums(size, blocks.count, /*terms_are_parallel=*/false);
   const Scratch<T> patches(blocks.rows * blocks.depth, sums.workers());
   sums.compute(static_cast<T*>(weight), [&](Index block, T* sum, bool accumulate, int worker) {
     const Index first = block * blocks.rows;

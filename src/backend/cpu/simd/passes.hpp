@@ -123,18 +123,18 @@ void channel_pass(const Channels& layout, const Body& body, double* totals = nul
 template <class T>
 class PartialSums {
  public:
-  PartialSums(Index size, Index terms)
+  /// If a term can use all threads by itself, it does so when there are too few parts for them.
+  PartialSums(Index size, Index terms, bool terms_are_parallel)
       : size_(size),
         terms_(terms),
         parts_(smaller(terms, size > 64 * piece_size ? 2
                               : size > piece_size    ? 8
                                                      : 16)),
+        workers_(terms_are_parallel && worker_count(parts_ + 1) > parts_ ? 1
+                                                                         : worker_count(parts_)),
         others_(size, larger(parts_ - 1, 0)) {}
 
-  /// With too few parts to keep the threads busy this is 1, and a term may use them all itself.
-  int workers() const {
-    return worker_count(parts_) == worker_count(parts_ + 1) ? worker_count(parts_) : 1;
-  }
+  int workers() const { return workers_; }
 
   /// add_term(term, sum, accumulate, worker) writes a term to `sum`, or adds it if `accumulate`.
   template <class AddTerm>
@@ -161,6 +161,7 @@ class PartialSums {
 
  private:
   Index size_, terms_, parts_;
+  int workers_;
   Scratch<T> others_;
 };
 

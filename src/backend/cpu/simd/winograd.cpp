@@ -109,7 +109,8 @@ void weight_gradient(const Window& w, const void* image, const void* output, voi
   const T tiles(w);
   const Index rounds =
       tiles.count() <= most_tiles ? 1 : round_up(divide_up(tiles.count(), most_tiles), 2);
-  const PartialSums<float> total(w.y.kernel * w.x.kernel * w.channels * w.features, rounds);
+  const PartialSums<float> total(w.y.kernel * w.x.kernel * w.channels * w.features, rounds,
+                                 /*terms_are_parallel=*/true);
   const Index slice_size = in_vectors(divide_up(w.channels, divide_up(w.channels, 32)));
   const Index slices = T::phases * divide_up(w.channels, slice_size);
   const int workers = total.workers() > 1 ? total.workers() : worker_count(slices);
