@@ -29,13 +29,15 @@ Tint parse_tint(std::string_view text);
 
 struct TintOptions {
   std::vector<std::string> colours = {"orange", "purple", "green"};
-  /// Pictures with an odd value of the first attribute get the next colour's label.
-  bool mix_up = false;
+
   std::uint64_t seed = 0;
 };
 
 /// Multiplies each picture's grey level by a random colour, and adds the attribute "colour".
 LabelledImages tint(const LabelledImages& source, const TintOptions& options = {});
+
+/// Gives the pictures with an odd value of the first attribute the next value of the last.
+void mix_up(Labels& labels);
 
 /// Makes each picture's strokes thin or thick at random, and adds the attribute "thickness".
 LabelledImages morph(const LabelledImages& source, std::uint64_t seed,

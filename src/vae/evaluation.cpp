@@ -67,6 +67,14 @@ std::vector<std::int64_t> real_cells(const Autoencoder& network, const TrainingS
   return cells;
 }
 
+// The colour is the last attribute, and odd values of the first were labelled with the next one.
+void undo_mix_up(const CombinationTable& table, std::vector<std::int64_t>& cells) {
+  for (std::int64_t& cell : cells) {
+    if (table.value(cell, 0) % 2 == 0) continue;
+    cell += table.value(cell, table.modes() - 1) == 0 ? table.extents().back() - 1 : -1;
+  }
+}
+
 Score score_pictures(const ImageSet& pictures, std::int64_t real_cell, const Reference& reference) {
   const TrainingSet& real = reference.real();
   std::vector<std::int64_t> alike;
@@ -140,7 +148,8 @@ Evaluation evaluate(const Vae& model, const Reference& reference,
   require(picture_shape(reference.real().images) == model.picture_shape(),
           "the real pictures have the shape ", picture_shape(reference.real().images),
           ", but the model draws ", model.picture_shape());
-  const std::vector<std::int64_t> real_cell = real_cells(network, reference.real());
+  std::vector<std::int64_t> real_cell = real_cells(network, reference.real());
+  if (options.mixed_up) undo_mix_up(reference.real().table, real_cell);
   const Transfers transfers(model, reference, real_cell);
   Rng rng = random_stream(options.seed, Stream::sample);
   Evaluation result;

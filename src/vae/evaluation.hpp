@@ -56,6 +56,8 @@ struct EvaluationOptions {
   VaeSampling sampling = VaeSampling::fitted;
   std::uint64_t seed = 0;
   ProgressCallback progress;
+  /// The model learned from labels after mix_up(), and the reference has the true colours.
+  bool mixed_up = false;
 };
 
 /// The reference must have been made for the model's attributes.

@@ -18,6 +18,10 @@ constexpr double least_gain = 0.05;              // In nats per picture, to shar
 constexpr double scoring_floor = 0.05;
 constexpr double sampling_floor = 1e-4;
 
+// The codes lie on a curved sheet, which the components' tails overshoot. Drawing closer to their
+// centres costs a little spread, and avoids most of the pictures that look like nothing.
+constexpr double tightening = 0.8;
+
 using Modes = std::span<const std::size_t>;
 using Groups = std::map<std::int64_t, std::vector<std::int32_t>>;
 
@@ -120,7 +124,11 @@ Mixture fit_group(const Tensor& residuals, std::uint64_t seed) {
   options.regularization = sampling_floor;
   options.seed = seed;
   try {
-    if (options.components > 1) return fit_mixture(residuals, options).mixture;
+    if (options.components > 1) {
+      const Mixture fitted = fit_mixture(residuals, options).mixture;
+      return {fitted.weights(), fitted.means(), tightening * tightening * fitted.covariances(),
+              Covariance::full};
+    }
   } catch (const InputError&) {
     options.components = 1;  // The pictures are copies of very few.
   }

@@ -35,8 +35,8 @@ constexpr std::array whole_settings{
     WholeSetting{"batch", &VaeOptions::batch, 0, 65536},
 };
 
-constexpr std::int64_t pictures_to_meet = 240000;  // In a whole run.
-constexpr double nats_per_beta = 150;
+constexpr std::int64_t pictures_to_meet = 180000;  // In a whole run.
+constexpr double nats_per_beta = 250;
 
 double bernoulli_entropy(double share) {
   if (share <= 0 || share >= 1) return 0;
@@ -102,10 +102,10 @@ VaeOptions choose_settings(VaeOptions options, const TrainingSet& set) {
   const auto modes = static_cast<std::int64_t>(set.table.modes());
   choose(options.order, modes <= 4 ? modes : 2);
   choose(options.latent, 32);
-  choose(options.batch, options.plain || pictures >= 8192 ? 128 : pictures >= 2048 ? 64 : 32);
+  choose(options.batch, options.plain ? 128 : pictures >= 2048 ? 64 : 32);
   options.batch = std::min(options.batch, pictures);
   choose(options.epochs,
-         std::clamp<std::int64_t>((pictures_to_meet + pictures / 2) / pictures, 3, 200));
+         std::clamp<std::int64_t>((pictures_to_meet + pictures / 2) / pictures, 3, 300));
   if (options.beta == 0) {
     // In proportion to what there is to explain, the codes carry about as much on any data. Two
     // decimals keep the choice the same on every machine.

@@ -55,7 +55,7 @@ void add_attribute(Labels& labels, Attribute attribute) {
 LabelledImages tint(const LabelledImages& source, const TintOptions& options) {
   const ImageSet& images = source.images;
   require(!options.colours.empty(), "tinting needs at least one colour");
-  require(!options.mix_up || !source.labels.attributes.empty(), "mixing up needs labels");
+
   Attribute colour{"colour", {}, {}};
   std::vector<Color> palette;
   for (const std::string& text : options.colours) {
@@ -74,9 +74,7 @@ LabelledImages tint(const LabelledImages& source, const TintOptions& options) {
   Rng rng = random_stream(options.seed, Stream::tint);
   for (std::int64_t row = 0; row < images.count(); ++row) {
     const std::int64_t choice = rng.below(std::ssize(palette));
-    const bool odd = options.mix_up && source.labels.attributes.front().labels.at(row) % 2 == 1;
-    colour.labels.push_back(
-        static_cast<std::int32_t>((choice + (odd ? 1 : 0)) % std::ssize(palette)));
+    colour.labels.push_back(static_cast<std::int32_t>(choice));
     const auto [red, green, blue] = palette[choice];
     const std::span<const std::uint8_t> from = images.picture(row);
     for (std::size_t at = 0; at < from.size(); at += grey ? 1 : 3) {
@@ -90,6 +88,15 @@ LabelledImages tint(const LabelledImages& source, const TintOptions& options) {
   LabelledImages result{{shape, std::move(pixels)}, source.labels};
   add_attribute(result.labels, std::move(colour));
   return result;
+}
+
+void mix_up(Labels& labels) {
+  require(labels.attributes.size() > 1, "mixing up needs two attributes");
+  Attribute& last = labels.attributes.back();
+  for (std::size_t row = 0; row < last.labels.size(); ++row) {
+    if (labels.attributes.front().labels.at(row) % 2 != 1) continue;
+    last.labels[row] = (last.labels[row] + 1) % static_cast<std::int32_t>(last.values.size());
+  }
 }
 
 void name_fashion_classes(Attribute& attribute) {

@@ -11,7 +11,7 @@
 namespace polyad {
 namespace {
 
-constexpr std::int64_t most_rows_to_fit = 4000;
+constexpr std::int64_t most_rows_to_fit = 2000;
 constexpr std::int64_t stray_ratio = 20;  // A stray cell has this many times less than its share.
 
 // Each picture averaged down to `side` by `side`, as one row.
@@ -41,6 +41,7 @@ Tensor guess_values(const TrainingSet& set, std::int64_t values, std::uint64_t s
   FitOptions fit;
   fit.covariances = {Covariance::full};
   fit.regularization = 1e-4;
+  fit.tolerance = 1e-3;
   fit.seed = seed;
   double best_gain = -std::numeric_limits<double>::infinity();
   std::int64_t best_side = 0;

@@ -71,9 +71,10 @@ Json tint_set(const Arguments& arguments, Console& console) {
   const SetOutput output(arguments, {"IMAGES", "--labels"});
   TintOptions options;
   if (arguments.has("--colours")) options.colours = arguments.list("--colours");
-  options.mix_up = arguments.has("--mix-up");
   options.seed = arguments.seed();
-  return output.write(tint(read_source(arguments, console), options), console);
+  LabelledImages set = tint(read_source(arguments, console), options);
+  if (arguments.has("--mix-up")) mix_up(set.labels);
+  return output.write(set, console);
 }
 
 Json morph_set(const Arguments& arguments, Console& console) {

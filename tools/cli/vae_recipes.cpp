@@ -40,8 +40,7 @@ LabelledImages benchmark_set(const Recipe& recipe, Split split, const Arguments&
       read_benchmark(source == "mnist" ? Benchmark::mnist : Benchmark::fashion_mnist,
                      data_folder(source, arguments), split);
   if (setting(recipe, "morph", false).as_bool()) set = morph(set, seed, console.progress());
-  return tint(set, {recipe.settings.at("colours").as_strings(),
-                    setting(recipe, "mix_up", false).as_bool(), seed});
+  return tint(set, {recipe.settings.at("colours").as_strings(), seed});
 }
 
 LabelledImages photo_set(const Recipe& recipe, const Arguments& arguments, Console& console) {
@@ -104,6 +103,7 @@ class Experiment {
         scoring_(evaluation_options(arguments, console)),
         judging_(judge_options(arguments, console)),
         data_(load_data(recipe, arguments, console)) {
+    scoring_.mixed_up = setting(recipe, "mix_up", false).as_bool();
     if (judging_.path.empty()) judging_.path = folder + "/judges.safetensors";
   }
 
@@ -112,8 +112,10 @@ class Experiment {
     VaeRun run;
     run.path = join_text(folder_, "/seed-", options.seed, ".safetensors");
     run.resume = arguments_.has("--resume");
+    LabelledImages training = data_.train;
+    if (scoring_.mixed_up) mix_up(training.labels);
     const auto start = std::chrono::steady_clock::now();
-    const Vae model = train_and_show(data_.train, options, run, true, console_);
+    const Vae model = train_and_show(training, options, run, true, console_);
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
     if (!reference_)

@@ -130,7 +130,7 @@ std::vector<Flag> scoring_flags() {
 
 EvaluationOptions evaluation_options(const Arguments& arguments, Console& console) {
   return {arguments.number<std::int64_t>("--count", 1000, 2, 100000), VaeSampling::fitted,
-          arguments.seed(), console.progress()};
+          arguments.seed(), console.progress(), false};
 }
 
 JudgeOptions judge_options(const Arguments& arguments, Console& console) {

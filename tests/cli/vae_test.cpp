@@ -1,0 +1,157 @@
+#include <csignal>
+
+#include "io/json.hpp"
+#include "polyad/images.hpp"
+#include "support/files.hpp"
+#include "support/program.hpp"
+#include "testing.hpp"
+
+using namespace polyad;
+using namespace polyad::testing;
+
+namespace {
+
+// Runs command lines in a folder that holds a small set of shapes.
+class Workplace {
+ public:
+  Workplace() { json("data shapes --count 60 --size 10 --out set"); }
+
+  RunResult run(const std::string& line, RunOptions options = {}) const {
+    std::vector<std::string> words;
+    for (std::size_t start = 0; start < line.size(); start += words.back().size() + 1) {
+      words.push_back(line.substr(start, line.find(' ', start) - start));
+    }
+    options.folder = folder.path();
+    return run_polyad(words, options);
+  }
+  Json json(const std::string& line) const {
+    const RunResult result = run(line + " --json");
+    INFO(line << ": " << result.err);
+    REQUIRE(result.status == 0);
+    return Json::parse(result.out);
+  }
+  Shape shape_of(const std::string& name) const { return read_images(folder.path(name)).shape(); }
+
+  TemporaryFolder folder;
+};
+
+const std::string pictures = " set/images.npy --labels set/labels.csv";
+const std::string train = "vae train" + pictures + " --width 4 --latent 4 --threads 1";
+
+}  // namespace
+
+TEST_CASE("the vae commands work together", "[vae][cli]") {
+  const Workplace place;
+  const Json trained =
+      place.json(train + " --epochs 2 --hold-out shape=ring,colour=green --out m.safetensors");
+  CHECK(trained.at("pictures").as_integer() == 56);
+  CHECK(trained.at("missing").items().size() == 2);
+  CHECK(place.folder.names() ==
+        std::vector<std::string>{"m.loss.png", "m.preview.png", "m.safetensors", "set"});
+
+  place.json("vae sample m.safetensors --set Shape=Ring --count 7 --out a.npy");
+  CHECK(place.shape_of("a.npy") == Shape{7, 10, 10, 3});
+  place.json("vae sample m.safetensors --set shape=ring --count 7 --out drawn/");
+  CHECK(std::ranges::equal(read_images(place.folder.path("drawn")).pixels(),
+                           read_images(place.folder.path("a.npy")).pixels()));
+  CHECK_THAT(file_bytes(place.folder.path("drawn/labels.csv")),
+             ContainsSubstring("1_ring_green_large.png,ring,green,large"));
+
+  const Json given = place.json("vae transfer m.safetensors drawn --set colour=green --out b.npy");
+  CHECK(given.at("sources").items()[0].as_string() == "shape=ring,colour=green,size=large");
+  place.json("vae transfer m.safetensors a.npy --set colour=green --count 5 --out b.npy");
+  CHECK(place.shape_of("b.npy") == Shape{5, 10, 10, 3});
+  place.json(
+      "vae interpolate m.safetensors --from size=small --to size=large --steps 3 --count 2 --out "
+      "c.npy");
+  CHECK(place.shape_of("c.npy") == Shape{6, 10, 10, 3});
+  place.json("vae embed m.safetensors" + pictures + " --out codes.csv");
+  CHECK(read_table(place.folder.path("codes.csv")).to_tensor().shape() == Shape{60, 4});
+  CHECK(place.json("vae embed m.safetensors" + pictures + " --count 20 --out map.png")
+            .at("count")
+            .as_integer() == 20);
+
+  const RunResult scores =
+      place.run("vae eval m.safetensors" + pictures + " --count 10 --judge-epochs 1");
+  CHECK_THAT(scores.out, ContainsSubstring("spread") && ContainsSubstring("10 real test pictures"));
+
+  for (const auto& [line, words] : std::vector<std::pair<std::string, std::string>>{
+           {"vae sample m.safetensors --set color=green --out x.png", "did you mean 'colour'"},
+           {"vae sample m.safetensors --out x.jpg", ".npy"},
+           {"vae sample set/labels.csv --out x.png", "set/labels.csv"},
+           {"vae eval m.safetensors a.npy", "--labels"},
+           {train + " --out set/images.npy", "set/images.npy"},
+           {train + " --out m.safetensors --resume", "hold_out"},
+           {train + " --unlabelled mood:many --out x", "colour:2"}}) {
+    const RunResult result = place.run(line);
+    CHECK(result.status == 2);
+    CHECK_THAT(result.err, ContainsSubstring(words));
+  }
+}
+
+TEST_CASE("training warns of combinations that the seen ones cannot determine", "[vae][cli]") {
+  const RunResult result =
+      Workplace().run(train + " --epochs 1 --hold-out colour=green --no-previews --quiet --out m");
+  CHECK(result.status == 0);
+  CHECK_THAT(result.err, ContainsSubstring("cannot determine 10"));
+}
+
+TEST_CASE("a signal loses no work", "[vae][cli]") {
+  const Workplace place;
+  const std::string line = train + " --epochs 150 --no-previews --out ";
+  place.json(line + "unbroken");
+  for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
+    const std::string name = std::to_string(signal);
+    RunOptions options;
+    options.signal = signal;
+    options.signal_when_exists = place.folder.path(name);
+    const RunResult stopped = place.run(line + name, options);
+    // On a busy machine the run may be over before the signal arrives.
+    if (stopped.status == 1) CHECK_THAT(stopped.err, ContainsSubstring("--resume"));
+    place.json("vae sample " + name + " --count 1 --out one.npy");
+    place.json(line + name + " --resume");
+    CHECK((file_bytes(place.folder.path(name)) == file_bytes(place.folder.path("unbroken"))));
+  }
+}
+
+TEST_CASE("tint and morph add an attribute each", "[vae][cli]") {
+  const Workplace place;
+  place.json("data morph" + pictures + " --attributes shape --channels 1 --out morphed");
+  const Json tinted = place.json(
+      "data tint morphed/images.npy --labels morphed/labels.csv --colours red,blue --out tinted");
+  CHECK(tinted.at("attributes").items().size() == 3);
+  CHECK(place.shape_of("tinted/images.npy") == Shape{60, 10, 10, 3});
+}
+
+TEST_CASE("the benchmarks report their times", "[vae][cli]") {
+  const Workplace place;
+  const std::string small = " --size 8 --width 2 --latent 2 --batch 3 --steps 1 --channels 1";
+  CHECK(place.json("bench step --batch-norm" + small).at("step_ms").as_number() > 0);
+  CHECK(place.json("bench sample" + small).at("sample_ms").as_number() > 0);
+}
+
+TEST_CASE("a recipe runs, and prints the mean of its seeds", "[vae][cli]") {
+  const Workplace place;
+  for (int row = 0; row < 24; ++row) {
+    place.folder.write("celeba/img_align_celeba/" + std::to_string(100 + row) + ".pgm",
+                       "P2 2 2 255 0 0 0 " + std::to_string(10 * row) + "\n");
+  }
+  std::string list = "24\nBald Male Smiling\n";
+  for (int row = 0; row < 24; ++row) {
+    list += std::to_string(100 + row) + ".pgm -1 " + (row % 2 ? " 1 " : "-1 ") +
+            (row % 4 < 2 ? " 1\n" : "-1\n");
+  }
+  place.folder.write("celeba/list_attr_celeba.txt", list);
+  const Json result = place.json(
+      "reproduce celeba-smile --data celeba --epochs 1 --width 2 --seeds 2 --no-cache --count 4 "
+      "--judge-epochs 1");
+  const auto male = [](const Json& scores) {
+    return scores.at("unseen").at("accuracy").at("Male").as_number();
+  };
+  const std::vector<Json>& runs = result.at("runs").items();
+  REQUIRE(runs.size() == 2);
+  CHECK(male(result) == Approx((male(runs[0]) + male(runs[1])) / 2));
+  CHECK(runs[0].at("each_unseen").items().at(0).at("combination").as_string() ==
+        "Male=-1,Smiling=1");
+  CHECK(result.at("paper").at("accuracy").at("Male").as_number() == Approx(0.994));
+}
