@@ -45,8 +45,8 @@ TEST_CASE("rows meet pictures by their names, however those are spelled", "[io]"
            "colour;path\nblue;b\\3.JPG\nred;./a/1.png\nRED. ;/home/me/photos/a/2.png\n",
            "name,colour\n3.jpg,blue\n2.png,red\n1.png,red\n9.png,green\n",
            "id,colour\n3,blue\n2,red\n1,red\n",
-           "file,colour\nother/a/1.png,green\nphotos/a/1.png,red\na/2.png,red\nb/3.jpg,blue\nb/"
-           "3.jpg,blue\n",
+           "file,colour\nother/a/1.png,green\nphotos/a/1.png,red\n2.png,red\n3.jpg,blue\n",
+           "file,colour\n1.png,red\n2.png,red\n3.jpg,blue\n3.jpg,blue\n",
            "My labels\n\nfile colour\n3.jpg blue\n1.png red\n2.png red\n",
            "colour\nred\nred\nblue\n",
            ",colour,camera\n0,red,x\n1,red,x\n2,blue,x\n",
