@@ -41,7 +41,8 @@ LIBS := -fopenmp $(BLAS_LIBS) $(LDLIBS)
 
 # Each file in src/backend/cpu/simd is compiled once per instruction set, and always optimised.
 ISAS := portable $(if $(findstring x86_64,$(shell $(CXX) -dumpmachine 2>/dev/null)),avx2 avx512)
-SIMD_FLAGS := -O2 -ffp-contract=fast -fno-math-errno
+SIMD_OPTIMISATION := -O2
+SIMD_FLAGS := $(SIMD_OPTIMISATION) -ffp-contract=fast -fno-math-errno
 ISA_FLAGS_avx2 := -mavx2 -mfma
 ISA_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
 
@@ -79,9 +80,14 @@ test: test-programs ## Install missing packages, build, and run the tests
 test-programs: $(TEST_PROGRAM) $(if $(CLI_TESTS),$(PROGRAM))
 
 SANITIZERS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+# A check on each pointer makes the unrolled kernels take minutes to compile. Their every access is
+# still checked against its buffer's bounds.
+SANITIZED_SIMD := -O1 -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr \
+                  -fno-sanitize-address-use-after-scope
 sanitize: ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=allocator_may_return_null=1 \
-	  $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize CXXFLAGS='$(SANITIZERS)' WERROR=
+	  $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize CXXFLAGS='$(SANITIZERS)' \
+	  SIMD_OPTIMISATION='$(SANITIZED_SIMD)' WERROR=
 
 include tools/build/lint.mk
 include tools/build/install.mk
