@@ -31,9 +31,9 @@ template <class T>
 struct Scatter {
   Lines<const T> x;
   const T* mean;     ///< [x.count]
-  const T* weights;  ///< [x.width], none negative. Rows of weight 0 cost next to nothing.
+  const T* weights;  ///< [x.width], none negative. Rows of weight 0 may be skipped.
   Index stride;      ///< x.count, rounded up to scatter_unit.
-  T* scratch;        ///< [scatter_batch + scatter_unit, stride]
+  T* scratch;        ///< [max(scatter_batch + scatter_unit, 2 x.width), stride]
   double* first;     ///< [x.count]  += weight (x - mean)
   double* second;    ///< [x.count, stride]  += weight (x - mean) (x - mean)', up to the diagonal.
 };

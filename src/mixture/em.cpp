@@ -140,9 +140,9 @@ class Run {
   }
 
   Solution conclude(Point point) const {
-    const Rows& rows = problem_.rows;
-    const double count = std::max(rows.weight(), static_cast<double>(rows.count()));
-    const double credit = problem_.limits.distrust_spikes ? spike_credit(point.model, count) : 0;
+    const Limits& limits = problem_.limits;
+    const double rows = problem_.rows.weight() / limits.row_weight;
+    const double credit = limits.distrust_spikes ? spike_credit(point.model, rows) : 0;
     const double likelihood = point.step.log_likelihood;
     return {std::move(point.model), likelihood, likelihood - credit, iterations_, converged_};
   }

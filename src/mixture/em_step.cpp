@@ -69,7 +69,8 @@ class Statistics {
 
   template <class T>
   T* scatter_scratch(const Visit& visit) const {
-    return visit.workspace.take<T>((scatter_batch + scatter_unit) * stride_);
+    static_assert(2 * block_rows >= scatter_batch + scatter_unit);
+    return visit.workspace.take<T>(2 * block_rows * stride_);
   }
 
   template <class T>

@@ -39,7 +39,7 @@ class Fitter {
     choose_types();
     sample_ = Rows::picked(source_, survey_.sample, Precision::both);
     limits_ = options.regularization ? fixed_limits(survey_, *options.regularization)
-              : are_points_          ? fixed_limits(survey_, 1e-6)
+              : are_points_          ? fixed_limits(survey_, usual_floor)
                                      : automatic_limits(survey_, sample_);
   }
 
@@ -176,6 +176,11 @@ class Fitter {
     if (!constant.empty()) {
       notes.push_back(
           join_text("constant, and so of no use to the clusters: ", list_names(constant)));
+    }
+    if (limits_.is_sparse) {
+      notes.emplace_back(
+          "several columns hold one value in most rows, so variances were floored at up to a "
+          "quarter of their columns'; --regularization sets another floor");
     }
     if (survey_.rows < table_.rows()) {
       notes.push_back(join_text("rows left out for having no value or no weight: ",

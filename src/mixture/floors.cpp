@@ -9,61 +9,84 @@
 namespace polyad::mixture {
 namespace {
 
-constexpr double usual_share = 1e-6;
 constexpr double least_share = 1e-11;  // Below this, rounding would swamp a variance.
+
+// In standard units.
+struct Texture {
+  Index distinct = 1;
+  double step = 0;        // Between neighbouring values, if they are rounded.
+  double mode_share = 0;  // Of the rows that repeat the commonest value.
+  double spread = 1;      // The local variance of the others.
+
+  // Rounding to a step of h spreads a value by h^2 / 12.
+  double floor() const {
+    return std::max({least_share, usual_floor * std::min(spread, 1.0), step * step / 12,
+                     mode_share * mode_share * spread});
+  }
+  // The floor in a sparse table. A column of well separated clusters keeps their detail.
+  double broad_floor() const {
+    constexpr double most = 0.25;
+    if (distinct == 1) return floor();
+    return std::max(floor(), mode_share > 0.5 ? most : std::min(most, 10 * spread));
+  }
+  // Flags and codes do not count: their step already keeps components from collapsing.
+  bool is_sparse() const { return distinct > 3 && mode_share > 0.5; }
+};
 
 // The variance of the Gaussian whose densest quarter is as wide as that of the sorted values.
 // Unlike their variance, it is not inflated by outliers or by the gaps between clusters.
 double local_variance(std::span<const double> sorted) {
   constexpr double normal_width = 0.637;
   const std::size_t quarter = std::max<std::size_t>(sorted.size() / 4, 1);
-  double width = sorted.empty() ? 0 : sorted.back() - sorted.front();
+  double width = sorted.back() - sorted.front();
   for (std::size_t i = quarter; i < sorted.size(); ++i) {
     width = std::min(width, sorted[i] - sorted[i - quarter]);
   }
   return std::pow(width / normal_width, 2);
 }
 
-double floor_of(Values values) {
-  if (values.empty()) return usual_share;
+Texture texture_of(Values values) {
   std::ranges::sort(values);
   Values steps;
-  std::span<const double> commonest;
+  auto mode = values.begin();
+  Index mode_count = 0;
   for (auto run = values.begin(); run != values.end();) {
     const auto end = std::find_if(run, values.end(), [&](double value) { return value > *run; });
-    if (end - run > std::ssize(commonest)) commonest = {run, end};
+    if (end - run > mode_count) {
+      mode = run;
+      mode_count = end - run;
+    }
     if (end != values.end()) steps.push_back(*end - *run);
     run = end;
   }
-  if (steps.empty()) return usual_share;
-  const auto count = static_cast<double>(values.size());
-  const double mode_share = static_cast<double>(commonest.size() - 1) / count;
-  const bool is_rounded = static_cast<double>(steps.size() + 1) < 0.9 * count;
-  const auto mode = values.begin() + (commonest.data() - values.data());
-  if (commonest.size() > 1) values.erase(mode, mode + std::ssize(commonest));
-  const double spread = local_variance(values);
-
-  // Rounding to a step of h spreads a value by h^2 / 12.
-  const auto step = steps.begin() + (std::ssize(steps) - 1) / 4;
-  std::ranges::nth_element(steps, step);
-  const double rounding = is_rounded ? *step * *step / 12 : 0;
-  const double crowding = mode_share * mode_share * spread;
-  return std::max({least_share, usual_share * std::min(spread, 1.0), rounding, crowding});
+  if (steps.empty()) return {};
+  Texture texture{.distinct = std::ssize(steps) + 1};
+  if (10 * texture.distinct < 9 * std::ssize(values)) {
+    const auto quartile = steps.begin() + (std::ssize(steps) - 1) / 4;
+    std::ranges::nth_element(steps, quartile);
+    texture.step = *quartile;
+  }
+  texture.mode_share = static_cast<double>(mode_count - 1) / static_cast<double>(values.size());
+  if (mode_count > 1) values.erase(mode, mode + mode_count);
+  texture.spread = local_variance(values);
+  return texture;
 }
 
-}  // namespace
-
-Limits fixed_limits(const Survey& survey, double share) {
-  const Values& scale = survey.scaling.scale;
-  Limits limits{Values(scale.size(), std::max(share, least_share)), {}, false};
-  const double largest = std::ranges::max(scale);
-  for (const double each : scale) limits.sizes.push_back(std::pow(each / largest, 2));
-  return limits;
+// A few thousand values show a column's texture as well as all of them, unless they are all alike.
+Values some_values(std::span<const double> column) {
+  Values values;
+  for (const std::size_t kept : {std::min<std::size_t>(column.size(), 2048), column.size()}) {
+    values.clear();
+    for (std::size_t i = 0; i < kept; ++i) {
+      const double value = column[i * column.size() / kept];
+      if (!std::isnan(value)) values.push_back(value);
+    }
+    if (std::ranges::adjacent_find(values, std::not_equal_to{}) != values.end()) break;
+  }
+  return values;
 }
 
-Limits automatic_limits(const Survey& survey, const Rows& sample) {
-  Limits limits = fixed_limits(survey, usual_share);
-  limits.distrust_spikes = true;
+std::vector<Texture> textures_of(const Rows& sample) {
   Matrix columns(sample.columns(), sample.count());
   sample.for_each([&](const Visit& visit) {
     for (Index c = 0; c < sample.columns(); ++c) {
@@ -72,21 +95,35 @@ Limits automatic_limits(const Survey& survey, const Rows& sample) {
     }
     for (const Gap& gap : visit.block.gaps()) columns(gap.column, visit.first_row + gap.row) = NAN;
   });
-  // A few thousand values show a column's rounding as well as all of them.
-  const Index kept = std::min<Index>(sample.count(), 2048);
+  std::vector<Texture> textures(sample.columns());
   parallel_for(sample.columns(), [&](Index c, int /*worker*/) {
-    Values values;
-    for (Index i = 0; i < kept; ++i) {
-      const double value = columns(c, i * sample.count() / kept);
-      if (!std::isnan(value)) values.push_back(value);
-    }
-    const auto differs = [&](double value) { return value != values.front(); };
-    if (std::ranges::none_of(values, differs)) {
-      values.assign(columns.row(c).begin(), columns.row(c).end());
-      std::erase_if(values, [](double value) { return std::isnan(value); });
-    }
-    limits.floors[c] = floor_of(std::move(values));
+    textures[c] = texture_of(some_values(columns.row(c)));
   });
+  return textures;
+}
+
+}  // namespace
+
+Limits fixed_limits(const Survey& survey, double share) {
+  const Values& scale = survey.scaling.scale;
+  Limits limits{.floors = Values(scale.size(), std::max(share, least_share))};
+  const double largest = std::ranges::max(scale);
+  for (const double each : scale) limits.sizes.push_back(std::pow(each / largest, 2));
+  return limits;
+}
+
+Limits automatic_limits(const Survey& survey, const Rows& sample) {
+  Limits limits = fixed_limits(survey, usual_floor);
+  limits.distrust_spikes = true;
+  limits.row_weight = std::min(1.0, survey.weight / static_cast<double>(survey.rows));
+  const std::vector<Texture> textures = textures_of(sample);
+  // With several sparse columns, every pattern of their common values is a thin sheet of rows that
+  // a component can cling to. Only a high floor in all directions keeps it to the broad shape.
+  const Index sparse = std::ranges::count_if(textures, &Texture::is_sparse);
+  limits.is_sparse = sparse >= 3 && 10 * sparse >= sample.columns();
+  for (Index c = 0; c < sample.columns(); ++c) {
+    limits.floors[c] = limits.is_sparse ? textures[c].broad_floor() : textures[c].floor();
+  }
   return limits;
 }
 

@@ -46,7 +46,10 @@ struct Limits {
   /// The columns' variances in the data's own units, relative to the largest.
   Values sizes;
   /// Whether comparisons discount components that have too few rows to be believed.
-  bool distrust_spikes = true;
+  bool distrust_spikes = false;
+  /// The weight that counts as one row for that: 1, unless the rows weigh less on average.
+  double row_weight = 1;
+  bool is_sparse = false;  ///< Whether all floors were raised because of sparse columns.
 };
 
 /// `count` equal copies of N(0, I).

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "autograd/state.hpp"
 #include "core/fail.hpp"
 #include "mixture/moment_terms.hpp"
 #include "polyad/ops.hpp"
@@ -150,6 +151,7 @@ bool is_finite(const Component& component) {
 }  // namespace
 
 Gaussians fit_moments(const Problem& problem, const MomentPlan& plan, Rng& rng) {
+  const WithGrad with_grad;
   Variables variables(problem, plan, rng);
   const auto descend = [&](int iterations) {
     if (plan.options.batch > 0) return descend_by_adam(plan, iterations, variables, rng);

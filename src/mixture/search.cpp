@@ -67,6 +67,13 @@ EmPlan Search::search_plan() const {
           .tolerance = std::max(options_.tolerance.value_or(0), 1e-4)};
 }
 
+EmPlan Search::heat_plan(Covariance type, Index count) const {
+  EmPlan plan = search_plan();
+  const int rounds = rounds_for(problem_.rows, type, count);
+  plan.iterations = std::min(plan.iterations, 20 * rounds);
+  return plan;
+}
+
 Solution Search::tallied_em(const Problem& problem, Gaussians start, const EmPlan& plan) {
   const auto began = std::chrono::steady_clock::now();
   Solution solution = run_em(problem, std::move(start), plan);
@@ -97,8 +104,9 @@ std::vector<Solution> Search::race(const std::vector<Start>& starts, Index count
   const std::uint64_t seed = rng_.bits();
   run_jobs(std::ssize(starts), problem_.rows, [&](Index index) {
     Rng rng(seed, index);
-    solutions[index] =
-        climb(problem_, resized(problem_, starts[index](rng), count, rng), search_plan());
+    Gaussians start = resized(problem_, starts[index](rng), count, rng);
+    const EmPlan plan = heat_plan(start.type, count);
+    solutions[index] = climb(problem_, std::move(start), plan);
   });
   std::ranges::stable_sort(solutions, is_better);
   return solutions;
@@ -106,6 +114,7 @@ std::vector<Solution> Search::race(const std::vector<Start>& starts, Index count
 
 Solution Search::improve(const Problem& problem, Solution solution, int patience, Rng& rng) {
   if (options_.iterations == 0) return solution;
+  if (!solution.converged) solution = climb(problem, std::move(solution.model), search_plan());
   const Judge judge = [&](Gaussians proposal, double rival) {
     EmPlan plan = search_plan();
     plan.rival = rival;
@@ -116,7 +125,9 @@ Solution Search::improve(const Problem& problem, Solution solution, int patience
 }
 
 Solution Search::search_widely(Covariance type, Index count, const Solution& rival) {
-  const int rounds = rounds_for(problem_.rows, type, count);
+  int rounds = rounds_for(problem_.rows, type, count);
+  // A choice by BIC searches several counts, so each gets fewer rounds.
+  if (options_.components == 0) rounds = (rounds + 2) / 3;
   std::vector<Solution> finalists = race(starts(type, count, rounds), count);
   if (rival.model.count() == count) {
     finalists.insert(std::ranges::upper_bound(finalists, rival, is_better), rival);

@@ -50,7 +50,9 @@ class Search {
   Start by_way_of(Start simpler, Covariance type, int patience = 0);
   const Spectrum& spectrum();
   Solution tallied_em(const Problem& problem, Gaussians start, const EmPlan& plan);
+  /// A heat is shorter, and only ranks the starts.
   EmPlan search_plan() const;
+  EmPlan heat_plan(Covariance type, Index count) const;
   void tick();
 
   const Problem& problem_;

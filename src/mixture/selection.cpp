@@ -11,6 +11,7 @@ namespace polyad::mixture {
 namespace {
 
 constexpr int patience = 3;     // Rungs without a better BIC.
+constexpr int catch_up = 4;     // Rungs within which a type must be on course for the lead.
 constexpr int contenders = 3;   // How many of the best get the whole search.
 constexpr double reach = 0.02;  // In nats per row: what that search might plausibly add.
 
@@ -23,10 +24,16 @@ class Contest {
     Key best{type, choices_.fewest};
     search_thoroughly(best);
     Key rung = best;
-    for (int failures = 0; failures < patience && rung.second < choices_.most;) {
+    for (int failures = 0, lags = 0;
+         std::max(failures, lags) < patience && rung.second < choices_.most;) {
       const Key next{type,
                      std::min(choices_.most, rung.second + std::max<Index>(1, rung.second / 5))};
       if (!adapt(rung, next)) break;
+      // A type that trails with more components than the leader has must be catching up.
+      const Key leader = ranked().front();
+      const double pace = cost(rung) - cost(next);
+      const bool is_closing = cost(next) - catch_up * pace < cost(leader);
+      lags = next.second > leader.second && leader.first != type && !is_closing ? lags + 1 : 0;
       rung = next;
       failures = cost(rung) < cost(best) ? 0 : failures + 1;
       if (failures == 0) best = rung;

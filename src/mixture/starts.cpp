@@ -44,7 +44,8 @@ Search::Start Search::by_way_of(Start simpler, Covariance type, int patience) {
     const bool is_round = model.type == Covariance::spherical;
     const Problem problem{problem_.rows, is_round ? round_limits_ : problem_.limits};
     constrain(model, problem.limits);
-    Solution solution = climb(problem, std::move(model), search_plan());
+    const EmPlan plan = heat_plan(model.type, model.count());
+    Solution solution = climb(problem, std::move(model), plan);
     if (patience > 0) solution = improve(problem, std::move(solution), patience, rng);
     model = with_type(std::move(solution.model), type);
     constrain(model, problem_.limits);
@@ -64,7 +65,9 @@ std::vector<Search::Start> Search::starts(Covariance type, Index count, int roun
     // Moments cannot tell apart more means than there are columns.
     if (round % 8 == 0 && count <= size) {
       const Start moments = moment_start(Covariance::diagonal, count);
-      result.push_back(by_way_of(moments, type, is_dense(type) ? 2 : 0));
+      result.push_back(type == Covariance::diagonal
+                           ? moments
+                           : by_way_of(moments, type, is_dense(type) ? 2 : 0));
     }
     result.push_back(kmeans_start(plain, type, count));
     if (type == Covariance::diagonal) {

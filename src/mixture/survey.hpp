@@ -8,6 +8,9 @@
 
 namespace polyad::mixture {
 
+/// The share of a column's variance that serves as its floor, unless there is reason for another.
+inline constexpr double usual_floor = 1e-6;
+
 struct Survey {
   Scaling scaling;
   std::vector<bool> constant;  ///< For each column.

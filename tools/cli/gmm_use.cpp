@@ -29,11 +29,21 @@ std::vector<std::string> column_names(const Mixture& mixture) {
   return names;
 }
 
+// Naming the model's columns keeps a fault in any other column from mattering.
+Table read_for(const Mixture& mixture, const std::string& path, const TableOptions& options) {
+  try {
+    return read_table(path, options);
+  } catch (const InputError&) {
+    if (path == "-" || !options.columns.empty() || mixture.columns().empty()) throw;
+    return read_table(path, {mixture.columns(), options.ignore, options.format});
+  }
+}
+
 Table matching_table(const ModelFile& file, const Mixture& mixture, const Arguments& arguments,
                      Console& console) {
   const TableOptions options = table_options(arguments);
   auto [table, note] = mixture::match_columns(
-      file, mixture, read_table(arguments.text("TABLE"), options), !options.columns.empty());
+      file, mixture, read_for(mixture, arguments.text("TABLE"), options), !options.columns.empty());
   describe(table, console);
   if (!note.empty()) console.warn(note);
   return table;

@@ -1,4 +1,6 @@
 // The mixture kernels, with their sums held in registers.
+#include <utility>
+
 #include "backend/cpu/simd/math.hpp"
 #include "backend/cpu/simd/product.hpp"
 #include "backend/mixture_kernels.hpp"
@@ -21,17 +23,20 @@ POLYAD_INLINE void for_each_group(Index count, const Body& body, Index first = 0
   if constexpr (Most > 1) for_each_group<Most - 1>(count, body, first);
 }
 
-// Adds the halves until two lanes are left, which is quicker than one lane after another.
+template <class V, std::size_t... Lanes>
+POLYAD_INLINE auto add_halves(V value, std::index_sequence<Lanes...> /*half*/) {
+  using Half = Vector<Lane<V>, sizeof(V) / 2>;
+  return Half{value[Lanes]...} + Half{value[Lanes + sizeof...(Lanes)]...};
+}
+
+// Quicker than adding one lane after another.
 template <class V>
 POLYAD_INLINE Lane<V> folded_sum(V value) {
-  if constexpr (sizeof(V) == 2 * sizeof(Lane<V>)) {
+  constexpr std::size_t half = sizeof(V) / sizeof(Lane<V>) / 2;
+  if constexpr (half == 1) {
     return value[0] + value[1];
   } else {
-    struct Halves {
-      Vector<Lane<V>, sizeof(V) / 2> low, high;
-    };
-    const auto halves = __builtin_bit_cast(Halves, value);
-    return folded_sum(halves.low + halves.high);
+    return folded_sum(add_halves(value, std::make_index_sequence<half>{}));
   }
 }
 
@@ -227,8 +232,50 @@ void scatter_rows(const Scatter<T>& job, const Index* rows, Index count) {
   }
 }
 
+// Takes every row, whatever its weight, with vectors along the rows.
+template <class T>
+void scatter_lines(const Scatter<T>& job) {
+  const Index size = job.x.count;
+  const Index width = job.x.width;
+  T* const centered = job.scratch;
+  T* const weighted = job.scratch + size * width;
+  for (Index c = 0; c < size; ++c) {
+    const T* const line = job.x.data + c * width;
+    const T* const weights = job.weights;
+    const T mean = job.mean[c];
+    Vector<T> total{};
+    for (Index row = 0; row < width; row += lanes<T>) {
+      const Vector<T> deviation = load(line + row) - mean;
+      const Vector<T> product = deviation * load(weights + row);
+      store(centered + c * width + row, deviation);
+      store(weighted + c * width + row, product);
+      total += product;
+    }
+    job.first[c] += folded_sum(total);
+  }
+  for_each_group<3>(size, [&](Index i, auto lefts) {
+    for_each_group<3>(i + lefts.value, [&](Index c, auto rights) {
+      correlate_tile<lefts.value, rights.value>(weighted + i * width, centered + c * width, width,
+                                                job.second + i * job.stride + c, job.stride);
+    });
+  });
+}
+
+// Gathering pays only if it leaves out enough rows. The costs are rough counts of cycles.
+template <class T>
+bool gathering_pays(const Scatter<T>& job) {
+  Index active = 0;
+  _Pragma("omp simd reduction(+ : active)") for (Index row = 0; row < job.x.width; ++row) {
+    active += job.weights[row] > 0 ? 1 : 0;
+  }
+  const Index size = job.x.count;
+  const Index products = size * (size + 8) / (4 * lanes<T>);
+  return active * (12 + 2 * size + products) < job.x.width * (products + products / 4 - 1);
+}
+
 template <class T>
 void scatter(const Scatter<T>& job) {
+  if (!gathering_pays(job)) return scatter_lines(job);
   Index rows[scatter_batch];
   Index count = 0;
   for (Index row = 0; row < job.x.width; ++row) {
