@@ -60,3 +60,16 @@ TEST_CASE("inspect lists any safetensors file, and refuses other files", "[cli][
   CHECK(refused.status == 2);
   CHECK_THAT(refused.err, ContainsSubstring("not a model"));
 }
+
+TEST_CASE("a mixture saved in format version 1 keeps opening", "[cli][io]") {
+  const TemporaryFolder folder;
+  const std::string model = sample_path("gmm_format_1.safetensors"), out = folder.path("out.csv");
+  run_json({"gmm", "predict", model, folder.write("in.csv", "height,width\n10,0\n12,4\n"), "--out",
+            out});
+  const std::vector<double> scores = read_table(out, {{"log_density"}}).to_tensor().to_vector();
+  const std::vector<double> from_scipy{-2.0781510553, -4.38961142738};
+  REQUIRE(scores.size() == 2);
+  CHECK(scores[0] == Approx(from_scipy[0]).epsilon(1e-6));
+  CHECK(scores[1] == Approx(from_scipy[1]).epsilon(1e-6));
+  CHECK(run_json({"inspect", model}).at("kind").as_string() == "gmm");
+}

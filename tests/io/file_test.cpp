@@ -144,6 +144,14 @@ TEST_CASE("gzip files are read to their last member, and checked", "[io]") {
   CHECK_REJECTS(gunzip(packed, "t.gz"), "checksum");
 }
 
+TEST_CASE("gzip data that grows beyond reason is refused", "[io]") {
+  const std::string four_mebibytes = sample("zeros.gz");
+  std::string packed;
+  for (int member = 0; member < 1000; ++member) packed += four_mebibytes;
+  CHECK(gunzip(four_mebibytes, "t.gz").view.size() == 4 << 20);
+  CHECK_REJECTS(gunzip(packed, "t.gz"), "t.gz", "200 times");
+}
+
 TEST_CASE("zip64 fields are followed, within the limit on growth", "[io]") {
   const Bytes archive = Bytes::holding(zip64(3));
   const std::vector<ZipEntry> entries = list_zip(archive.view, "a.npz");

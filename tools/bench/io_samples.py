@@ -93,6 +93,7 @@ def write_arrays(folder: Path) -> None:
     rows = "".join(f"{i % 7},{i % 11}.5\n" for i in range(40000)).encode()
     members = [b"a,b\n", rows]
     (folder / "members.csv.gz").write_bytes(b"".join(gzip.compress(m, mtime=0) for m in members))
+    (folder / "zeros.gz").write_bytes(gzip.compress(bytes(1 << 22), mtime=0))
 
 
 def write_model(folder: Path) -> None:
