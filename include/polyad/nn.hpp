@@ -22,9 +22,13 @@ class Module {
   Module(Module&&) = default;
   Module& operator=(Module&&) = default;
 
-  /// This module's parameters and its children's, each once.
+  /// This module's parameters and its children's, each once. It leaves out those frozen by
+  /// set_requires_grad(false).
   std::vector<Tensor> parameters() const;
-  /// Handles to all parameters and buffers, under names such as "encoder.0.weight".
+  /// For a module that backward() passed through, but that no optimizer then stepped.
+  void clear_grads();
+  /// Handles to all parameters and buffers, under names such as "encoder.0.weight". They
+  /// follow later training, so clone them to keep a snapshot.
   NamedTensors state() const;
   /// Copies the values in. Throws, with nothing changed, if a name or a shape does not match.
   void load_state(const NamedTensors& state);
@@ -161,7 +165,8 @@ class BatchNorm : public Layer {
   BatchNormOptions options_;
 };
 
-/// The identity outside training mode. Takes one draw from `rng` to seed its own masks.
+/// The identity outside training mode. Buffer: "masks", the seed of its masks (one draw
+/// from `rng`) and the number made so far, so that a run can resume exactly.
 class Dropout : public Layer {
  public:
   Dropout(double probability, Rng& rng);
@@ -169,7 +174,7 @@ class Dropout : public Layer {
 
  private:
   double probability_;
-  mutable Rng rng_;
+  mutable Tensor masks_;
 };
 
 class MaxPool2d : public Lambda {

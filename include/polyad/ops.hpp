@@ -32,6 +32,8 @@ Tensor operator-(const Tensor& x);
 /// On a tie, the gradient goes to `a`.
 Tensor maximum(const Tensor& a, const Tensor& b);
 Tensor minimum(const Tensor& a, const Tensor& b);
+Tensor maximum(const Tensor& a, double b);
+Tensor minimum(const Tensor& a, double b);
 
 // Functions of each element
 
@@ -49,7 +51,7 @@ Tensor softplus(const Tensor& x);
 Tensor relu(const Tensor& x);
 Tensor leaky_relu(const Tensor& x, double slope = 0.2);
 Tensor clamp(const Tensor& x, double low, double high);
-/// Converting to i32 truncates, and ends the graph.
+/// Returns x itself if it already has this dtype. Converting to i32 truncates, and ends the graph.
 Tensor cast(const Tensor& x, DType dtype);
 
 // Reductions, over everything or along one axis. `keep_axis` leaves an extent of 1 in its place.
@@ -63,6 +65,9 @@ Tensor max(const Tensor& x);
 Tensor max(const Tensor& x, int axis, bool keep_axis = false);
 Tensor min(const Tensor& x);
 Tensor min(const Tensor& x, int axis, bool keep_axis = false);
+/// A real number is no axis: these calls mean maximum() and minimum().
+Tensor max(const Tensor& x, std::floating_point auto bound) = delete;
+Tensor min(const Tensor& x, std::floating_point auto bound) = delete;
 /// The i32 position of the first largest element.
 Tensor argmax(const Tensor& x, int axis = -1);
 Tensor logsumexp(const Tensor& x, int axis = -1, bool keep_axis = false);

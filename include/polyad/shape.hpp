@@ -47,3 +47,7 @@ class Shape {
 std::string to_string(const Shape& shape);
 
 }  // namespace polyad
+
+// As a range, a Shape is as long as its rank. Without this, a span over it would take size().
+template <>
+inline constexpr bool std::ranges::disable_sized_range<polyad::Shape> = true;

@@ -44,13 +44,14 @@ class Tensor {
   int rank() const { return shape().rank(); }
   std::int64_t size() const;
 
-  /// The elements in row-major order, valid while a handle lives. T must match dtype().
+  /// The elements in row-major order. T must match dtype(). The span is valid only while a handle
+  /// lives, so name a temporary before looping over its values.
   template <Element T>
   std::span<const T> values() const {
     return {static_cast<const T*>(read(dtype_of<T>)), static_cast<std::size_t>(size())};
   }
-  /// The same, for writing. Autodiff does not see the change, and backward() refuses a graph that
-  /// saved the earlier values.
+  /// The same, for writing. backward() refuses a graph that saved the values before this call, so
+  /// call it again for each change, rather than keeping the span.
   template <Element T>
   std::span<T> mutable_values() {
     return {static_cast<T*>(write(dtype_of<T>)), static_cast<std::size_t>(size())};
@@ -66,6 +67,7 @@ class Tensor {
   Tensor set_requires_grad(bool required = true);
   bool requires_grad() const;
   /// Adds d(this)/d(leaf) to the gradient of every leaf, and frees the graph. Needs one element.
+  /// If it throws, some leaves may already have received their part.
   void backward() const;
   /// The same for any shape, given the gradient of the final result with respect to this tensor.
   void backward(const Tensor& gradient) const;
@@ -89,7 +91,7 @@ using NamedTensors = std::map<std::string, Tensor>;
 /// While one lives, this thread's ops record no graph.
 class NoGrad {
  public:
-  NoGrad();
+  [[nodiscard]] NoGrad();
   ~NoGrad();
   NoGrad(const NoGrad&) = delete;
   NoGrad& operator=(const NoGrad&) = delete;

@@ -39,7 +39,7 @@ class Frontier {
   Frontier() = default;
   Frontier(const Frontier&) = delete;
   Frontier& operator=(const Frontier&) = delete;
-  // After an exception, partial sums must not leak into a later pass.
+  // After an exception, the inner nodes' partial sums must not leak into a later pass.
   ~Frontier() {
     while (!empty()) pop()->gradient = {};
   }
@@ -68,7 +68,7 @@ void run(Node& node, Frontier& frontier) {
   Tensor gradient = std::exchange(node.gradient, {});
   const auto backward = std::move(node.backward);
   require(backward != nullptr, "backward: the graph behind this ", node.op,
-          " was freed by an earlier backward(). Compute it again, or add the losses up first");
+          " was freed by an earlier backward(). Add the losses up, and call backward() once");
   for (const NodePointer& input : node.inputs) frontier.push(input);
   try {
     InputGradients inputs(node);
@@ -127,6 +127,10 @@ Tensor Tensor::set_requires_grad(bool required) {
     node = detail::make_node(*this);
   }
   return *this;
+}
+
+bool is_leaf(const Tensor& x) {
+  return x.requires_grad() && TensorAccess::state(x).node->is_leaf();
 }
 
 bool Tensor::requires_grad() const { return defined() && state_->node != nullptr; }

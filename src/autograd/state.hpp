@@ -56,6 +56,9 @@ Tensor alias(const Tensor& x, const Shape& shape);
 
 Tensor empty_like(const Tensor& x);
 
+/// True if backward() leaves a gradient in this tensor, rather than passing it on.
+bool is_leaf(const Tensor& x);
+
 /// True if no other handle can see these values.
 bool is_sole_owner(const Tensor& x);
 

@@ -35,8 +35,8 @@ struct Unary {
   double second = 0;
 };
 
-/// `equal` gives 1 or 0.
-enum class Binary { add, subtract, multiply, divide, maximum, minimum, equal };
+/// `equal` gives 1 or 0. `gate` gives a where b is not 0, and elsewhere 0 even if a is not finite.
+enum class Binary { add, subtract, multiply, divide, maximum, minimum, equal, gate };
 
 /// Nested loops, outermost first, that walk two arrays at once. A step of 0 repeats an element.
 struct Walk {

@@ -93,13 +93,19 @@ Tensor BatchNorm::forward(const Tensor& x) const {
   return batch_norm(x, scale_, shift_, running_mean_, running_variance_, training(), options_);
 }
 
-Dropout::Dropout(double probability, Rng& rng) : probability_(probability), rng_(rng.bits()) {
+Dropout::Dropout(double probability, Rng& rng) : probability_(probability) {
+  masks_ =
+      add_buffer("masks", tensor({2}, {static_cast<double>(rng.below(INT32_MAX)), 0}, DType::i32));
   require(probability >= 0 && probability <= 1,
           "Dropout: the probability must be from 0 to 1, not ", probability);
 }
 
 Tensor Dropout::forward(const Tensor& x) const {
-  return training() ? dropout(x, probability_, rng_) : x;
+  if (!training()) return x;
+  const std::span<std::int32_t> masks = masks_.mutable_values<std::int32_t>();
+  Rng rng(masks[0], masks[1]);
+  masks[1] = masks[1] % INT32_MAX + 1;
+  return dropout(x, probability_, rng);
 }
 
 MaxPool2d::MaxPool2d(Size2d window, Size2d stride, Size2d padding)

@@ -44,10 +44,15 @@ void Module::visit(const std::string& prefix,
 std::vector<Tensor> Module::parameters() const {
   std::vector<Tensor> found;
   visit("", [&](const std::string& /*name*/, const Entry& entry) {
-    if (entry.learned && std::ranges::find(found, raw(entry.tensor), raw) == found.end())
+    if (entry.learned && entry.tensor.requires_grad() &&
+        std::ranges::find(found, raw(entry.tensor), raw) == found.end())
       found.push_back(entry.tensor);
   });
   return found;
+}
+
+void Module::clear_grads() {
+  for (Tensor& parameter : parameters()) parameter.clear_grad();
 }
 
 NamedTensors Module::state() const {

@@ -21,8 +21,8 @@ Tensor extremum(const char* op, Binary function, const Tensor& a, const Tensor& 
                 [op, a = Saved(a), b_shape = b.shape(), result = Saved(result)](
                     const Tensor& grad, InputGradients& inputs) {
                   const Tensor a_won = map(op, Binary::equal, *a, *result);
-                  if (inputs.wanted(0)) inputs.add(0, sum_to(grad * a_won, a->shape()));
-                  if (inputs.wanted(1)) inputs.add(1, sum_to(grad * (1 - a_won), b_shape));
+                  if (inputs.wanted(0)) inputs.add(0, sum_to(gate(grad, a_won), a->shape()));
+                  if (inputs.wanted(1)) inputs.add(1, sum_to(gate(grad, 1 - a_won), b_shape));
                 });
 }
 
@@ -74,6 +74,16 @@ Tensor maximum(const Tensor& a, const Tensor& b) {
 }
 Tensor minimum(const Tensor& a, const Tensor& b) {
   return extremum("minimum", Binary::minimum, a, b);
+}
+
+Tensor maximum(const Tensor& a, double b) {
+  require_real("maximum", {a});
+  return maximum(a, full({}, b, a.dtype()));
+}
+
+Tensor minimum(const Tensor& a, double b) {
+  require_real("minimum", {a});
+  return minimum(a, full({}, b, a.dtype()));
 }
 
 Tensor operator+(const Tensor& a, double b) { return affine("add", a, 1, b); }

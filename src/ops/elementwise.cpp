@@ -89,9 +89,11 @@ Tensor softplus(const Tensor& x) {
 
 Tensor clamp(const Tensor& x, double low, double high) {
   require(low <= high, "clamp: the low bound ", low, " is not at most the high bound ", high);
-  return elementwise("clamp", {Unary::clamp, low, high}, x, Of::x, [low, high](const Tensor& at) {
-    return map({Unary::within, low, high}, at);
-  });
+  require_real("clamp", {x});
+  return record("clamp", map({Unary::clamp, low, high}, x), {x},
+                [low, high, x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
+                  inputs.add(0, gate(grad, map({Unary::within, low, high}, *x)));
+                });
 }
 
 Tensor relu(const Tensor& x) { return rectify("relu", x, 0); }
@@ -112,7 +114,7 @@ Tensor dropout(const Tensor& x, double probability, Rng& rng) {
   require_real("dropout", {x});
   require(probability >= 0 && probability <= 1,
           "dropout: the probability must be from 0 to 1, not ", probability);
-  if (probability == 0) return x;
+
   const Tensor kept = map({Unary::within, probability, 1}, rand(x.shape(), rng, x.dtype()));
   return x * (probability < 1 ? kept * (1 / (1 - probability)) : kept);
 }

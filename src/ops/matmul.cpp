@@ -70,14 +70,16 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
         batched_product(stacked_rows(a), reshape(b, {1, b.shape()[0], columns.size()}));
     return reshape(result, joined(sub_shape(a.shape(), 0, a.rank() - 1), columns));
   }
-  const Tensor left = a.rank() == 1 ? reshape(a, {1, a.size()}) : a;
-  const std::optional<Shape> common = common_shape(sub_shape(left.shape(), 0, left.rank() - 2),
-                                                   sub_shape(b.shape(), 0, b.rank() - 2));
+  // A lone matrix on the left is moved to the right, rather than copied for each of the batch.
+  if (a.rank() == 1) return matmul(transpose(b), a);
+  if (a.rank() == 2) return transpose(matmul(transpose(b), transpose(a)));
+  const std::optional<Shape> common =
+      common_shape(sub_shape(a.shape(), 0, a.rank() - 2), sub_shape(b.shape(), 0, b.rank() - 2));
   require(common.has_value(), "matmul: the batch axes of shapes ", a.shape(), " and ", b.shape(),
           " do not broadcast");
   const Shape& batch = *common;
-  const Shape matrix = a.rank() == 1 ? Shape{b.shape()[-1]} : Shape{a.shape()[-2], b.shape()[-1]};
-  return reshape(batched_product(spread_over(batch, left), spread_over(batch, b)),
+  const Shape matrix{a.shape()[-2], b.shape()[-1]};
+  return reshape(batched_product(spread_over(batch, a), spread_over(batch, b)),
                  joined(batch, matrix));
 }
 

@@ -37,7 +37,7 @@ Tensor extreme(const char* op, Reducer reducer, const Tensor& x, int axis) {
       op, result, {x},
       [op, axis, x = Saved(x), result = Saved(result)](const Tensor& grad, InputGradients& inputs) {
         const Tensor winners = map(op, Binary::equal, *x, *result);
-        inputs.add(0, winners * (grad / sum(winners, axis, true)));
+        inputs.add(0, gate(grad / sum(winners, axis, true), winners));
       });
 }
 

@@ -131,17 +131,20 @@ Tensor map(const char* op, Binary function, const Tensor& a, const Tensor& b) {
 
 Tensor sum_to(const Tensor& gradient, const Shape& shape) {
   if (gradient.shape() == shape) return gradient;
+  const Shape& full = gradient.shape();
+  const auto is_repeated = [&](int axis) {
+    return extent_from_end(shape, axis - full.rank()) == 1;
+  };
   Tensor total = gradient;
-  Shape current = gradient.shape();
-  for (int axis = -current.rank(); axis < 0; ++axis) {
-    // Neighbouring repeated axes are summed in one pass.
-    const int first = axis + current.rank();
-    Index length = 1;
-    for (; axis < 0 && extent_from_end(shape, axis) == 1; ++axis)
-      length *= std::exchange(current[axis], 1);
-    if (length == 1) continue;
-    const Axis around = around_axis(current, first);
-    total = sum(alias(total, {around.outer, length, around.inner}), 1);
+  Index outer = 1;
+  // Neighbouring repeated axes, [first, last), are summed in one pass.
+  for (int first = 0, last = 0; first < full.rank(); first = last + 1) {
+    last = first;
+    while (last < full.rank() && is_repeated(last)) ++last;
+    const Index length = sub_shape(full, first, last).size();
+    if (length != 1)
+      total = sum(alias(total, {outer, length, sub_shape(full, last, full.rank()).size()}), 1);
+    if (last < full.rank()) outer *= full[last];
   }
   return alias(total, shape);
 }

@@ -43,6 +43,11 @@ Walk broadcast_walk(const Shape& shape, const Shape& first, const Shape& second)
 Tensor map(const Unary& function, const Tensor& x);
 Tensor map(const char* op, Binary function, const Tensor& a, const Tensor& b);
 
+/// The gradient where the mask is 1, and elsewhere 0. A product would turn infinity into NaN.
+inline Tensor gate(const Tensor& gradient, const Tensor& mask) {
+  return map("gate", Binary::gate, gradient, mask);
+}
+
 /// The gradient of broadcasting: sums over the axes along which `shape` was repeated.
 Tensor sum_to(const Tensor& gradient, const Shape& shape);
 

@@ -25,6 +25,9 @@ inline void require_distinct_parameters(const char* optimizer,
   for (const Tensor& parameter : parameters) {
     require(parameter.requires_grad(), optimizer,
             ": a parameter does not require a gradient. Call set_requires_grad() on it");
+    require(is_leaf(parameter), optimizer, ": a parameter of shape ", parameter.shape(),
+            " is the result of an op, and so keeps no gradient. Call set_requires_grad() after the "
+            "last op that makes it");
     require(std::ranges::count(parameters, raw(parameter), raw) == 1, optimizer,
             ": a parameter of shape ", parameter.shape(), " is given twice");
   }

@@ -28,6 +28,9 @@ const NamedUnary unary_functions[] = {
     {"softplus", softplus},
     {"leaky_relu", [](const Tensor& x) { return leaky_relu(x); }},
     {"clamp", [](const Tensor& x) { return clamp(x, -0.5, 0.75); }},
+    {"relu", relu},
+    {"pow", [](const Tensor& x) { return pow(x, 3); }},
+    {"sin", sin},
     {"x / 3", [](const Tensor& x) { return x / 3; }},
     {"3 / x", [](const Tensor& x) { return 3 / x; }},
     {"2 - x", [](const Tensor& x) { return 2 - x; }},
@@ -161,6 +164,8 @@ TEST_CASE("Fast sums, biases and losses match the plain ones", "[kernels]") {
     const Tensor x = rand(shape, rng) - 0.3;
     check_against_plain(
         [](const Inputs& in) { return sum(in[0], 0) + sum(in[0], 1, true) + sum(in[0]); }, {x});
+    check_against_plain([](const Inputs& in) { return max(in[0], 1) + min(in[0], 1) + max(in[0]); },
+                        {x});
     check_against_plain([](const Inputs& in) { return bce_with_logits(in[0], in[1]); },
                         {10 * x, rand(shape, rng)});
     check_against_plain(

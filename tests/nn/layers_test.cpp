@@ -30,7 +30,7 @@ TEST_CASE("a module names its state, and its layers apply their ops", "[nn]") {
   for (const auto& [name, values] : state) listing += join_text(name, values.shape(), ' ');
   CHECK(listing ==
         "0.weight[3, 3, 2, 3] 1.running_mean[3] 1.running_variance[3] 1.scale[3] 1.shift[3] "
-        "3.bias[4] 3.weight[2, 2, 4, 3] 7.bias[5] 7.weight[16, 5] ");
+        "3.bias[4] 3.weight[2, 2, 4, 3] 6.masks[2] 7.bias[5] 7.weight[16, 5] ");
   CHECK(net.parameters().size() == 7);
 
   net.set_training(false);

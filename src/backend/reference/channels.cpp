@@ -47,7 +47,7 @@ void Backend::rectifier_gradient(const Channels& layout, double negative_slope, 
       double total = 0;
       down_channel(layout, channel, [&](Index i) {
         const double slope = static_cast<const T*>(result)[i] > 0 ? 1 : negative_slope;
-        const double passed = slope * static_cast<const T*>(gradient)[i];
+        const double passed = formulas::leak(static_cast<const T*>(gradient)[i], slope);
         static_cast<T*>(out)[i] = static_cast<T>(passed);
         total += passed;
       });
@@ -98,7 +98,7 @@ void Backend::normalize_gradient(const Normalization& norm, bool own_moments, co
       const ChannelNorm<T> constants(norm, channel);
       const auto passed = [&](Index i) {
         const double slope = constants.affine(input[i]) > 0 ? 1 : norm.negative_slope;
-        return slope * static_cast<const T*>(gradient)[i];
+        return formulas::leak(static_cast<const T*>(gradient)[i], slope);
       };
       double shift_gradient = 0;
       double scale_gradient = 0;

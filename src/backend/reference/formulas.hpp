@@ -6,7 +6,12 @@
 
 namespace polyad::formulas {
 
-inline double rectify(double x, double negative_slope) { return x > 0 ? x : negative_slope * x; }
+/// A slope of 0 gives 0 even for an infinite x.
+inline double leak(double x, double slope) { return slope != 0 ? slope * x : 0; }
+
+inline double rectify(double x, double negative_slope) {
+  return x <= 0 ? leak(x, negative_slope) : x;
+}
 
 inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 

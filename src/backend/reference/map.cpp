@@ -39,6 +39,7 @@ double evaluate(Binary function, double a, double b) {
     case Binary::maximum: return formulas::maximum(a, b);
     case Binary::minimum: return formulas::minimum(a, b);
     case Binary::equal: return a == b ? 1 : 0;
+    case Binary::gate: return b != 0 ? a : 0;
   }
   __builtin_unreachable();
 }

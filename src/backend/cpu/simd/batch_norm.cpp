@@ -31,7 +31,7 @@ class Constants {
       return offset * load(gain + phase) + load(shift + phase);
     }
     POLYAD_INLINE Vector<T> pass_back(Vector<T> gradient, Vector<T> offset, Index phase) const {
-      return affine(offset, phase) > 0 ? gradient : gradient * slope;
+      return affine(offset, phase) > 0 ? gradient : leak(gradient, slope);
     }
   };
   View view() const { return {mean_.get(), gain_.get(), shift_.get(), slope_}; }

@@ -15,16 +15,45 @@ void sum_columns(const Channels& layout, const T* in, T* out) {
   for (Index c = 0; c < layout.channels; ++c) out[c] = static_cast<T>(totals.get()[c]);
 }
 
-// For rows too short to be worth a pass each.
 template <class T>
-void sum_short_rows(Index rows, Index length, const T* in, T* out) {
-  const Index rows_per_task = piece_size / length;
+T sum_row(const T* row, Index length) {
+  constexpr Index stretch = 1024;  // Short enough for sums in T to lose little.
+  double total = 0;
+  for (Index start = 0; start < length; start += stretch) {
+    Vector<T> sums{};
+    for_each_vector<T>(smaller(stretch, length - start),
+                       [&](Index i, auto access) { sums += access.load(row + start + i); });
+    total += lane_sum(sums);
+  }
+  return static_cast<T>(total);
+}
+
+// The row is at least a vector long. Its last vector may overlap the one before, which is harmless.
+template <class T, class Pick>
+T extreme_of_row(const T* row, Index length, Pick pick) {
+  Vector<T> best = load(row + length - lanes<T>);
+  for (Index i = 0; i + lanes<T> <= length; i += lanes<T>) best = pick(best, load(row + i));
+  Vector<T> result = best;
+  for (Index lane = 1; lane < lanes<T>; ++lane) result = pick(result, broadcast<T>(best[lane]));
+  return result[0];
+}
+
+template <class T>
+void reduce_rows(Reducer reducer, Index rows, Index length, const T* in, T* out) {
+  using V = Vector<T>;
+  const Index rows_per_task = divide_up(piece_size, length);
   parallel_for(divide_up(rows, rows_per_task), [&](Index task, int /*worker*/) {
-    for (Index row = task * rows_per_task; row < smaller(rows, (task + 1) * rows_per_task); ++row) {
-      Vector<T> total{};
-      for_each_vector<T>(
-          length, [&](Index i, auto access) { total += access.load(in + row * length + i); });
-      out[row] = static_cast<T>(lane_sum(total));
+    for (Index i = task * rows_per_task; i < smaller(rows, (task + 1) * rows_per_task); ++i) {
+      const T* const row = in + i * length;
+      switch (reducer) {
+        case Reducer::sum: out[i] = sum_row(row, length); break;
+        case Reducer::max:
+          out[i] = extreme_of_row(row, length, [](V a, V b) { return maximum(a, b); });
+          break;
+        case Reducer::min:
+          out[i] = extreme_of_row(row, length, [](V a, V b) { return minimum(a, b); });
+          break;
+      }
     }
   });
 }
@@ -33,18 +62,19 @@ void sum_short_rows(Index rows, Index length, const T* in, T* out) {
 
 void CpuBackend::reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
                         void* out) const {
-  constexpr Index worth_a_pass = 1024;
   const Index slab = axis.length * axis.inner;
-  const bool has_short_rows = axis.inner == 1 && slab > 0 && slab < worth_a_pass;
-  if (reducer != Reducer::sum || (slab < worth_a_pass && !has_short_rows))
-    return Backend::reduce(dtype, reducer, axis, in, out);
+  const bool has_rows =
+      axis.inner == 1 && (axis.outer > 1 || axis.length <= piece_size || reducer != Reducer::sum);
   with_real_type(dtype, [&]<class T>(T) {
     const T* const from = static_cast<const T*>(in);
     T* const to = static_cast<T*>(out);
-    if (has_short_rows) return sum_short_rows(axis.outer, axis.length, from, to);
-    for (Index outer = 0; outer < axis.outer; ++outer) {
+    if (has_rows && axis.length >= lanes<T>)
+      return reduce_rows(reducer, axis.outer, axis.length, from, to);
+    if (reducer != Reducer::sum || slab < 1024)
+      return Backend::reduce(dtype, reducer, axis, in, out);
+    parallel_for(axis.outer, [&](Index outer, int /*worker*/) {
       sum_columns({dtype, axis.length, axis.inner}, from + outer * slab, to + outer * axis.inner);
-    }
+    });
   });
 }
 
@@ -68,7 +98,7 @@ void CpuBackend::rectifier_gradient(const Channels& layout, double negative_slop
                             from = static_cast<const T*>(gradient), to = static_cast<T*>(out),
                             slope = static_cast<T>(negative_slope)](Index i, auto access) {
       const Vector<T> incoming = access.load(from + i);
-      const Vector<T> passed = access.load(y + i) > 0 ? incoming : incoming * slope;
+      const Vector<T> passed = access.load(y + i) > 0 ? incoming : leak(incoming, slope);
       access.store(to + i, passed);
       return passed;
     };

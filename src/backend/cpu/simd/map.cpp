@@ -34,6 +34,11 @@ bool map_unary(const Unary& function, Index count, const T* in, T* out) {
     case Unary::tanh: return run([](V x) { return tanh(x); });
     case Unary::sigmoid: return run([](V x) { return sigmoid(x); });
     case Unary::softplus: return run([](V x) { return softplus(x); });
+    case Unary::power:
+      // The exponents that are common in networks, with those of their derivatives.
+      if (first == 1) return run([](V x) { return x; });
+      if (first == 2) return run([](V x) { return x * x; });
+      return first == 3 && run([](V x) { return x * x * x; });
     default: return false;
   }
 }
@@ -75,8 +80,9 @@ void map_binary(Binary function, const Walk& walk, const T* a, const T* b, T* ou
     case Binary::subtract: return run([](V x, V y) { return x - y; });
     case Binary::multiply: return run([](V x, V y) { return x * y; });
     case Binary::divide: return run([](V x, V y) { return x / y; });
-    case Binary::maximum: return run([](V x, V y) { return (x >= y) | is_nan(x) ? x : y; });
-    case Binary::minimum: return run([](V x, V y) { return (x <= y) | is_nan(x) ? x : y; });
+    case Binary::maximum: return run([](V x, V y) { return maximum(x, y); });
+    case Binary::minimum: return run([](V x, V y) { return minimum(x, y); });
+    case Binary::gate: return run([](V x, V y) { return y != 0 ? x : V{}; });
     case Binary::equal: return run([](V x, V y) { return x == y ? broadcast(T{1}) : V{}; });
   }
 }
@@ -86,8 +92,14 @@ void map_binary(Binary function, const Walk& walk, const T* a, const T* b, T* ou
 void CpuBackend::map(DType dtype, const Unary& function, Index count, const void* in,
                      void* out) const {
   with_real_type(dtype, [&]<class T>(T) {
-    if (!map_unary(function, count, static_cast<const T*>(in), static_cast<T*>(out)))
-      Backend::map(dtype, function, count, in, out);
+    const T* const from = static_cast<const T*>(in);
+    T* const to = static_cast<T*>(out);
+    if (map_unary(function, count, from, to)) return;
+    constexpr Index piece = 2048;
+    parallel_for(divide_up(count, piece), [&](Index task, int /*worker*/) {
+      Backend::map(dtype, function, smaller(piece, count - task * piece), from + task * piece,
+                   to + task * piece);
+    });
   });
 }
 

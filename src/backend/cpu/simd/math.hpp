@@ -42,6 +42,17 @@ POLYAD_INLINE auto is_nan(V x) {
   return x != x;  // NOLINT(misc-redundant-expression)
 }
 
+/// These pass a NaN on from either side.
+template <class V>
+POLYAD_INLINE V maximum(V a, V b) {
+  return (a >= b) | is_nan(a) ? a : b;
+}
+
+template <class V>
+POLYAD_INLINE V minimum(V a, V b) {
+  return (a <= b) | is_nan(a) ? a : b;
+}
+
 template <class V>
 POLYAD_INLINE V sqrt(V x) {
   V root{};
@@ -55,9 +66,15 @@ POLYAD_INLINE V sqrt(V x) {
   return root;
 }
 
+/// A slope of 0 gives 0 even for an infinite x.
+template <class V>
+POLYAD_INLINE V leak(V x, Lane<V> slope) {
+  return broadcast(slope) != 0 ? x * slope : V{};
+}
+
 template <class V>
 POLYAD_INLINE V rectify(V x, Lane<V> negative_slope) {
-  return x > 0 ? x : x * negative_slope;
+  return x <= 0 ? leak(x, negative_slope) : x;
 }
 
 /// exp(x) = 2^n (1 + excess), with n the integer nearest to x / log 2.
@@ -134,8 +151,8 @@ POLYAD_INLINE V log(V x) {
   const V m = from_bits<T>(bits_of(normal) - (n << F::fraction_bits));
   const V whole =
       from_bits<T>(bits_of(broadcast(F::rounder)) + n - (is_tiny & F::fraction_bits)) - F::rounder;
-  const V result = whole * F::log2_high +
-                   (log1p_near_zero < V, sizeof(T) == 4 ? 5 : 11 > (m - 1) + whole * F::log2_low);
+  constexpr int terms = sizeof(T) == 4 ? 5 : 11;
+  const V result = whole * F::log2_high + (log1p_near_zero<V, terms>(m - 1) + whole * F::log2_low);
   const V at_most_zero = x == 0 ? broadcast(-F::infinity) : broadcast(F::not_a_number);
   return x > 0 ? (x < F::infinity ? result : x) : at_most_zero;
 }

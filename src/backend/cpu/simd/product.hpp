@@ -1,5 +1,5 @@
-// The innermost matrix product, for blocks that are already in cache. It copies nothing, so a
-// kernel that makes its own operands pays for no packing.
+// The innermost matrix product, for blocks that are already in cache. It reads them where
+// they are, so a kernel that makes its own operands pays for no packing.
 #pragma once
 
 #include "backend/cpu/simd/vector.hpp"
