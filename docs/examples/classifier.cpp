@@ -17,5 +17,7 @@ int main() {
     cross_entropy(net(points), outside).backward();
     adam.step();
   }
-  std::printf("loss %.3f\n", cross_entropy(net(points), outside).item());
+  const double loss = cross_entropy(net(points), outside).item();
+  std::printf("loss %.3f\n", loss);
+  return loss < 0.1 ? 0 : 1;
 }

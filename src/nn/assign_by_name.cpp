@@ -4,7 +4,7 @@
 
 namespace polyad {
 
-void assign_by_name(const char* op, const NamedTensors& from, NamedTensors to) {
+void assign_by_name(const char* op, const NamedTensors& from, const NamedTensors& to) {
   for (const auto& [name, target] : to) {
     const auto source = from.find(name);
     require(source != from.end() && source->second.defined(), op, ": tensor '", name,
@@ -14,7 +14,7 @@ void assign_by_name(const char* op, const NamedTensors& from, NamedTensors to) {
   }
   for (const auto& [name, source] : from)
     require(to.contains(name), op, ": tensor '", name, "' is unexpected");
-  for (auto& [name, target] : to) target.assign(from.at(name));
+  for (const auto& [name, target] : to) Tensor(target).assign(from.at(name));
 }
 
 }  // namespace polyad

@@ -6,6 +6,6 @@
 namespace polyad {
 
 /// Copies each tensor's values into the one of the same name, once all names and shapes match.
-void assign_by_name(const char* op, const NamedTensors& from, NamedTensors to);
+void assign_by_name(const char* op, const NamedTensors& from, const NamedTensors& to);
 
 }  // namespace polyad

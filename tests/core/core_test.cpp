@@ -73,10 +73,9 @@ TEST_CASE("The CPU quota is the tightest of a group and its ancestors", "[core]"
     return cpu_quota(root.path()).value_or(0);
   };
   CHECK(quota_given({}) == 0);
-  CHECK(quota_given({{"proc/self/cgroup", "0::/"}, {"sys/fs/cgroup/cpu.max", "max 100000"}}) ==
-        0);
-  CHECK(quota_given({{"proc/self/cgroup", "0::/"}, {"sys/fs/cgroup/cpu.max", "50000 100000"}}) ==
-        1);
+  const std::pair<std::string, std::string> at_root{"proc/self/cgroup", "0::/"};
+  CHECK(quota_given({at_root, {"sys/fs/cgroup/cpu.max", "max 100000"}}) == 0);
+  CHECK(quota_given({at_root, {"sys/fs/cgroup/cpu.max", "50000 100000"}}) == 1);
   CHECK(quota_given({{"proc/self/cgroup", "0::/a/b"},
                      {"sys/fs/cgroup/a/b/cpu.max", "800000 100000"},
                      {"sys/fs/cgroup/a/cpu.max", "350000 100000"}}) == 3);

@@ -57,22 +57,22 @@ void* __libc_calloc(std::size_t count, std::size_t bytes);
 void* __libc_realloc(void* memory, std::size_t bytes);
 void* __libc_memalign(std::size_t alignment, std::size_t bytes);
 
-void* malloc(std::size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
-void* calloc(std::size_t count, std::size_t bytes) noexcept {
-  return ++allocations, __libc_calloc(count, bytes);
+void* malloc(std::size_t size) noexcept { return ++allocations, __libc_malloc(size); }
+void* calloc(std::size_t nmemb, std::size_t size) noexcept {
+  return ++allocations, __libc_calloc(nmemb, size);
 }
-void* realloc(void* memory, std::size_t bytes) noexcept {
-  return ++allocations, __libc_realloc(memory, bytes);
+void* realloc(void* ptr, std::size_t size) noexcept {
+  return ++allocations, __libc_realloc(ptr, size);
 }
-void* memalign(std::size_t alignment, std::size_t bytes) noexcept {
-  return ++allocations, __libc_memalign(alignment, bytes);
+void* memalign(std::size_t alignment, std::size_t size) noexcept {
+  return ++allocations, __libc_memalign(alignment, size);
 }
-void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcept {
-  return memalign(alignment, bytes);
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return memalign(alignment, size);
 }
-int posix_memalign(void** memory, std::size_t alignment, std::size_t bytes) noexcept {
-  *memory = memalign(alignment, bytes);
-  return *memory != nullptr ? 0 : ENOMEM;
+int posix_memalign(void** memptr, std::size_t alignment, std::size_t size) noexcept {
+  *memptr = memalign(alignment, size);
+  return *memptr != nullptr ? 0 : ENOMEM;
 }
 }
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs into a scratch folder, builds a user's program from the pkg-config file alone, runs it and
+# Installs into a scratch folder, builds the example program from the pkg-config file alone, runs it and
 # the installed polyad there, and checks that uninstalling leaves no file behind.
 set -eu
 
@@ -7,15 +7,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 make --silent install PREFIX="$scratch/prefix"
 
-cat >"$scratch/user.cpp" <<'END'
-#include <polyad/polyad.hpp>
-
-int main() {
-  const polyad::Tensor x = polyad::ones({2, 2}).set_requires_grad();
-  sum(matmul(x, x)).backward();
-  return x.grad().at({0, 0}) == 4 ? 0 : 1;
-}
-END
+cp docs/examples/classifier.cpp "$scratch/user.cpp"
 (
   cd "$scratch"
   flags=$(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs polyad)

@@ -26,7 +26,7 @@ bool map_unary(const Unary& function, Index count, const T* in, T* out) {
         return x < first ? broadcast(first) : x > second ? broadcast(second) : x;
       });
     case Unary::within:
-      return run([=](V x) { return (x >= first) & (x <= second) ? broadcast(T{1}) : V{}; });
+      return run([=](V x) { return ((x >= first) & (x <= second)) ? broadcast(T{1}) : V{}; });
     case Unary::exp: return run([](V x) { return exp(x); });
     case Unary::log: return run([](V x) { return log(x); });
     case Unary::sqrt: return run([](V x) { return sqrt(x); });

@@ -45,12 +45,12 @@ POLYAD_INLINE auto is_nan(V x) {
 /// These pass a NaN on from either side.
 template <class V>
 POLYAD_INLINE V maximum(V a, V b) {
-  return (a >= b) | is_nan(a) ? a : b;
+  return ((a >= b) | is_nan(a)) ? a : b;
 }
 
 template <class V>
 POLYAD_INLINE V minimum(V a, V b) {
-  return (a <= b) | is_nan(a) ? a : b;
+  return ((a <= b) | is_nan(a)) ? a : b;
 }
 
 template <class V>
