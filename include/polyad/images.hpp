@@ -79,7 +79,7 @@ struct LabelOptions {
   /// The attributes to use, in this order. Default: every column that looks like one. For labels
   /// from folders or from a file without names, new names for the levels or columns.
   std::vector<std::string> attributes;
-  std::string file_column;  ///< The column of file names. Default: found by its contents.
+  std::string file_column;  ///< The column of file names, or "none". Default: detected.
   TableFormat format;
 };
 

@@ -20,6 +20,8 @@ struct TableFormat {
   std::string encoding;                    ///< "utf-8", "utf-16le", "utf-16be" or "latin-1".
   std::vector<std::string> missing;        ///< Further spellings of a missing value, like "-999".
   std::string array;                       ///< Which array of an NPZ file to read.
+  /// Keep rows of bare separators among the data, as rows of missing values.
+  bool keep_empty_rows = false;
 };
 
 struct TableOptions {

@@ -160,6 +160,14 @@ bool is_one_of(std::string_view cell, std::span<const std::string> spellings) {
       spellings, [&](const std::string& word) { return equal_ignoring_case(cell, word); });
 }
 
+std::string_view sign_of(std::string_view cell) {
+  for (const std::string_view sign : {"%", "$", "€", "£", "¥", "₹"}) {
+    if (const std::size_t at = cell.find(sign); at < cell.size())
+      return cell.substr(at, sign.size());
+  }
+  return {};
+}
+
 std::string_view unit_of(std::string_view cell) {
   const std::size_t digit = cell.find_last_of("0123456789");
   if (digit == std::string_view::npos || digit + 1 == cell.size()) return {};

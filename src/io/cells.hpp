@@ -20,6 +20,8 @@ bool means_no_label(std::string_view cell);
 /// Whether it is one of a user's own spellings, regardless of case.
 bool is_one_of(std::string_view cell, std::span<const std::string> spellings);
 
+/// The percent or currency sign within a cell. Empty if it has none.
+std::string_view sign_of(std::string_view cell);
 /// The "kg" of "12.5 kg". Empty for any other kind of cell.
 std::string_view unit_of(std::string_view cell);
 /// For example "mm", "[counts]" or "mg/l".

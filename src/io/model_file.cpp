@@ -9,6 +9,7 @@
 #include "io/array_writer.hpp"
 #include "io/byte_order.hpp"
 #include "io/file_kind.hpp"
+#include "io/inflate.hpp"
 #include "io/json.hpp"
 #include "io/limits.hpp"
 #include "io/names.hpp"
@@ -44,6 +45,25 @@ constexpr std::array<StoredType, 13> stored_types{{
 
 const StoredType& saved_type(DType dtype) {
   return *std::ranges::find(stored_types, dtype, &StoredType::loaded_as);
+}
+
+// The checksum is two CRC-32 values: of the header with zeros in this place, and of the data.
+constexpr const char* checksum_key = "polyad_checksum";
+constexpr std::string_view blank_checksum = "0000000000-0000000000";
+
+std::string ten_digits(std::uint32_t value) {
+  return std::to_string(value + 10'000'000'000).substr(1);
+}
+
+/// A program that saves the model again may copy the metadata and change the tensors on purpose.
+/// Its header then differs, and the checksum no longer applies.
+void verify_checksum(const std::string& stored, std::string header, std::string_view data) {
+  const std::size_t at = header.rfind(stored);
+  if (stored.size() != blank_checksum.size() || at == std::string::npos) return;
+  header.replace(at, stored.size(), blank_checksum);
+  require(!stored.starts_with(ten_digits(checksum(header))) ||
+              stored.ends_with(ten_digits(checksum(data))),
+          "its tensors do not match their checksum");
 }
 
 struct Entry {
@@ -141,8 +161,9 @@ void save(const ModelFile& model, const Write& write) {
     }
   }
   Json header = Json::object();
-  for (const auto& [key, value] : model.metadata) header[metadata_key][key] = value;
+
   std::size_t offset = 0;
+  std::uint32_t data_checksum = 0;
   for (const auto& [name, values] : tensors) {
     const std::size_t end = offset + bytes_of(values).size();
     header[name] =
@@ -150,9 +171,16 @@ void save(const ModelFile& model, const Write& write) {
                       {"shape", std::vector(values.shape().begin(), values.shape().end())},
                       {"data_offsets", std::vector{offset, end}}});
     offset = end;
+    data_checksum = checksum(bytes_of(values), data_checksum);
   }
+  for (const auto& [key, value] : model.metadata) {
+    if (key != checksum_key) header[metadata_key][key] = value;
+  }
+  header[metadata_key][checksum_key] = blank_checksum;
   std::string text = header.dump(), length;
   text.append((8 - text.size() % 8) % 8, ' ');
+  text.replace(text.rfind(blank_checksum), blank_checksum.size(),
+               ten_digits(checksum(text)) + '-' + ten_digits(data_checksum));
   append_little_endian(length, text.size(), 8);
   write(length + text);
   for (const auto& [name, values] : tensors) write(bytes_of(values));
@@ -209,6 +237,9 @@ ModelFile parse_model_file(std::string_view bytes, const std::string& source) {
   const std::string_view header = file.slice(8, header_size);
   try {
     ModelFile model = load(Json::parse(header, "in its header"), bytes.substr(8 + header_size));
+    if (const auto stored = model.metadata.extract(checksum_key)) {
+      verify_checksum(stored.mapped(), std::string(header), bytes.substr(8 + header_size));
+    }
     model.source = source;
     return model;
   } catch (const InputError& error) {

@@ -204,6 +204,12 @@ TEST_CASE("a damaged, foreign or newer model says so", "[io]") {
   CHECK_NOTHROW(model.require_kind("vae"));
   CHECK_REJECTS(model.require_kind("gmm"), "'vae'", "'gmm'");
   CHECK_REJECTS(model.tensor("means", {3}, DType::f32), "damaged", "[2]", "[3]");
+  std::string bytes = serialize_model_file(model);
+  bytes.back() = 0x40;
+  CHECK_REJECTS(parse_model_file(bytes), "damaged", "checksum");
+  // With another header, it is a model that some other program has changed on purpose.
+  CHECK(parse_model_file(bytes.replace(bytes.find("means"), 5, "other")).tensor("other").at({1}) ==
+        2);
   model.metadata["format_version"] = "2";
   CHECK_REJECTS(model.require_kind("vae"), "newer", "upgrade");
 }

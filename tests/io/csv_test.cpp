@@ -66,7 +66,7 @@ TEST_CASE("every ordinary way to write a table gives the same table", "[io]") {
       "PatientId,day,x,y,label\n907,2024-01-05,1.5,2000,1\n33,2024-01-06,-3,40.25,0\n",
       "x,note,y\n1.5,\"a, \"\"b\"\"\nc;d\",2000\n-3,5\" nail,40.25\n",
       "name,x,y\n#1 fan,1.5,2000\n\"Big\" Joe,-3,40.25\n",
-      "name,x,y\na,1.5,2000\nb,-3,40.25\nTotal,-1.5,2040.25\n",
+      "name,x,y\na,1.5,2000\nb,-3,40.25\nTotal,-1.5,2040.25\nMean,-1,1020\n",
       "x,y\n1.5,2000\n-3,40.25\n\nSource: the lab\n",
   };
   for (const std::string& text : spellings) {
@@ -101,6 +101,35 @@ TEST_CASE("headers are told from data", "[io]") {
     CAPTURE(text);
     CHECK(read(text) == expected);
   }
+}
+
+TEST_CASE("whole numbers that stand out from their columns are names, or in doubt", "[io]") {
+  std::string fractions, counts;
+  for (int i = 0; i < 9; ++i) {
+    fractions += "0.5," + std::string(i == 0 ? "" : "1.5") + ",2.25\n";
+    counts += std::to_string(100 + i * i) + ",150,199\n";
+  }
+  CHECK(table("2000,2005,2019\n" + fractions).names() == Strings{"2000", "2005", "2019"});
+  CHECK(table("0,1,2\n" + fractions).rows() == 9);
+  CHECK(table("0,1,2\n" + counts).rows() == 9);
+  CHECK(table("120,150,199\n" + counts).rows() == 10);
+  CHECK_REJECTS(table("450,550,680\n" + fractions), "line 1", "--header");
+}
+
+TEST_CASE("empty rows among the data are kept on request", "[io]") {
+  CHECK(read("x,y\n1,2\n,\n\n3,\n,\n,\n", {.keep_empty_rows = true}) ==
+        "x y | 1 2 | nan nan | 3 nan");
+  CHECK(read("x\n1\n\n3\n\n", {.keep_empty_rows = true}) == "x | 1 | nan | 3");
+}
+
+TEST_CASE("columns of distinct whole numbers are left out or doubted as ids", "[io]") {
+  std::string text = "customerid,patient_no,code7,days_since_date\n";
+  for (int i = 0; i < 50; ++i) {
+    const std::string number = std::to_string(50'000'000 + i * 7919 % 1000) + ',';
+    text += number + number + number + "2.5\n";
+  }
+  CHECK(table(text).names() == Strings{"code7", "days_since_date"});
+  CHECK(mentions(table(text).report().notes, "in code7; if they are ids"));
 }
 
 TEST_CASE("missing cells become NaN and are counted", "[io]") {
@@ -146,6 +175,8 @@ TEST_CASE("a broken or ambiguous table is refused with its place and cause", "[i
   CHECK_REJECTS(read("a,b\nu,v\nw,z\n"), "no column of measurements", "a (text)");
   CHECK_REJECTS(read("x,y\r\n1,2\r\n3,4o\r\n5,6\r\n"), "t.csv, line 3, column 'y'", "'4o'");
   CHECK_REJECTS(read("name,x\nann,oops\nbob,2\ncy,3\n"), "line 2", "'oops'");
+  CHECK_REJECTS(read("x\n5%\n7\n9%\n"), "'%'", "units differ");
+  CHECK_REJECTS(read("x\n$5\n€7\n"), "'$'", "units differ");
   CHECK_REJECTS(read("x,y\n1,2\n3,-inf\n"), "line 3", "infinite");
   CHECK_REJECTS(read("x,y\n1,2\n3,1e999\n"), "line 3", "infinite");
   CHECK_REJECTS(read("x,y\n1,2\n3,4,5\n6,7\n"), "line 3", "3 cells", "2 columns");

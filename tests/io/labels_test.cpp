@@ -56,6 +56,17 @@ TEST_CASE("rows meet pictures by their names, however those are spelled", "[io]"
   }
 }
 
+TEST_CASE("a shuffled table is never matched by order when it names the pictures", "[io]") {
+  const ImageSet padded = pictures({"000.png", "001.png", "002.png"});
+  CHECK(spelled(labels(",image_id,c\n0,2,y\n1,0,x\n2,1,x\n", padded, {{"c"}})) == "c: x x y;");
+  CHECK(spelled(labels("file,c\np2,y\np0,x\np2,y\n", pictures({"p0.png", "p1.png", "p2.png"}))) ==
+        "c: x - y;");
+  const std::string strangers = "filename,c\nimg_2,y\nimg_0,x\nimg_1,x\n";
+  CHECK_REJECTS(labels(strangers, padded), "'filename'", "--file-column none");
+  CHECK(spelled(labels(strangers, padded, {.file_column = "none"})) == "c: y x x;");
+  CHECK_REJECTS(labels("id,c\n3,y\n1,x\n2,x\n", padded), "only some");
+}
+
 TEST_CASE("values are sorted, and a picture may lack one", "[io]") {
   const Labels sizes = labels("size\n10\n9.0\n1e+01\n");
   CHECK(sizes.attributes[0].values == Strings{"9", "10"});

@@ -155,6 +155,7 @@ TEST_CASE("arrays of pictures are read in either order", "[io]") {
   fortran.replace(fortran.find("False"), 5, "True ");
   CHECK(as_text(images(fortran).pixels()) == "abcdefghijkl");
   CHECK(as_text(images(npy_header("|u1", {2, 1, 1}) + "ab", {.channels = 3}).pixels()) == "aaabbb");
+  CHECK(images(npy_header("|u1", {1, 1, 3}) + "\1\1\1").notes.size() == 2);
   CHECK_REJECTS(images(npy_header("<f4", {1, 1, 1}) + "abcd"), "f32", "uint8");
   CHECK_REJECTS(images(npy_header("|u1", {1, 1, 1, 5}) + "abcde"), "transpose");
   CHECK_REJECTS(images(npy_header("|u1", {2}) + "ab"), "labels");

@@ -5,7 +5,9 @@
 #include <cstdlib>
 
 #include "io/file.hpp"
+#include "io/file_kind.hpp"
 #include "io/names.hpp"
+#include "io/pictures/label_rows.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -43,6 +45,16 @@ std::string cache_folder() {
   return "";
 }
 
+/// Whether the file is a picture in the folder `input`, or the labels that are found beside it.
+bool is_read_with(const std::string& input, const std::string& file) {
+  if (input.empty() || !path_exists(file)) return false;
+  const bool is_within = without_links(file).starts_with(without_links(input) + '/');
+  const bool has_pictures =
+      is_folder(input) || input.ends_with("images.npy") || input.find("idx3") < SIZE_MAX;
+  return (is_within && has_picture_extension(file)) ||
+         (has_pictures && is_same_file(file, labels_beside(input)));
+}
+
 void show_notes(const std::vector<std::string>& notes, Console& console) {
   for (const std::string& note : notes) console.note("  ", note);
 }
@@ -57,6 +69,7 @@ std::vector<Flag> table_format_flags() {
       {"--skip-lines", "N", "lines above the table (default: detected)"},
       {"--encoding", "NAME", "utf-8, utf-16le, utf-16be or latin-1 (default: detected)"},
       {"--missing", "A,B", "further spellings of a missing value, such as -999"},
+      {"--keep-empty-rows", "", "keep empty rows among the data, as missing values"},
       {"--array", "NAME", "which array of an NPZ file holds the table"},
   };
 }
@@ -76,6 +89,7 @@ TableFormat table_format(const Arguments& arguments) {
   format.encoding = arguments.text("--encoding");
   format.missing = arguments.list("--missing");
   format.array = arguments.text("--array");
+  format.keep_empty_rows = arguments.has("--keep-empty-rows");
   return format;
 }
 
@@ -164,7 +178,7 @@ std::vector<Flag> label_flags() {
       {{{"--labels", "FILE",
          "a table with a column per attribute (default: found nearby, or folder names)"},
         {"--attributes", "A,B", "attributes to use, or names for nameless ones (default: all)"},
-        {"--file-column", "NAME", "the labels' column of file names (default: detected)"}},
+        {"--file-column", "NAME", "the labels' column of file names, or none (default: detected)"}},
        table_format_flags()});
 }
 
@@ -183,8 +197,8 @@ void describe(const Labels& labels, Console& console) { show_notes(labels.notes,
 
 void require_safe_output(const std::string& output, const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
-    require(output == "-" || !is_same_file(output, input), "the output ", output,
-            " is also an input, and would be lost; choose another name");
+    require(output == "-" || !(is_same_file(output, input) || is_read_with(input, output)),
+            "the output ", output, " is also an input, and would be lost; choose another name");
   }
   require_writable(output);
 }

@@ -10,7 +10,8 @@
 
 namespace polyad::cli {
 
-/// --separator, --decimal, --header, --skip-lines, --encoding, --missing and --array.
+/// --separator, --decimal, --header, --skip-lines, --encoding, --missing, --keep-empty-rows,
+/// --array.
 std::vector<Flag> table_format_flags();
 TableFormat table_format(const Arguments& arguments);
 

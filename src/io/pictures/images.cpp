@@ -94,6 +94,12 @@ ImageSet parse_images(const Bytes& file, const ImageOptions& options, const std:
   PictureSource source{{shape}, std::vector<std::string>(array.shape[0]), [&](std::int64_t index) {
                          return picture_at(array, shape, index);
                        }};
+  if (array.shape.rank() == 3 && (shape.width == 3 || shape.width == 4)) {
+    set.notes.emplace_back("if this is one colour picture, give it the shape (1, H, W, C)");
+  }
+  if (array.data.view.find_first_not_of(std::string_view("\0\1", 2)) == std::string_view::npos) {
+    set.notes.push_back("every value is 0 or 1, which is black; white is 255");
+  }
   ImageSet trial = set;
   const bool is_uncropped = options.crop_height == 0 && options.crop_width == 0;
   if (is_uncropped && !array.fortran_order && target_shape(source, options, trial) == shape) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "io/cells.hpp"
 #include "io/file_kind.hpp"
 #include "io/names.hpp"
 #include "io/unicode.hpp"
@@ -24,6 +25,12 @@ std::string loose_path(std::string_view path) {
 
 std::string last_part(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
+/// A spreadsheet turns the name 0007 into 7.
+std::string without_zeros(const std::string& name) {
+  if (name.empty() || !std::ranges::all_of(name, is_digit)) return name;
+  return name.substr(std::min(name.find_first_not_of('0'), name.size() - 1));
+}
+
 struct Match {
   std::int64_t picture = absent;
   int looseness = INT_MAX;  ///< Of several rows for one picture, the least loose counts.
@@ -41,6 +48,7 @@ class FileIndex {
       exact_.emplace(images.files[i], i);
       add(paths_, loose, i);
       add(names_, last_part(loose), i);
+      add(numbers_, without_zeros(last_part(loose)), i);
     }
   }
 
@@ -55,40 +63,72 @@ class FileIndex {
       }
       if (loose.find('/', start) == std::string::npos) break;
     }
-    const auto entry = names_.find(loose);
-    return entry == names_.end() ? Match() : Match{entry->second, 1};
+    if (const auto entry = names_.find(loose); entry != names_.end()) return {entry->second, 1};
+    const auto entry = numbers_.find(without_zeros(loose));
+    return entry == numbers_.end() ? Match() : Match{entry->second, 2};
   }
 
  private:
   std::string folder_;
   std::unordered_map<std::string_view, std::int64_t> exact_;
-  std::unordered_map<std::string, std::int64_t> paths_, names_;
+  std::unordered_map<std::string, std::int64_t> paths_, names_, numbers_;
 };
 
-/// Names without an extension count only if they cover all the pictures or all the rows, since
-/// row numbers could match pictures called 0, 1, 2 and be off by one.
+bool is_numbering(const std::vector<std::string>& values) {
+  return std::ranges::all_of(values,
+                             [](auto& value) { return std::ranges::all_of(value, is_digit); });
+}
+
+/// Whether a column could identify pictures: nearly every cell differs.
+bool is_key(const CodedColumn& column) {
+  return (column.values.size() + 1) * 10 >= column.codes.size() * 9 &&
+         column.values.size() * 2 > column.codes.size();
+}
+
+bool is_in_order(const std::vector<std::string>& values) {
+  return std::ranges::is_sorted(values, natural_less);
+}
+
+/// Higher for a likelier column of file names, 0 for any other, and -1 for one that half fits.
+/// Names without an extension must cover half of the pictures or rows. Numbers must cover all,
+/// since row numbers from 1 would match the pictures 0, 1, 2 but for one.
+int file_column_rank(const CodedColumn& column, const std::string& name, const FileIndex& index,
+                     std::int64_t pictures) {
+  static const std::vector<std::string> names_for_files{
+      "file",  "filename", "file_name",  "file name", "path",    "filepath",
+      "image", "image_id", "image_name", "img",       "picture", "photo"};
+  const std::vector<std::string>& values = column.values;
+  const bool has_extensions =
+      has_picture_extension(values.front()) || has_picture_extension(values.back());
+  if (!has_extensions && !is_key(column)) return 0;
+  const std::int64_t found = std::ranges::count_if(
+      values, [&](auto& value) { return index.find(value).picture != absent; });
+  const std::int64_t needed = std::min(pictures, std::ssize(values));
+  if (has_extensions) return found * 2 >= needed ? 8 : found > 0 ? 7 : 6;
+  const bool is_numbers = is_numbering(values), is_shuffled = !is_in_order(values);
+  const bool is_named_so = is_one_of(name, names_for_files) || fold_name(name) == "id";
+  if (is_numbers && !is_named_so && values.size() < column.codes.size()) return 0;  // Classes.
+  if (found >= (is_numbers ? needed : (needed + 1) / 2))
+    return 2 + (is_named_so ? 2 : 0) + (is_shuffled ? 1 : 0);
+  // It is meant to identify the pictures, so matching by order would be a blind guess.
+  if (!is_named_so || (is_numbers && !is_shuffled)) return 0;
+  return found == 0 ? 1 : -1;
+}
+
 std::optional<std::size_t> find_file_column(const CodedTable& table, const FileIndex& index,
                                             std::int64_t pictures) {
-  std::optional<std::size_t> best;
-  std::int64_t best_score = 0;
+  std::vector<int> ranks;
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
-    const std::vector<std::string>& values = table.columns[c].values;
-    const bool has_extensions =
-        has_picture_extension(values.front()) || has_picture_extension(values.back());
-    if (!has_extensions && values.size() < table.columns[c].codes.size()) continue;
-    const std::int64_t found = std::ranges::count_if(
-        values, [&](auto& value) { return index.find(value).picture != absent; });
-    const bool is_numbering = std::ranges::all_of(
-        values, [](auto& value) { return std::ranges::all_of(value, is_digit); });
-    const std::int64_t needed = std::min(pictures, std::ssize(values));
-    if (!has_extensions && found < (is_numbering ? needed : (needed + 1) / 2)) continue;
-    const std::int64_t score = 2 * found + (has_extensions ? 1 + 2 * pictures : 0);
-    if (score > best_score) {
-      best = c;
-      best_score = score;
-    }
+    ranks.push_back(
+        file_column_rank(table.columns[c], table.report.columns[c].name, index, pictures));
   }
-  return best;
+  const auto [worst, best] = std::ranges::minmax_element(ranks);
+  if (*best > 0) return std::ranges::find(ranks, *best) - ranks.begin();
+  require(*worst == 0, table.report.source, ": the column ",
+          in_quotes(table.report.columns[worst - ranks.begin()].name),
+          " names only some of the pictures; choose it with --file-column, or match by order with "
+          "--file-column none");
+  return std::nullopt;
 }
 
 void require_agreement(const CodedTable& table, std::size_t file_column, std::int64_t first,
@@ -130,7 +170,7 @@ LabelRows match_by_name(const CodedTable& table, std::size_t file_column, const 
   }
   require(strays.size() < column.codes.size(), source, ": no name in the column ", in_quotes(name),
           ", such as ", in_quotes(column.values[0]), ", is a picture in ", images.source,
-          ", such as ", in_quotes(images.files[0]));
+          ", such as ", in_quotes(images.files[0]), "; --file-column none matches by order");
   for (std::int64_t picture = 0; picture < images.count(); ++picture) {
     if (rows.row_of[picture] == absent) unlabelled.push_back(images.files[picture]);
   }
@@ -155,6 +195,14 @@ LabelRows match_by_order(const CodedTable& table, const ImageSet& images) {
   LabelRows result;
   result.notes.push_back(join_text("matched ", source, " to the pictures by order",
                                    images.files.empty() ? "" : ": ", list_names(images.files, 3)));
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    const std::vector<std::string>& values = table.columns[c].values;
+    if (rows < 10 || std::ssize(values) < rows || !is_numbering(values) || is_in_order(values))
+      continue;
+    result.notes.push_back(
+        join_text("the column ", in_quotes(table.report.columns[c].name),
+                  " looks like a shuffled index; if it is, sort the rows by it"));
+  }
   auto skipped = images.skipped.begin();
   for (std::int64_t picture = 0; picture < images.count(); ++picture) {
     while (skipped != images.skipped.end() && natural_less(*skipped, images.files[picture]))
@@ -171,6 +219,7 @@ LabelRows match_rows(const CodedTable& table, const ImageSet& images,
   require(std::ssize(images.files) == images.count() ||
               (images.files.empty() && images.skipped.empty()),
           "read_labels: ", images.files.size(), " file names for ", images.count(), " pictures");
+  if (file_column == "none") return match_by_order(table, images);
   if (images.files.empty()) {
     require(file_column.empty(), "the pictures in ", images.source, " have no file names to match");
     return match_by_order(table, images);

@@ -20,6 +20,9 @@ struct LabelRows {
 LabelRows match_rows(const CodedTable& table, const ImageSet& images,
                      const std::string& file_column);
 
+/// Where data sets usually keep the labels for the pictures at this path, or "".
+std::string labels_beside(const std::string& source);
+
 /// read_labels, for a table that is already at hand.
 Labels labels_from(const CodedTable& table, const ImageSet& images, const LabelOptions& options);
 

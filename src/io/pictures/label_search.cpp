@@ -41,7 +41,8 @@ std::string replaced(std::string text, std::string_view old_part, std::string_vi
   return at == std::string::npos ? "" : text.replace(at, old_part.size(), new_part);
 }
 
-/// Where data sets usually keep their labels, or "".
+}  // namespace
+
 std::string labels_beside(const std::string& source) {
   std::vector<std::string> paths;
   if (is_folder(source)) {
@@ -62,8 +63,6 @@ std::string labels_beside(const std::string& source) {
   const auto found = std::ranges::find_if(paths, path_exists);
   return found == paths.end() ? "" : *found;
 }
-
-}  // namespace
 
 Labels read_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
   require(images.count() > 0, "read_labels: there are no pictures");

@@ -15,7 +15,10 @@ constexpr std::size_t most_classes = 50;
 struct Profile {
   bool is_whole = true, counts_up = true, is_rising = true;
   double first = 0, least = INFINITY, greatest = -INFINITY;
-  std::set<double> distinct;  ///< Up to one more than most_classes.
+  std::set<double> distinct;  ///< Among the first rows.
+  std::size_t sampled = 0;
+
+  bool is_nearly_unique() const { return sampled >= 10 && distinct.size() * 10 >= sampled * 9; }
 };
 
 /// Stops as soon as the column can be neither a sequence nor a few classes.
@@ -35,7 +38,9 @@ Profile profile_of(const Elements& values, std::int64_t rows) {
     profile.is_whole = value == std::trunc(value);
     profile.least = std::min(profile.least, value);
     profile.greatest = std::max(profile.greatest, value);
-    if (profile.distinct.size() <= most_classes) profile.distinct.insert(value);
+    if (row >= rows_to_sample) continue;
+    profile.distinct.insert(value);
+    ++profile.sampled;
   }
   return profile;
 }
@@ -59,7 +64,8 @@ std::string role_of(const StoredColumn& column, const Profile& profile, std::int
   const auto ends = [&](Words words) {
     return std::ranges::count(words, name.substr(name.rfind(' ') + 1)) > 0;
   };
-  if (ends({"date", "datetime", "timestamp", "datum"})) return "dates";
+  const Words for_dates{"date", "datetime", "timestamp", "datum"};
+  if (is(for_dates) || (ends(for_dates) && profile.least > 10'000)) return "dates";
   if (!profile.is_whole) return "";
 
   const bool is_unnamed = has_names && is_first && (name.empty() || name == "unnamed 0");
@@ -74,6 +80,9 @@ std::string role_of(const StoredColumn& column, const Profile& profile, std::int
     return "row numbers";
   }
   if (ends({"id"}) || name.starts_with("id ") || is({"zip", "zip code", "postcode"})) return "ids";
+  const bool may_be_id = name.ends_with("id") || ends({"no", "nr", "number", "code", "key"}) ||
+                         is({"subject", "patient", "participant", "sample"});
+  if (may_be_id && profile.is_nearly_unique()) return "ids";
   if (is({"year"}) && profile.least >= 1000 && profile.greatest < 3000) return "years";
   const bool is_class =
       is({"label", "labels", "class", "target", "cluster", "true label", "class label"});
@@ -90,7 +99,9 @@ void mark_bookkeeping_columns(TableData& table) {
     const bool is_first = &column == table.columns.data();
     column.reason = role_of(column, profile, table.rows, is_first, table.report.has_names);
     const std::size_t distinct = profile.distinct.size();
-    column.looks_coded = profile.is_whole && distinct > 1 && distinct <= 10 && table.rows >= 50;
+    if (!profile.is_whole || table.rows < 50) continue;
+    if (distinct > 1 && distinct <= 10) column.suspicion = Suspicion::classes;
+    if (profile.is_nearly_unique() && profile.least >= 1000) column.suspicion = Suspicion::ids;
   }
 }
 

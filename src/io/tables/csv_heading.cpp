@@ -1,7 +1,6 @@
 // Finds the header and the first row of data. The lower half of the sample shows which columns hold
 // numbers. The header is then the best row of names above the first row that fits that pattern.
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "core/fail.hpp"
@@ -119,41 +118,6 @@ class HeadingFinder {
     return 2 + names.size();
   }
 
-  /// The first value and the count, if the row's numbers rise in equal whole steps.
-  std::optional<std::pair<double, std::size_t>> progression(const Record& row) const {
-    std::vector<double> values;
-    for (std::size_t c = 0; c < std::min(width_, row.cells.size()); ++c) {
-      const std::string_view text = row.cells[c].text;
-      if (!is_numeric_[c] || (c == 0 && !could_be_number(text))) continue;
-      if (text.empty() || !std::ranges::all_of(text, is_digit)) return std::nullopt;
-      values.push_back(parse_number(text, '.').value_or(NAN));
-      const std::size_t n = values.size();
-      if (n >= 2 &&
-          (values[1] <= values[0] || values[n - 1] - values[n - 2] != values[1] - values[0])) {
-        return std::nullopt;
-      }
-    }
-    if (values.size() < 2) return std::nullopt;
-    return std::pair(values[0], values.size());
-  }
-
-  /// Names such as pandas' 0, 1, 2, or years, or wavelengths, above rows that look different.
-  bool has_numbers_for_names(std::size_t index) const {
-    const auto pattern = progression(rows_[index]);
-    const auto below = std::span(rows_).subspan(index + 1);
-    const auto is_alike = [&](const Record& row) { return progression(row).has_value(); };
-    if (!pattern || below.empty() || std::ranges::any_of(below, is_alike)) return false;
-    const auto [first, count] = *pattern;
-    const auto has_fraction = [](const Cell& cell) {
-      return could_be_number(cell.text) && cell.text.find_first_of(".,") != std::string_view::npos;
-    };
-    const bool is_years = first >= 1900 && first <= 2100 && !is_numeric_[0];
-    const bool is_positions =
-        first == 0 && parse_number(rows_[index].cells[width_ - 1].text, '.') == count - 1 &&
-        (rows_[index].cells[0].text.empty() || std::ranges::all_of(below[0].cells, has_fraction));
-    return count >= 6 || is_years || is_positions;
-  }
-
   std::optional<std::size_t> best_names_above(std::size_t end) const {
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i < end; ++i) {
@@ -181,9 +145,12 @@ class HeadingFinder {
     if (data == rows_.size()) return format_.header ? std::optional<std::size_t>(0) : std::nullopt;
     const auto [numbers, words] = tally(rows_[data]);
     const bool is_mostly_names = words > numbers && !looks_like_labels(data);
-    if (format_.header || is_mostly_names || has_numbers_for_names(data)) return data;
-    require(words == 0, document_.place(rows_[data].start), ": ", quoted_line(rows_[data]),
-            " mixes words and numbers, so it could be names or data; use --header yes or no");
+    const RowRole role = judge_row_of_numbers(std::span(rows_).subspan(data), is_numeric_);
+    if (format_.header || is_mostly_names || role == RowRole::names) return data;
+    require(words == 0 && role == RowRole::data, document_.place(rows_[data].start), ": ",
+            quoted_line(rows_[data]),
+            words > 0 ? " mixes words and numbers" : " is unlike the rows below it",
+            ", so it could be names or data; use --header yes or no");
     return std::nullopt;
   }
 

@@ -84,6 +84,20 @@ CsvLayout::CsvLayout(const Document& whole, const TableFormat& format) : documen
   const std::string_view first_cell = sample.back().cells[0].text;
   hash_starts_values_ = !could_be_number(first_cell) && !means_missing(first_cell);
   cut_footer();
+  keeps_empty_rows_ = format.keep_empty_rows;
+  if (keeps_empty_rows_) cut_empty_end();
+}
+
+RecordReader CsvLayout::reader_at(std::size_t offset) const {
+  RecordReader reader(document, separator, offset);
+  if (keeps_empty_rows_) reader.keep_empty_rows(names.size());
+  return reader;
+}
+
+/// Spreadsheets leave rows of bare separators below the data.
+void CsvLayout::cut_empty_end() {
+  const std::size_t last = document.text.find_last_not_of(std::string(" \t\r\n") + separator);
+  document.text = document.text.substr(0, std::max(body_start, document.next_line(last + 1)));
 }
 
 /// Chooses the separator, and returns the offset after the skipped lines and any "sep=" line.
@@ -109,7 +123,7 @@ std::size_t CsvLayout::read_preamble(const TableFormat& format) {
   return offset;
 }
 
-/// Leaves out a last row of totals, and a lone remark that an empty row sets apart.
+/// Leaves out last rows of totals, and a lone remark that an empty row sets apart.
 void CsvLayout::cut_footer() {
   constexpr int most_lines = 8;
   std::size_t end = document.text.size(), remark_start = 0;
@@ -127,7 +141,7 @@ void CsvLayout::cut_footer() {
       notes.push_back("skipped the footer " + in_quotes(trim(document.text.substr(cut))));
       document.text = document.text.substr(0, start);
       remark_start = 0;
-      if (!is_empty) return;
+
     } else if (!is_empty) {
       const std::string_view first = row.cells[0].text;
       const bool is_remark = row.filled_width() == 1 && !could_be_number(first) &&

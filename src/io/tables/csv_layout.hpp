@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,12 @@ struct Heading {
 Heading find_heading(const Document& document, char separator, const std::vector<Record>& sample,
                      const TableFormat& format);
 
+enum class RowRole { data, names, doubtful };
+
+/// Whether the first of the rows, which has numbers in the numeric columns, holds names such as
+/// years, wavelengths or pandas' 0, 1, 2.
+RowRole judge_row_of_numbers(std::span<const Record> rows, const std::vector<bool>& is_numeric);
+
 /// Whether a cell is a number in any convention.
 bool could_be_number(std::string_view cell);
 
@@ -40,7 +47,7 @@ class CsvLayout {
   /// Reads the next row of data that starts before `limit`. It has at least names.size() cells,
   /// and any further ones are empty.
   bool next_row(RecordReader& reader, Record& row, std::size_t limit = SIZE_MAX) const;
-  RecordReader reader_at(std::size_t offset) const { return {document, separator, offset}; }
+  RecordReader reader_at(std::size_t offset) const;
   /// One for each column. May read the whole text to settle what "1,234" means.
   std::vector<NumberStyle> number_styles(char given_decimal) const;
 
@@ -54,10 +61,11 @@ class CsvLayout {
  private:
   std::size_t read_preamble(const TableFormat& format);
   void cut_footer();
+  void cut_empty_end();
   bool repeats_header(const Record& row) const;
 
   std::vector<Cell> header_cells_;
-  bool hash_starts_values_ = false;
+  bool hash_starts_values_ = false, keeps_empty_rows_ = false;
 };
 
 }  // namespace polyad

@@ -164,6 +164,7 @@ bool RecordReader::try_next(Record& record, std::size_t limit) {
       continue;
     }
     if (!read_cells(record)) return false;
+    if (record.cells.size() >= kept_width_) return true;
     // In a table of one column, "" is how a missing value is told from an empty line.
     if (record.filled_width() > 0 || (separator_ == no_separator && record.cells[0].quoted)) {
       return true;

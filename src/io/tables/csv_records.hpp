@@ -58,6 +58,8 @@ class RecordReader {
 
   /// From now on, reads plain numbers with this decimal mark in the same pass that finds their end.
   void expect_numbers(char decimal);
+  /// From now on, delivers rows without any value if they have this many cells.
+  void keep_empty_rows(std::size_t width) { kept_width_ = width; }
 
   std::size_t offset() const { return offset_; }
   std::int64_t comments = 0, empty_rows = 0;
@@ -72,7 +74,7 @@ class RecordReader {
 
   Document document_;
   char separator_, decimal_ = 0;
-  std::size_t offset_;
+  std::size_t offset_, kept_width_ = SIZE_MAX;
   std::array<bool, 256> ends_cell_{};
   bool has_open_quote_ = false;
 };

@@ -32,7 +32,7 @@ struct Sightings {
 
 struct ColumnCensus {
   std::int64_t missing = 0;
-  Sightings words, infinities;
+  Sightings words, infinities, signs;
 };
 
 /// The rows that start in [start, limit).
@@ -127,7 +127,10 @@ class NumberParser {
     const bool is_declared_missing =
         !spellings_.empty() && (is_one_of(cell, spellings_) ||
                                 (number && std::ranges::count(missing_codes_, *number) > 0));
-    if (number && std::isfinite(*number) && !is_declared_missing) return *number;
+    if (number && std::isfinite(*number) && !is_declared_missing) {
+      if (const std::string_view sign = sign_of(cell); !sign.empty()) census.signs.add({1, sign});
+      return *number;
+    }
     if (is_declared_missing || means_missing(cell)) {
       ++census.missing;
     } else {
@@ -173,6 +176,7 @@ class NumberParser {
       total.columns[c].missing += block.columns[c].missing;
       total.columns[c].words.add(block.columns[c].words);
       total.columns[c].infinities.add(block.columns[c].infinities);
+      total.columns[c].signs.add(block.columns[c].signs);
     }
   }
 
@@ -195,6 +199,10 @@ class NumberParser {
     } else if (census.infinities.count > 0) {
       blame(column, census.infinities.first,
             "is infinite; correct it, or declare it with --missing");
+    } else if (!census.signs.all_alike ||
+               (census.signs.first == "%" && census.signs.count < numbers)) {
+      blame(column, census.signs.first,
+            "stands beside some of the column's numbers but not others, so their units differ");
     } else if (!style.ambiguous.empty()) {
       blame(column, style.ambiguous,
             "could have a decimal mark or a thousands separator; use --decimal . or --decimal ,");
@@ -222,6 +230,10 @@ class NumberParser {
       if (!styles_[c].unit.empty()) {
         table.report.notes.push_back(
             join_text("dropped the unit ", in_quotes(styles_[c].unit), " from column ", c + 1));
+      }
+      if (total.columns[c].signs.first == "%" && !column.flaw) {
+        table.report.notes.push_back(
+            join_text("read the percentages in column ", c + 1, " as fractions"));
       }
       table.columns.push_back(std::move(column));
     }

@@ -72,7 +72,7 @@ Table view_of(std::shared_ptr<const TableData> data, TableReport report,
 
 std::vector<std::size_t> measurement_columns(const TableData& table, TableReport& report) {
   std::vector<std::size_t> indices;
-  std::vector<std::string> left_out, coded;
+  std::vector<std::string> left_out, coded, unique;
   for (std::size_t c = 0; c < report.columns.size(); ++c) {
     const ColumnReport& column = report.columns[c];
     if (!column.reason.empty()) {
@@ -80,11 +80,16 @@ std::vector<std::size_t> measurement_columns(const TableData& table, TableReport
       continue;
     }
     indices.push_back(c);
-    if (table.columns[c].looks_coded) coded.push_back(column.name);
+    if (table.columns[c].suspicion == Suspicion::classes) coded.push_back(column.name);
+    if (table.columns[c].suspicion == Suspicion::ids) unique.push_back(column.name);
   }
   require(!indices.empty(), report.source, " has no column of measurements. Read as ",
           report.format, ", it has: ", list_names(left_out), ". If that is wrong, use --columns, ",
           "--separator or --decimal");
+  if (!unique.empty() && unique.size() * 2 <= indices.size()) {
+    report.notes.push_back(join_text("large, distinct whole numbers in ", list_names(unique, 5),
+                                     "; if they are ids, leave them out with --ignore"));
+  }
   if (!coded.empty() && coded.size() * 2 <= indices.size()) {
     report.notes.push_back(join_text("only a few whole values in ", list_names(coded, 5),
                                      "; if they are classes, leave them out with --ignore"));

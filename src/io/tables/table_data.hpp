@@ -12,6 +12,9 @@
 
 namespace polyad {
 
+/// What a column that is used might really hold.
+enum class Suspicion { none, classes, ids };
+
 struct StoredColumn {
   std::string name;  ///< Empty if the file gives none.
   Elements values;
@@ -19,7 +22,7 @@ struct StoredColumn {
   std::string reason;  ///< Why it is left out unless asked for. Empty for measurements.
   /// Makes the error that using it gives, from its name. Empty if its numbers are sound.
   std::function<std::string(const std::string&)> flaw;
-  bool looks_coded = false;  ///< It has only a few whole values, which may be classes.
+  Suspicion suspicion = Suspicion::none;
 };
 
 struct TableData {
