@@ -73,3 +73,16 @@ TEST_CASE("a mixture saved in format version 1 keeps opening", "[cli][io]") {
   CHECK(scores[1] == Approx(from_scipy[1]).epsilon(1e-6));
   CHECK(run_json({"inspect", model}).at("kind").as_string() == "gmm");
 }
+
+TEST_CASE("an output may not replace a picture or the labels that lie with it", "[cli][io]") {
+  const TemporaryFolder folder;
+  const std::string picture = sample("pictures/mode_rgb.png");
+  for (const std::string& input :
+       {folder.write("a.png", picture), folder.write("labels.csv", "c\nx\n")}) {
+    const RunResult refused =
+        run_polyad({"vae", "train", folder.path(), "--no-cache", "--out", input});
+    CHECK(refused.status == 2);
+    CHECK_THAT(refused.err, ContainsSubstring("also an input"));
+  }
+  CHECK(file_bytes(folder.path("a.png")) == picture);
+}

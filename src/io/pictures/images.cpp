@@ -98,7 +98,7 @@ ImageSet parse_images(const Bytes& file, const ImageOptions& options, const std:
     set.notes.emplace_back("if this is one colour picture, give it the shape (1, H, W, C)");
   }
   if (array.data.view.find_first_not_of(std::string_view("\0\1", 2)) == std::string_view::npos) {
-    set.notes.push_back("every value is 0 or 1, which is black; white is 255");
+    set.notes.emplace_back("every value is 0 or 1, which is black; white is 255");
   }
   ImageSet trial = set;
   const bool is_uncropped = options.crop_height == 0 && options.crop_width == 0;
