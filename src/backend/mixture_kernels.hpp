@@ -9,8 +9,10 @@
 
 namespace polyad {
 
-/// Every line's length is a multiple of this.
+/// Every line's length is a multiple of the unit. The longest is not a power of two, or a block's
+/// lines would all compete for a few sets of the cache.
 inline constexpr Index line_unit = 32;
+inline constexpr Index longest_line = 9 * line_unit;
 
 template <class T>
 struct Lines {
@@ -58,6 +60,10 @@ struct MixtureKernels {
   void (*combine)(const T* factors, Lines<const T> x, Lines<T> out);
   /// sums[j, c] += the dot product of left[j] and right[c]
   void (*correlate)(Lines<const T> left, Lines<const T> right, double* sums);
+  /// The same with x and with its squares. Meanwhile it fetches the first lines of the
+  /// `upcoming` block, if that is not null, so that they do not have to be waited for.
+  void (*correlate_powers)(Lines<const T> left, Lines<const T> x, double* first, double* second,
+                           const T* upcoming);
   void (*square)(Lines<const T> x, T* out);
   /// out[j] = sum_c (pairs[j, c, 0] x[c] - pairs[j, c, 1])^2
   void (*diagonal_distances)(const T* pairs, Lines<const T> x, Lines<T> out);

@@ -16,15 +16,19 @@ constexpr double farthest = sizeof(T) == 4 ? 1e38 : 1e100;
 template <class Source, class T>
 bool standardize(const Source* values, Index rows, const Scaling& scaling, Lines<T> out) {
   double magnitude = 0;
-  for (Index c = 0; c < out.count; ++c) {
-    const double center = scaling.center[c];
-    const double factor = 1 / scaling.scale[c];
-    T* const target = line(out, c);
+  // A few rows at a time stay in the nearest cache while their columns are picked out.
+  for (Index top = 0; top < rows; top += line_unit) {
+    const Index bottom = std::min(rows, top + line_unit);
+    for (Index c = 0; c < out.count; ++c) {
+      const double center = scaling.center[c];
+      const double factor = 1 / scaling.scale[c];
+      T* const target = line(out, c);
 #pragma omp simd reduction(+ : magnitude)
-    for (Index row = 0; row < rows; ++row) {
-      const double value = (values[row * out.count + c] - center) * factor;
-      magnitude += std::abs(value);
-      target[row] = static_cast<T>(value);
+      for (Index row = top; row < bottom; ++row) {
+        const double value = (values[row * out.count + c] - center) * factor;
+        magnitude += std::abs(value);
+        target[row] = static_cast<T>(value);
+      }
     }
   }
   return magnitude < farthest<T>;
@@ -53,12 +57,13 @@ void Block::resize(Index rows, Index columns, Precision precision) {
   rows_ = rows;
   columns_ = columns;
   width_ = (rows + line_unit - 1) / line_unit * line_unit;
-  if (!same_layout) {
-    wide_.clear();
-    narrow_.clear();
-  }
-  wide_.resize(precision == Precision::f32 ? 0 : (columns + 1) * width_);
-  narrow_.resize(precision == Precision::f64 ? 0 : (columns + 1) * width_);
+  if (same_layout) return;
+  const std::size_t size = (columns + 1) * width_;
+  narrow_.assign(precision == Precision::f64 ? 0 : size, 0);
+  if (precision == Precision::f32) return;
+  if (lent_ == nullptr) owned_.resize(size);
+  wide_ = {lent_ != nullptr ? lent_ : owned_.data(), size};
+  std::ranges::fill(wide_, 0.0);
 }
 
 template <class Source>
@@ -66,14 +71,14 @@ void Block::load(std::span<const Source> values, std::span<const double> weights
                  const Scaling& scaling, Precision precision) {
   const Index columns = std::ssize(scaling.scale);
   resize(std::ssize(values) / columns, columns, precision);
-  const auto fill = [&]<class T>(PoolVector<T>& target) {
+  const auto fill = [&]<class T>(std::span<T> target) {
     const Lines<T> out{target.data(), columns_, width_};
     if (!standardize(values.data(), rows_, scaling, out)) mend(values.data(), rows_, out, gaps_);
     for (Index row = 0; row < rows_; ++row) {
       line(out, columns_)[row] = weights.empty() ? 1 : static_cast<T>(weights[row]);
     }
   };
-  if (precision == Precision::f32) return fill(narrow_);
+  if (precision == Precision::f32) return fill(std::span(narrow_));
   fill(wide_);
   std::copy_n(wide_.begin(), narrow_.size(), narrow_.begin());
 }
@@ -84,14 +89,14 @@ template void Block::load(std::span<const double>, std::span<const double>, cons
                           Precision);
 
 void Block::copy_row(Index row, const Block& source, Index source_row, double weight) {
-  const auto copy = [&]<class T>(PoolVector<T>& target) {
+  const auto copy = [&]<class T>(std::span<T> target) {
     if (target.empty()) return;
     const T* const from = source.storage<T>().data() + source_row;
     for (Index c = 0; c < columns_; ++c) target[c * width_ + row] = from[c * source.width_];
     target[columns_ * width_ + row] = static_cast<T>(weight);
   };
   copy(wide_);
-  copy(narrow_);
+  copy(std::span(narrow_));
   for (const Gap& gap : std::ranges::equal_range(source.gaps_, source_row, {}, &Gap::row)) {
     gaps_.push_back({static_cast<std::int32_t>(row), gap.column});
   }

@@ -10,8 +10,7 @@
 
 namespace polyad::mixture {
 
-/// Not a power of two, or a block's lines would all compete for a few sets of the cache.
-inline constexpr Index block_rows = 9 * line_unit;
+inline constexpr Index block_rows = longest_line;
 
 /// Standard units are (value - center) / scale.
 struct Scaling {
@@ -32,6 +31,12 @@ enum class Precision { f32, f64, both };
 
 class Block {
  public:
+  Block() = default;
+  /// Keeps its f64 values in the given memory, of block_rows * (columns + 1) of them.
+  explicit Block(double* memory) : lent_(memory) {}
+  Block(Block&&) = default;
+  Block& operator=(Block&&) = default;
+
   /// Takes row-major values, f32 or f64. Missing cells become zero. No weights means all 1.
   template <class Source>
   void load(std::span<const Source> values, std::span<const double> weights, const Scaling& scaling,
@@ -57,7 +62,7 @@ class Block {
 
  private:
   template <class T>
-  const PoolVector<T>& storage() const {
+  std::span<const T> storage() const {
     if constexpr (std::is_same_v<T, float>) {
       return narrow_;
     } else {
@@ -68,7 +73,9 @@ class Block {
   Index rows_ = 0;
   Index columns_ = 0;
   Index width_ = 0;
-  PoolVector<double> wide_;  // The lines, and then the weights.
+  std::span<double> wide_;  // The lines, and then the weights.
+  double* lent_ = nullptr;
+  PoolVector<double> owned_;
   PoolVector<float> narrow_;
   PoolVector<Gap> gaps_;
 };

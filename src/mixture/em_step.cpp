@@ -50,12 +50,10 @@ class Statistics {
 
   template <class T>
   void add_diagonal(const Visit& visit, const Posterior<T>& posterior) const {
-    const MixtureKernels<T>& kernels = mixture_kernels<T>();
-    const Lines<const T> x = visit.block.lines<T>();
-    const Lines<T> squares = visit.workspace.take_lines<T>(x.count, x.width);
-    kernels.square(x, squares.data);
-    kernels.correlate(readable(posterior.shares), x, &visit.sums[first(0)]);
-    kernels.correlate(readable(posterior.shares), readable(squares), &visit.sums[second(0)]);
+    mixture_kernels<T>().correlate_powers(
+        readable(posterior.shares), visit.block.lines<T>(), &visit.sums[first(0)],
+        &visit.sums[second(0)],
+        visit.upcoming != nullptr ? visit.upcoming->lines<T>().data : nullptr);
     for (Index j = 0; j < count_; ++j) {
       const Component& component = model_.components[j];
       for (const auto& [row, c] : visit.block.gaps()) {

@@ -22,8 +22,15 @@ Rows::Rows(Index count, Index columns, Precision precision)
     : count_(count), columns_(columns), precision_(precision) {}
 
 void Rows::hold(const std::function<void(Block&, Index, Index)>& load) {
+  // One large allocation can lie on huge pages, which spares a pass its misses of the TLB.
+  constexpr Index many_blocks = 16;
+  const Index block_size = block_rows * (columns_ + 1);
+  if (precision_ != Precision::f32 && block_count() >= many_blocks) {
+    slab_ = std::make_unique<Buffer>(sizeof(double) * block_size * block_count());
+  }
   blocks_.resize(block_count());
   parallel_for(block_count(), [&](Index index, int /*worker*/) {
+    if (slab_) blocks_[index] = Block(slab_->as<double>() + index * block_size);
     const Index first = index * block_rows;
     load(blocks_[index], first, std::min(block_rows, count_ - first));
   });
@@ -104,8 +111,10 @@ void Rows::copy_row(Index row, std::span<double> values) const {
 Index Rows::task_count(Index size) const {
   constexpr Index most_tasks = 64;
   constexpr Index most_sums = Index{1} << 22;
+  constexpr Index least_work = 100'000;  // About as many operations as waking a thread costs.
   const Index affordable = std::min(most_sums, count_ * columns_) / std::max<Index>(size, 1) / 16;
-  const Index wanted = std::min({most_tasks, block_count() / 2, std::max<Index>(affordable, 4)});
+  const Index wanted = std::min({most_tasks, block_count() / 2, std::max<Index>(affordable, 4),
+                                 count_ * (size + 8 * columns_) / least_work});
   return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::max<Index>(wanted, 1))));
 }
 
@@ -130,7 +139,9 @@ Values Rows::sum(Index size, const std::function<void(const Visit&)>& body) cons
         read_block(*stream_, first, std::min(block_rows, count_ - first), streamed,
                    workspace.take<double>(block_rows * columns_));
       }
-      body({stream_ ? streamed : blocks_[index], first, workspace, sums});
+      const bool has_next = !stream_ && first + 2 * block_rows <= count_;
+      body({stream_ ? streamed : blocks_[index], first, workspace, sums,
+            has_next ? &blocks_[index + 1] : nullptr});
     }
   });
   Values totals(partial.as<double>(), partial.as<double>() + size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -29,6 +30,7 @@ struct Visit {
   Index first_row;
   Workspace& workspace;
   std::span<double> sums;  ///< To add to.
+  const Block* upcoming;   ///< The next one, if it is in memory and as large.
 };
 
 class Rows {
@@ -66,6 +68,7 @@ class Rows {
   Precision precision_ = Precision::f64;
   double weight_ = 0;
   bool has_gaps_ = false;
+  std::unique_ptr<Buffer> slab_;
   std::vector<Block> blocks_;
   std::optional<Source> stream_;
 };

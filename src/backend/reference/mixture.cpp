@@ -41,6 +41,19 @@ void correlate(Lines<const T> left, Lines<const T> right, double* sums) {
 }
 
 template <class T>
+void correlate_powers(Lines<const T> left, Lines<const T> x, double* first, double* second,
+                      const T* /*upcoming*/) {
+  correlate(left, x, first);
+  for (Index j = 0; j < left.count; ++j) {
+    for (Index c = 0; c < x.count; ++c) {
+      for (Index row = 0; row < x.width; ++row) {
+        second[j * x.count + c] += at(left, j, row) * at(x, c, row) * at(x, c, row);
+      }
+    }
+  }
+}
+
+template <class T>
 void square(Lines<const T> x, T* out) {
   for (Index i = 0; i < x.count * x.width; ++i) out[i] = x.data[i] * x.data[i];
 }
@@ -130,8 +143,8 @@ void recurrence(const Recurrence<T>& job) {
 template <class T>
 const MixtureKernels<T>& mixture_kernels() {
   static constexpr MixtureKernels<T> plain{
-      combine<T>,           correlate<T>,  square<T>,  diagonal_distances<T>,
-      whitened_distance<T>, posteriors<T>, scatter<T>, recurrence<T>};
+      combine<T>,           correlate<T>,  correlate_powers<T>, square<T>,    diagonal_distances<T>,
+      whitened_distance<T>, posteriors<T>, scatter<T>,          recurrence<T>};
   return active_isa() == Isa::reference ? plain : POLYAD_FOR_ACTIVE_ISA(mixture_kernels_for(T{}));
 }
 

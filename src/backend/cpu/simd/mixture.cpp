@@ -9,7 +9,7 @@ namespace polyad::POLYAD_ISA {
 namespace {
 
 // A wide block is taken this many lines at a time, so that the work stays in the near caches.
-constexpr Index line_batch = 128;
+constexpr Index line_batch = 56;
 
 template <int Value>
 struct Size {
@@ -42,9 +42,10 @@ POLYAD_INLINE Lane<V> folded_sum(V value) {
 
 template <class T>
 void combine(const T* factors, Lines<const T> x, Lines<T> out) {
-  for (Index top = 0; top < x.count; top += line_batch) {
-    multiply(Product<T>{out.count, x.width, smaller(line_batch, x.count - top), factors + top,
-                        x.count, 1, x.data + top * x.width, x.width, out.data, out.width, top > 0});
+  constexpr Index batch = 128;
+  for (Index top = 0; top < x.count; top += batch) {
+    multiply(Product<T>{out.count, x.width, smaller(batch, x.count - top), factors + top, x.count,
+                        1, x.data + top * x.width, x.width, out.data, out.width, top > 0});
   }
 }
 
@@ -86,6 +87,54 @@ void square(Lines<const T> x, T* out) {
   }
 }
 
+// Asks for a run of memory a little at a time, so that it arrives while the sums go on.
+class Prefetcher {
+ public:
+  Prefetcher(const void* start, Index bytes, Index steps)
+      : next_(static_cast<const char*>(start)),
+        left_(start != nullptr ? bytes / line_bytes : 0),
+        share_(divide_up(left_, steps)) {}
+
+  POLYAD_INLINE void step() {
+    for (Index count = smaller(share_, left_); count > 0; --count, --left_, next_ += line_bytes) {
+      __builtin_prefetch(next_, 0, 1);
+    }
+  }
+
+ private:
+  static constexpr Index line_bytes = 64;
+  const char* next_;
+  Index left_;
+  Index share_;
+};
+
+template <class T>
+void correlate_powers(Lines<const T> left, Lines<const T> x, double* first, double* second,
+                      const T* upcoming) {
+  const Index width = x.width;
+  const Index line_bytes = width * Index{sizeof(T)};
+  const Index tiles = 2 * divide_up(left.count, 4);
+  const Index fetched = smaller(x.count, line_batch);
+  Prefetcher next_block(upcoming, fetched * line_bytes, tiles * divide_up(fetched, 3));
+  alignas(vector_bytes) T squares[3 * longest_line];
+  for_each_group<3>(x.count, [&](Index c, auto rights) {
+    const T* const values = x.data + c * width;
+    const Index later = x.count - c - rights.value;
+    Prefetcher next_lines(values + rights.value * width,
+                          x.count > line_batch ? smaller(later, 3) * line_bytes : 0, tiles);
+    square<T>({values, rights.value, width}, squares);
+    for_each_group<4>(left.count, [&](Index j, auto lefts) {
+      for (int power = 1; power <= 2; ++power) {
+        next_lines.step();
+        if (later < fetched) next_block.step();
+        correlate_tile<lefts.value, rights.value>(
+            left.data + j * width, power == 1 ? values : squares, width,
+            (power == 1 ? first : second) + j * x.count + c, x.count);
+      }
+    });
+  });
+}
+
 // Two multiply-adds for each term, like the expanded square, but without its cancellation.
 template <int Components, class T>
 POLYAD_INLINE void diagonal_tile(const T* pairs, Index pairs_step, Lines<const T> x,
@@ -112,10 +161,15 @@ POLYAD_INLINE void diagonal_tile(const T* pairs, Index pairs_step, Lines<const T
 
 template <class T>
 void diagonal_distances(const T* pairs, Lines<const T> x, Lines<T> out) {
-  for (Index top = 0; top < x.count; top += line_batch) {
-    const Index depth = smaller(line_batch, x.count - top);
+  const Index distance_batch = divide_up(x.count, divide_up(x.count, line_batch));
+  for (Index top = 0; top < x.count; top += distance_batch) {
+    const Index depth = smaller(distance_batch, x.count - top);
+    Prefetcher next_lines(x.data + (top + depth) * x.width,
+                          smaller(depth, x.count - top - depth) * x.width * Index{sizeof(T)},
+                          x.width / panel_width<T> * divide_up(out.count, 4));
     for (Index row = 0; row < x.width; row += panel_width<T>) {
       for_each_group<4>(out.count, [&](Index j, auto group) {
+        next_lines.step();
         diagonal_tile<group.value, T>(pairs + 2 * (j * x.count + top), 2 * x.count,
                                       {x.data + top * x.width + row, depth, x.width}, top > 0,
                                       out.data + j * x.width + row);
@@ -325,8 +379,8 @@ void recurrence(const Recurrence<T>& job) {
 
 template <class T>
 constexpr MixtureKernels<T> kernels{
-    combine<T>,           correlate<T>,  square<T>,  diagonal_distances<T>,
-    whitened_distance<T>, posteriors<T>, scatter<T>, recurrence<T>};
+    combine<T>,           correlate<T>,  correlate_powers<T>, square<T>,    diagonal_distances<T>,
+    whitened_distance<T>, posteriors<T>, scatter<T>,          recurrence<T>};
 
 }  // namespace
 
