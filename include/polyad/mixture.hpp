@@ -40,7 +40,7 @@ struct MixturePrediction {
   Tensor clusters;       ///< i32 [count]: the most probable component.
   Tensor probabilities;  ///< [count, k]
   Tensor log_densities;  ///< [count]
-  Tensor anomalies;      ///< i32 [count]: 1 where the density is below the threshold.
+  Tensor anomalies;      ///< i32 [count]: 1 for an anomaly, else 0.
 };
 
 struct MixtureSample {
@@ -78,6 +78,9 @@ class Mixture {
   /// with missing cells is judged with those cells at their expected values.
   double anomaly_threshold() const { return anomaly_threshold_; }
   void set_anomaly_threshold(double log_density);
+  /// So is a row whose cluster weighs less than this: an outlier that won a component of its own.
+  double anomaly_weight() const { return anomaly_weight_; }
+  void set_anomaly_weight(double weight);
 
   /// One name per dimension, or none.
   const std::vector<std::string>& columns() const { return columns_; }
@@ -90,6 +93,7 @@ class Mixture {
   std::shared_ptr<const State> state_;
   std::vector<std::string> columns_;
   double anomaly_threshold_ = 0;
+  double anomaly_weight_ = 0;
 };
 
 enum class FitMethod {

@@ -18,6 +18,9 @@ namespace {
 // not of rounded measurements.
 constexpr Index few_points = 3;
 
+// A cluster of fewer rows is a few strays, however well its component fits them.
+constexpr double stray_rows = 4.5;
+
 Index sample_size(const FitOptions& options, Index columns) {
   if (options.search_rows > 0) return std::max(options.search_rows, options.components);
   return std::max(std::clamp<Index>(2'000'000 / columns, 10'000, 30'000),
@@ -147,6 +150,10 @@ class Fitter {
     if (table_.report().has_names) fit.mixture.set_columns(table_.names());
     fit.mixture.set_anomaly_threshold(
         anomaly_threshold(sample_, solution.model, survey_.scaling, options_.anomaly_share));
+    if (options_.anomaly_share > 0 && effective_rows() >= 4 * stray_rows) {
+      const double rows = std::clamp(options_.anomaly_share * effective_rows(), 1.5, stray_rows);
+      fit.mixture.set_anomaly_weight(rows / effective_rows());
+    }
     return fit;
   }
 
@@ -204,9 +211,8 @@ class Fitter {
     } else if (reseeded) {
       notes.emplace_back("a component lost all its rows, and was reseeded by splitting another");
     }
-    if ((solution.log_likelihood - solution.merit) * survey_.weight > 0.5) {
-      notes.emplace_back("a component has too few rows to estimate its covariance");
-    }
+    note_small_clusters(solution.model, notes);
+    if (!limits_.is_sparse) note_floors(solution.model, notes);
     if (!solution.converged && options_.iterations > 0 && options_.tolerance != 0) {
       notes.push_back(join_text("EM had not converged after ", options_.iterations, " iterations"));
     }
@@ -216,6 +222,41 @@ class Fitter {
       notes.push_back(join_text("the BIC is lowest at the most components tried, ", count,
                                 "; more may fit better"));
     }
+  }
+
+  double effective_rows() const {
+    return std::max(survey_.weight, static_cast<double>(survey_.rows));
+  }
+
+  void note_small_clusters(const Gaussians& model, std::vector<std::string>& notes) const {
+    const double needed = model.type == Covariance::tied ? stray_rows : rows_needed(model);
+    std::vector<std::string> small;
+    for (Index j = 0; j < model.count(); ++j) {
+      const double rows = model.components[j].weight * effective_rows();
+      if (rows < needed) small.push_back(join_text("cluster ", j, " has ", std::lround(rows)));
+    }
+    if (small.empty()) return;
+    notes.push_back(join_text("too few rows to estimate a shape: ", list_names(small),
+                              ". They may be outliers; or try fewer components or a simpler type"));
+  }
+
+  void note_floors(const Gaussians& model, std::vector<std::string>& notes) const {
+    std::vector<bool> binds(table_.columns());
+    for (const Component& component : model.components) {
+      const Values floors = limits_.floors_for(component, model.type);
+      if (model.type == Covariance::spherical || component.weight * effective_rows() < stray_rows)
+        continue;
+      for (Index c = 0; c < table_.columns(); ++c) {
+        if (component.variance(c) < 1.05 * floors[c] && !survey_.constant[c]) binds[c] = true;
+      }
+    }
+    std::vector<std::string> names;
+    for (Index c = 0; c < table_.columns(); ++c) {
+      if (binds[c]) names.push_back(table_.names()[c]);
+    }
+    if (names.empty()) return;
+    notes.push_back(join_text("a variance was held up by its floor in ", list_names(names),
+                              "; --regularization sets another floor"));
   }
 
   const Table& table_;

@@ -15,19 +15,21 @@ constexpr double least_share = 1e-11;  // Below this, rounding would swamp a var
 struct Texture {
   Index distinct = 1;
   double step = 0;        // Between neighbouring values, if they are rounded.
-  double mode_share = 0;  // Of the rows that repeat the commonest value.
+  double mode = 0;        // The commonest value.
+  double mode_share = 0;  // Of the rows that repeat it.
   double spread = 1;      // The local variance of the others.
 
   // Rounding to a step of h spreads a value by h^2 / 12.
   double floor() const {
-    return std::max({least_share, usual_floor * std::min(spread, 1.0), step * step / 12,
-                     mode_share * mode_share * spread});
+    return std::max({least_share, usual_floor * std::min(spread, 1.0), step * step / 12});
   }
-  // The floor in a sparse table. A column of well separated clusters keeps their detail.
+  Crowd crowd() const { return {mode, mode_share * mode_share * spread}; }
+  // The floor in a sparse table. A column of well separated clusters has a small local variance,
+  // and so keeps their detail.
   double broad_floor() const {
     constexpr double most = 0.25;
-    if (distinct == 1) return floor();
-    return std::max(floor(), mode_share > 0.5 ? most : std::min(most, 10 * spread));
+    if (distinct == 1) return 0;
+    return mode_share > 0.5 ? most : std::min(most, 6 * spread * spread);
   }
   // Flags and codes do not count: their step already keeps components from collapsing.
   bool is_sparse() const { return distinct > 3 && mode_share > 0.5; }
@@ -60,7 +62,7 @@ Texture texture_of(Values values) {
     run = end;
   }
   if (steps.empty()) return {};
-  Texture texture{.distinct = std::ssize(steps) + 1};
+  Texture texture{.distinct = std::ssize(steps) + 1, .mode = *mode};
   if (10 * texture.distinct < 9 * std::ssize(values)) {
     const auto quartile = steps.begin() + (std::ssize(steps) - 1) / 4;
     std::ranges::nth_element(steps, quartile);
@@ -119,10 +121,14 @@ Limits automatic_limits(const Survey& survey, const Rows& sample) {
   const std::vector<Texture> textures = textures_of(sample);
   // With several sparse columns, every pattern of their common values is a thin sheet of rows that
   // a component can cling to. Only a high floor in all directions keeps it to the broad shape.
-  const Index sparse = std::ranges::count_if(textures, &Texture::is_sparse);
-  limits.is_sparse = sparse >= 3 && 10 * sparse >= sample.columns();
+  const auto sparse = static_cast<double>(std::ranges::count_if(textures, &Texture::is_sparse));
+  const double strength =
+      std::clamp((sparse - 2) / 3, 0.0, 1.0) *
+      std::clamp(10 * sparse / static_cast<double>(sample.columns()) - 0.5, 0.0, 1.0);
+  limits.is_sparse = strength > 0;
   for (Index c = 0; c < sample.columns(); ++c) {
-    limits.floors[c] = limits.is_sparse ? textures[c].broad_floor() : textures[c].floor();
+    limits.floors[c] = std::max(textures[c].floor(), strength * textures[c].broad_floor());
+    limits.crowds.push_back(textures[c].crowd());
   }
   return limits;
 }

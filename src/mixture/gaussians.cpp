@@ -44,7 +44,8 @@ void raise_to_floors(Component& component, const Values& floors) {
 void make_spherical(Component& component, const Limits& limits) {
   const Index size = std::ssize(limits.sizes);
   const double variance =
-      std::max(dot(component.covariance.values(), limits.sizes), dot(limits.floors, limits.sizes)) /
+      std::max(dot(component.covariance.values(), limits.sizes),
+               dot(limits.floors_for(component, Covariance::spherical), limits.sizes)) /
       static_cast<double>(size);
   for (Index c = 0; c < size; ++c) component.variance(c) = variance / limits.sizes[c];
 }
@@ -76,6 +77,15 @@ Index position_of(Covariance type, Index size, Index j, Index i, Index c) {
 }
 
 }  // namespace
+
+Values Limits::floors_for(const Component& component, Covariance type) const {
+  Values result = floors;
+  for (std::size_t c = 0; c < crowds.size() && type != Covariance::tied; ++c) {
+    const double gap = component.mean[c] - crowds[c].value;
+    result[c] = std::max(result[c], crowds[c].floor - gap * gap);
+  }
+  return result;
+}
 
 double Component::log_determinant() const {
   const Index size = std::ssize(mean);
@@ -115,7 +125,7 @@ void constrain(Gaussians& model, const Limits& limits) {
   if (model.type == Covariance::tied) return tie(model, limits);
   for_each_component(model, [&](Index j) {
     if (model.type == Covariance::spherical) return make_spherical(model.components[j], limits);
-    raise_to_floors(model.components[j], limits.floors);
+    raise_to_floors(model.components[j], limits.floors_for(model.components[j], model.type));
   });
 }
 
@@ -149,9 +159,13 @@ Index free_parameters(Covariance type, Index components, Index dimensions) {
   }
 }
 
-double spike_credit(const Gaussians& model, double rows) {
+double rows_needed(const Gaussians& model) {
   constexpr double spare_rows = 4.5;
-  const double needed = spare_rows + (is_dense(model.type) ? double(model.dimensions()) : 0);
+  return spare_rows + (is_dense(model.type) ? static_cast<double>(model.dimensions()) : 0);
+}
+
+double spike_credit(const Gaussians& model, double rows) {
+  const double needed = rows_needed(model);
   const auto is_spike = [&](const Component& component) {
     return (model.type == Covariance::tied ? rows - double(model.count() - 1)
                                            : rows * component.weight) < needed;

@@ -38,6 +38,13 @@ struct Gaussians {
   Index dimensions() const { return std::ssize(components.front().mean); }
 };
 
+/// A value that many rows of a column share.
+struct Crowd {
+  double value = 0;
+  /// The least mean square of a component about that value, so that it binds only those nearby.
+  double floor = 0;
+};
+
 /// What the covariances must obey.
 struct Limits {
   /// Each covariance minus this diagonal is positive semidefinite. A floor, unlike an added
@@ -49,7 +56,11 @@ struct Limits {
   bool distrust_spikes = false;
   /// The weight that counts as one row for that: 1, unless the rows weigh less on average.
   double row_weight = 1;
-  bool is_sparse = false;  ///< Whether all floors were raised because of sparse columns.
+  bool is_sparse = false;     ///< Whether all floors were raised because of sparse columns.
+  std::vector<Crowd> crowds;  ///< One for each column, or none.
+
+  /// The floors with those of the crowds. A tied covariance cannot collapse onto one crowd.
+  Values floors_for(const Component& component, Covariance type) const;
 };
 
 /// `count` equal copies of N(0, I).
@@ -63,6 +74,9 @@ void constrain(Gaussians& model, const Limits& limits);
 Component merged(const Component& first, const Component& second);
 
 Index free_parameters(Covariance type, Index components, Index dimensions);
+
+/// How many rows a component needs before its shape can be believed.
+double rows_needed(const Gaussians& model);
 
 /// A component of a few rows can fit them as tightly as the floor allows, which raises the
 /// likelihood and means nothing. This is that gain, in nats per row, among `rows` rows.

@@ -172,6 +172,11 @@ void Mixture::set_anomaly_threshold(double log_density) {
   anomaly_threshold_ = log_density;
 }
 
+void Mixture::set_anomaly_weight(double weight) {
+  require(weight >= 0 && weight <= 1, "mixture: the anomaly weight must be from 0 to 1");
+  anomaly_weight_ = weight;
+}
+
 void Mixture::set_columns(std::vector<std::string> names) {
   require(names.empty() || std::ssize(names) == dimensions(), "mixture: ", names.size(),
           " names were given for ", dimensions(), " columns");
@@ -223,7 +228,9 @@ MixturePrediction Mixture::predict(const Tensor& rows) const {
       clusters[first + row] =
           static_cast<std::int32_t>(std::ranges::max_element(own) - own.begin());
       log_densities[first + row] = scores.log_densities[row];
-      anomalies[first + row] = scores.completed[row] < anomaly_threshold_ ? 1 : 0;
+      const bool is_stray =
+          state().model.components[clusters[first + row]].weight < anomaly_weight_;
+      anomalies[first + row] = is_stray || scores.completed[row] < anomaly_threshold_ ? 1 : 0;
     }
   });
   return result;

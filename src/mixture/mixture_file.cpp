@@ -20,6 +20,7 @@ ModelFile file_of(const Mixture& mixture) {
   // JSON has no infinities. A threshold that flags nothing becomes null.
   const double threshold = std::min(mixture.anomaly_threshold(), 1e308);
   file.metadata["anomaly_threshold"] = Json(threshold).dump();
+  file.metadata["anomaly_weight"] = Json(mixture.anomaly_weight()).dump();
   return file;
 }
 
@@ -66,6 +67,9 @@ Mixture load_mixture(const ModelFile& file) {
     mixture.set_columns(Json::parse(columns, "columns").as_strings());
     const Json value = Json::parse(threshold, "anomaly_threshold");
     if (!value.is_null()) mixture.set_anomaly_threshold(value.as_number());
+    if (const auto weight = file.metadata.find("anomaly_weight"); weight != file.metadata.end()) {
+      mixture.set_anomaly_weight(Json::parse(weight->second, weight->first).as_number());
+    }
     return mixture;
   });
 }

@@ -69,10 +69,9 @@ View principal_view(const Gaussians& model) {
   View view{Matrix(2, size, eigen.vectors), whole.mean, {}};
   for (Index axis = 0; axis < 2; ++axis) {
     for (Index c = 0; c < size; ++c) view.directions(axis, c) /= std::sqrt(whole.variance(c));
-    view.labels.push_back(
-        join_text("principal axis ", axis + 1, " (",
-                  std::lround(100 * eigen.values[axis] / static_cast<double>(size)),
-                  "% of the standardised variance)"));
+    view.labels.push_back(join_text(
+        "principal axis ", axis + 1, " (",
+        std::lround(100 * eigen.values[axis] / static_cast<double>(size)), "% of the spread)"));
   }
   return view;
 }
@@ -173,6 +172,8 @@ Chart bic_chart(const std::vector<MixtureCandidate>& candidates, const Mixture& 
               .x = {.label = "components", .whole_numbers = true},
               .y = {"BIC (lower is better)"}};
   Series winner{.color = colors::ink, .label = "chosen", .size = 7};
+  Series doubtful{.color = colors::alert, .label = "too few rows", .size = 5};
+  Values contenders;
   for (const MixtureCandidate& candidate : candidates) {
     const std::string type = to_string(candidate.covariance);
     if (chart.series.empty() || chart.series.back().label != type) {
@@ -183,9 +184,19 @@ Chart bic_chart(const std::vector<MixtureCandidate>& candidates, const Mixture& 
     const bool is_chosen = candidate.covariance == chosen.covariance_type() &&
                            candidate.components == chosen.components();
     if (is_chosen) winner.points.push_back(point);
-    if (is_chosen || !candidate.doubtful) chart.series.back().points.push_back(point);
+    if (candidate.doubtful) doubtful.points.push_back(point);
+    if (candidate.covariance == chosen.covariance_type()) contenders.push_back(candidate.bic);
+    chart.series.back().points.push_back(point);
+  }
+  // A type that is far behind would squeeze the contest into one flat line.
+  if (contenders.size() > 1) {
+    const auto [least, most] = std::ranges::minmax(contenders);
+    const double lowest = std::ranges::min(candidates, {}, &MixtureCandidate::bic).bic;
+    chart.y.high = most + (most - least) / 4 + 1;
+    chart.y.low = lowest - (*chart.y.high - lowest) / 20;
   }
   chart.series.push_back(std::move(winner));
+  if (!doubtful.points.empty()) chart.series.push_back(std::move(doubtful));
   return chart;
 }
 

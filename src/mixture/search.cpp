@@ -31,7 +31,7 @@ bool is_better(const Solution& first, const Solution& second) {
 // Runs jobs side by side where that keeps the threads busier than their own passes would.
 void run_jobs(Index count, const Rows& rows, const std::function<void(Index)>& job) {
   const Index threads = thread_count();
-  if (count >= 8 * threads || rows.count() < 4 * threads * block_rows) {
+  if (count >= 8 * threads || rows.count() * rows.columns() < 25'000 * threads) {
     return parallel_for(count, [&](Index index, int /*worker*/) { job(index); });
   }
   for (Index index = 0; index < count; ++index) job(index);
@@ -139,7 +139,7 @@ Solution Search::search_widely(Covariance type, Index count, const Solution& riv
   const std::uint64_t seed = rng_.bits();
   run_jobs(std::ssize(finalists), problem_.rows, [&](Index index) {
     Rng rng(seed, index);
-    finalists[index] = improve(problem_, std::move(finalists[index]), 3 + rounds / 2, rng);
+    finalists[index] = improve(problem_, std::move(finalists[index]), 5 + rounds / 3, rng);
   });
   return *std::ranges::min_element(finalists, is_better);
 }
@@ -150,7 +150,7 @@ Solution Search::solve_once(Covariance type, Index count, const Solution& rival)
     return climb(problem_, em_step(problem_, normal, Accuracy::exact).next, search_plan());
   }
   if (options_.method == FitMethod::automatic) return search_widely(type, count, rival);
-  const Metric metric = type == Covariance::spherical ? Metric::own_units : Metric::standard;
+  const Metric metric = plain_metric(type);
   const Start start = options_.method == FitMethod::moments ? moment_start(type, count)
                                                             : kmeans_start(metric, type, count);
   Gaussians model = resized(problem_, start(rng_), count, rng_);
@@ -174,7 +174,7 @@ Solution Search::adapt(const Solution& neighbour, Index count) {
   if (options_.method != FitMethod::automatic) return solve(type, count);
   std::vector<Start> some{[&](Rng& /*rng*/) { return neighbour.model; }};
   if (count > neighbour.model.count()) {
-    const Metric plain = type == Covariance::spherical ? Metric::own_units : Metric::standard;
+    const Metric plain = plain_metric(type);
     some.push_back(kmeans_start(plain, type, count));
     const int rounds = rounds_for(problem_.rows, type, count);
     for (int round = 0; round < rounds / 4 && is_dense(type) && spectrum().known(); ++round) {

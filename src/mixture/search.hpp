@@ -44,6 +44,9 @@ class Search {
   std::vector<Solution> race(const std::vector<Start>& starts, Index count);
   Solution improve(const Problem& problem, Solution solution, int patience, Rng& rng);
 
+  static Metric plain_metric(Covariance type) {
+    return type == Covariance::spherical ? Metric::own_units : Metric::standard;
+  }
   Start kmeans_start(Metric metric, Covariance type, Index count);
   Start moment_start(Covariance type, Index count);
   /// Runs EM with the start's own, simpler type, and then changes to `type`.

@@ -32,7 +32,7 @@ Search::Start Search::moment_start(Covariance type, Index count) {
   if (chosen.augmentation == 0) {
     chosen.augmentation = (chosen.order >= 4 ? 1.4 : 1) * spectrum().mean_length(count);
   }
-  if (chosen.iterations == 0) chosen.iterations = chosen.batch > 0 ? 2000 : 200;
+  if (chosen.iterations == 0) chosen.iterations = chosen.batch > 0 ? 2000 : 150;
   if (options_.iterations == 0) plan.least_variance = 1e-3;
   plan.on_step = [this] { tick(); };
   return [this, plan](Rng& rng) { return fit_moments(problem_, plan, rng); };
@@ -58,7 +58,7 @@ Search::Start Search::by_way_of(Start simpler, Covariance type, int patience) {
 std::vector<Search::Start> Search::starts(Covariance type, Index count, int rounds) {
   const Index size = problem_.rows.columns();
   const bool has_axes = spectrum().known();
-  const Metric plain = type == Covariance::spherical ? Metric::own_units : Metric::standard;
+  const Metric plain = plain_metric(type);
   const Metric reduced = has_axes && 2 * count <= size ? Metric::principal : Metric::standard;
   std::vector<Start> result;
   for (int round = 0; round < rounds; ++round) {

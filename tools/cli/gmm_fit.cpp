@@ -179,7 +179,7 @@ const Registration fit_command({
          {"--augmentation", "W",
           "the constant appended to each row, relative to a row's length (default: estimated)"},
          {"--moment-iterations", "N",
-          "steps of the moment fit (default 200, or 2000 with --batch)"},
+          "steps of the moment fit (default 150, or 2000 with --batch)"},
          {"--batch", "N", "fit moments by Adam on minibatches of N rows, in place of L-BFGS"},
          {"--search-rows", "N",
           "search on a sample of this many rows; the last EM uses all (default up to 30,000)"},

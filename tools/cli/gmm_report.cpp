@@ -21,9 +21,10 @@ void print_comparison(const MixtureFit& fit, Console& console) {
     types.insert(candidate.covariance);
     has_doubts = has_doubts || candidate.doubtful;
     cells[candidate.components][candidate.covariance] =
-        fixed(candidate.bic, 1) + (is_chosen            ? " *"
-                                   : candidate.doubtful ? " ?"
-                                                        : "  ");
+        fixed(candidate.bic, 1) + (is_chosen && candidate.doubtful ? "?*"
+                                   : is_chosen                     ? " *"
+                                   : candidate.doubtful            ? " ?"
+                                                                   : "  ");
   }
   std::size_t width = 0;
   for (const auto& row : cells) {
@@ -143,7 +144,10 @@ void print_fit(const MixtureFit& fit, Console& console) {
     console.print("Missing cells, marginalised out: ", grouped(fit.missing_cells));
   }
   if (std::isfinite(mixture.anomaly_threshold())) {
-    console.print("Anomalies are rows with a log density below ", mixture.anomaly_threshold());
+    const bool has_strays = mixture.weights().to_vector().back() < mixture.anomaly_weight();
+    console.print(
+        "Anomalies are rows with a log density below ", mixture.anomaly_threshold(),
+        has_strays ? ", or in a cluster of under " + percent(mixture.anomaly_weight(), 2) : "");
   }
 }
 

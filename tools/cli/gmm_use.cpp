@@ -54,6 +54,9 @@ class RowWriter {
  public:
   RowWriter(const std::string& path, const std::vector<std::string>& names, bool json)
       : names_(names) {
+    for (const char* extension : {".npy", ".npz", ".gz", ".xlsx", ".parquet"}) {
+      require(!has_extension(path, extension), "--out ", path, " would hold CSV; name it .csv");
+    }
     if (path == "-" && json) {
       columns_.assign(names.size(), Json::array());
       return;
@@ -106,7 +109,9 @@ std::vector<std::vector<std::string>> kept_columns(const Arguments& arguments, c
     require(std::ssize(text.cells[c]) == table.rows(), "--keep: ", path, " has ",
             text.cells[c].size(), " rows as text but ", table.rows(),
             " as numbers; say with --header whether it has names");
-    heading.push_back(names[c]);
+    const bool clashes = names[c] == "cluster" || names[c] == "log_density" ||
+                         names[c] == "anomaly" || names[c].starts_with("probability");
+    heading.push_back(clashes ? "input_" + names[c] : names[c]);
     kept.push_back(text.cells[c]);
   }
   return kept;
