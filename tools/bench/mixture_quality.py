@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from mixture_support import Array, Bench, make_problem, show
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.mixture import GaussianMixture
+
+from mixture_support import Array, Bench, make_problem, show
 
 MARGIN = 0.005  # Nats per row below EM from the truth.
 

@@ -11,11 +11,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from mixture_support import Array, Bench, make_problem, show
-from numpy_moments import Objective
 from safetensors.numpy import save_file
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
+
+from mixture_support import Array, Bench, make_problem, show
+from numpy_moments import Objective
 
 TALK = (8000, 100, 20)
 TALL = (200_000, 32, 16)
