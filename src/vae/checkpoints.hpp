@@ -6,7 +6,7 @@
 namespace polyad {
 
 /// The model's own path, so that it always holds something that opens; but beside it if that
-/// would replace anything other than an earlier checkpoint.
+/// would replace anything other than an earlier checkpoint. Empty for a device or a pipe.
 std::string checkpoint_path(const std::string& model_path);
 
 }  // namespace polyad

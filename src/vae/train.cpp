@@ -1,5 +1,7 @@
 // The training loop, with its checkpoints and reports.
 
+#include <sys/stat.h>
+
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -38,8 +40,9 @@ class TrainingLoop {
  public:
   TrainingLoop(Trainer& trainer, const VaeRun& run)
       : trainer_(trainer), state_(trainer.state()), run_(run) {
-    if (run.path.empty()) return;
-    checkpoint_ = checkpoint_path(run.path);
+    if (!run.path.empty()) checkpoint_ = checkpoint_path(run.path);
+    require(!run.resume || !checkpoint_.empty(), "resuming needs the model to be an ordinary file");
+    if (checkpoint_.empty()) return;
     require_writable(checkpoint_);
     if (!run.resume) return;
     const std::string& saved = path_exists(checkpoint_) ? checkpoint_ : run.path;
@@ -104,6 +107,9 @@ class TrainingLoop {
 }  // namespace
 
 std::string checkpoint_path(const std::string& model_path) {
+  struct stat status {};
+  if (model_path == "-" || (stat(model_path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
+    return "";
   std::string beside = model_path + ".checkpoint";
   if (path_exists(beside) || (path_exists(model_path) && !holds_checkpoint(model_path))) {
     return beside;
@@ -113,7 +119,6 @@ std::string checkpoint_path(const std::string& model_path) {
 
 Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& options,
               const VaeRun& run) {
-  require(!run.resume || !run.path.empty(), "train_vae: resuming needs a path");
   if (!run.path.empty()) require_writable(run.path);
   Trainer trainer(images, labels, options);
   return TrainingLoop(trainer, run).run();

@@ -14,6 +14,8 @@ namespace {
 
 constexpr double label_rate_factor = 10;
 constexpr std::int64_t most_loss_records = 200;
+constexpr double spike_allowance =
+    1000;                             // A run may recover from a single loss this much too high.
 constexpr double guided_share = 0.5;  // Of the run, over which the hints fade out.
 
 TrainingSet prepare(const ImageSet& images, const Labels& labels, const VaeOptions& options) {
@@ -75,12 +77,8 @@ double Trainer::step() {
       network_->loss(network_->frame().load(set_.images, rows), label_batch(set_.table, cells),
                      std::max(0.0, 1 - done / guided_share), rng);
 
-  // An untrained decoder loses log 2 on each value, and a run that is 1000 times worse is lost.
   const double total = loss.total.item();
-  const auto values = static_cast<double>(network_->frame().padded().size());
-  if (!(total < 1000 * (values + 100 * options.beta))) {
-    report_divergence(join_text("the loss is ", total));
-  }
+  require_loss_below(total, spike_allowance);
   loss.total.backward();
   adam_.set_learning_rate(options.learning_rate * (options.plain ? 1 : rate_schedule(step, steps)));
   adam_.step();
@@ -88,6 +86,13 @@ double Trainer::step() {
                loss.reconstruction.item(), loss.divergence.item()});
   ++state_->step;
   return total;
+}
+
+// The bound is a multiple of a generous estimate of an untrained model's loss.
+void Trainer::require_loss_below(double loss, double multiple) const {
+  const auto values = static_cast<double>(network_->frame().padded().size());
+  if (!(loss < multiple * (values + 500 * network_->options().beta)))
+    report_divergence(join_text("the loss is ", loss));
 }
 
 void Trainer::record_loss(const VaeLoss& loss) {
@@ -116,6 +121,7 @@ Vae Trainer::finish(const ProgressCallback& progress) {
   Vae result = model();
   if (state_->finished) return result;
   if (!all_finite(network_->state())) report_divergence("a weight is not finite");
+  if (!state_->losses.empty()) require_loss_below(state_->losses.back().total, 2);
   const VaeOptions& options = network_->options();
   if (!options.unlabelled.empty()) {
     set_ = without_strays(with_inferred_labels(set_, *network_));

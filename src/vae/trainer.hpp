@@ -32,9 +32,9 @@ class Trainer {
   /// Continues from a checkpoint or a finished model, which must have these settings and pictures.
   void restore(const ModelFile& file);
 
-  [[noreturn]] void report_divergence(std::string_view symptom) const;
-
  private:
+  [[noreturn]] void report_divergence(std::string_view symptom) const;
+  void require_loss_below(double loss, double multiple) const;
   void record_loss(const VaeLoss& loss);
 
   TrainingSet set_;

@@ -4,6 +4,7 @@
 #include "polyad/runtime.hpp"
 #include "support/files.hpp"
 #include "testing.hpp"
+#include "vae/checkpoints.hpp"
 #include "vae/small_run.hpp"
 #include "vae/trainer.hpp"
 
@@ -121,6 +122,10 @@ TEST_CASE("an output that cannot be written is found before the first step", "[v
   run.path = folder.write("file", "") + "/model";
   run.progress = [](const Progress&) { FAIL("training began"); };
   CHECK_THROWS_AS(train_vae(images, labels, small_options(), run), InputError);
+}
+
+TEST_CASE("a device gets no checkpoints beside it", "[vae]") {
+  CHECK(checkpoint_path("/dev/null").empty());
 }
 
 TEST_CASE("a huge encoder output leaves the KL term finite", "[vae]") {

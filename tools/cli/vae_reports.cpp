@@ -102,6 +102,8 @@ std::vector<std::string> score_row(const std::string& label, const std::vector<d
 Vae train_and_show(const LabelledImages& data, const VaeOptions& options, VaeRun run, bool previews,
                    Console& console) {
   const StopSignals signals;
+  const std::string checkpoint = checkpoint_path(run.path);
+  previews = previews && !checkpoint.empty();
   bool started = false;
   run.stop = StopSignals::requested;
   run.progress = console.progress();
@@ -115,8 +117,10 @@ Vae train_and_show(const LabelledImages& data, const VaeOptions& options, VaeRun
   Vae model = train_vae(data.images, data.labels, options, run);
   if (!model.finished()) {
     throw Error(join_text("stopped at step ", model.state().step, " of ", model.state().steps,
-                          ", which is saved in ", checkpoint_path(run.path),
-                          ". To continue, repeat the command with --resume"));
+                          checkpoint.empty()
+                              ? ""
+                              : ", which is saved in " + checkpoint +
+                                    ". To continue, repeat the command with --resume"));
   }
   if (previews) write_previews(model, run.path, console);
   return model;

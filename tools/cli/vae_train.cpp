@@ -35,6 +35,7 @@ Json train(const Arguments& arguments, Console& console) {
   run.path = arguments.text("--out");
   run.resume = arguments.has("--resume");
   run.checkpoint_seconds = arguments.number("--checkpoint-every", run.checkpoint_seconds, 0.0);
+  require(run.path != "-", "--out must name a file");
   require_output(arguments, run.path, {"IMAGES", "--labels"});
 
   const LabelledImages data =
