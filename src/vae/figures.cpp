@@ -149,7 +149,7 @@ Canvas draw_map(const Vae& model, std::span<const Point> points,
   std::vector<Canvas> panels;
   for (const Attribute& attribute : model.attributes()) {
     Chart chart;
-    chart.title = "t-SNE of the codes, by " + attribute.name;
+    chart.title = "t-SNE of the codes (of pictures and labels), by " + attribute.name;
     for (const std::string& value : attribute.values) {
       chart.series.push_back({Mark::dots,
                               {},

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "vae/completion.hpp"
 #include "vae/residuals.hpp"
+#include "vae/streams.hpp"
 
 namespace polyad {
 namespace {
 
 constexpr std::int64_t pictures_to_encode = 48000;
+constexpr std::size_t cells_to_draw = 32, pictures_to_average = 64;
 
 // An equal share of each cell's pictures, or all that it has, evenly spaced.
 TrainingSet balanced_part(const TrainingSet& set) {
@@ -78,6 +81,32 @@ LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set,
   }
   report(2);
   return fit;
+}
+
+double share_drawn_apart(const Vae& model, const TrainingSet& set) {
+  const NoGrad no_grad;
+  Rng rng = random_stream(model.options().seed, Stream::sample);
+  std::map<std::int64_t, std::vector<std::int64_t>> rows_of;
+  for (const std::int64_t index : rng.permutation(set.size())) {
+    if (rows_of.size() == cells_to_draw && !rows_of.contains(set.cells[index])) continue;
+    std::vector<std::int64_t>& rows = rows_of[set.cells[index]];
+    if (rows.size() < pictures_to_average) rows.push_back(set.rows[index]);
+  }
+  const auto average = [&](const ImageSet& images, std::span<const std::int64_t> rows) {
+    return reshape(mean(model.state().network->frame().load(images, rows), 0), {1, -1});
+  };
+  std::vector<Tensor> averages;
+  averages.reserve(rows_of.size());
+  for (const auto& [cell, rows] : rows_of) averages.push_back(average(set.images, rows));
+  const Tensor real = concatenate(averages, 0);
+
+  std::int64_t index = 0, apart = 0;
+  for (const auto& [cell, rows] : rows_of) {
+    const ImageSet drawn = model.sample(set.table.values(cell), pictures_to_average, rng);
+    const Tensor distances = sum(square(real - average(drawn, all_rows(drawn.count()))), 1);
+    if (argmax(-distances).item() == static_cast<double>(index++)) ++apart;
+  }
+  return static_cast<double>(apart) / static_cast<double>(index);
 }
 
 }  // namespace polyad

@@ -44,9 +44,12 @@ class TrainingLoop {
     require(!run.resume || !checkpoint_.empty(), "resuming needs the model to be an ordinary file");
     if (checkpoint_.empty()) return;
     require_writable(checkpoint_);
-    if (!run.resume) return;
     const std::string& saved = path_exists(checkpoint_) ? checkpoint_ : run.path;
-    if (path_exists(saved)) trainer.restore(read_model_file(saved));
+    if (run.resume && path_exists(saved)) {
+      trainer.restore(read_model_file(saved));
+    } else if (holds_checkpoint(checkpoint_)) {
+      adopt_or_keep(read_model_file(checkpoint_));
+    }
   }
 
   Vae run() {
@@ -68,6 +71,15 @@ class TrainingLoop {
   }
 
  private:
+  // A checkpoint of this very run leads to the same bytes sooner. One of another run is work too.
+  void adopt_or_keep(const ModelFile& earlier) {
+    try {
+      trainer_.restore(earlier);
+    } catch (const InputError&) {
+      write_model_file(run_.path + ".earlier", earlier);
+    }
+  }
+
   void save(const ModelFile& checkpoint) {
     if (!checkpoint_.empty()) write_model_file(checkpoint_, checkpoint);
     since_saved_ = {};

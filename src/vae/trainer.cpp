@@ -127,7 +127,11 @@ Vae Trainer::finish(const ProgressCallback& progress) {
     set_ = without_strays(with_inferred_labels(set_, *network_));
     state_->counts = set_.counts();
   }
-  if (!options.plain) state_->fit = fit_latents(*network_, set_, progress);
+  if (!options.plain) {
+    LatentFit& fit = state_->fit.emplace(fit_latents(*network_, set_, progress));
+    if (std::ranges::count(state_->counts, 0) > 0)
+      fit.trust = fit.trust * share_drawn_apart(result, set_);
+  }
   state_->finished = true;
   return result;
 }

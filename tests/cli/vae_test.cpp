@@ -57,6 +57,11 @@ TEST_CASE("the vae commands work together", "[vae][cli]") {
   CHECK_THAT(file_bytes(place.folder.path("drawn/labels.csv")),
              ContainsSubstring("1_ring_green_large.png,ring,green,large"));
 
+  CHECK(place.json("vae sample m.safetensors --count 1 --out one.png").at("count").as_integer() ==
+        1);
+  place.json("vae train drawn --epochs 1 --width 2 --out drawn/model");
+  CHECK_FALSE(path_exists(place.folder.path("drawn/model.preview.png")));
+
   const Json given = place.json("vae transfer m.safetensors drawn --set colour=green --out b.npy");
   CHECK(given.at("sources").items()[0].as_string() == "shape=ring,colour=green,size=large");
   place.json("vae transfer m.safetensors a.npy --set colour=green --count 5 --out b.npy");
@@ -80,6 +85,12 @@ TEST_CASE("the vae commands work together", "[vae][cli]") {
            {"vae sample m.safetensors --out x.jpg", ".npy"},
            {"vae sample set/labels.csv --out x.png", "set/labels.csv"},
            {"vae eval m.safetensors a.npy", "--labels"},
+           {"vae sample m.safetensors --out drawn/", "not empty"},
+           {"vae transfer m.safetensors drawn --set size=small --out drawn/x.png",
+            "among the pictures"},
+           {"vae embed m.safetensors drawn --out drawn/labels.csv", "does not hold codes"},
+           {"vae train drawn --out drawn/labels.csv", "not a model"},
+           {"data shapes --out drawn", "would be lost"},
            {train + " --out set/images.npy", "set/images.npy"},
            {train + " --out m.safetensors --resume", "hold_out"},
            {train + " --unlabelled mood:many --out x", "colour:2"}}) {

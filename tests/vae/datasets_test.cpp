@@ -50,14 +50,15 @@ TEST_CASE("morphing thins a stroke by about 0.7 of its width, or doubles it", "[
 }
 
 TEST_CASE("the built-in shapes look like their labels", "[vae]") {
-  const auto [images, labels] = draw_shapes({.count = 30, .size = 32});
+  const LabelledImages shapes = draw_shapes({.count = 30, .size = 32});
+  const Labels& labels = shapes.labels;
   for (int row = 0; row < 30; ++row) {
     const auto value = [&](int mode) {
       return labels.attributes[mode].values[labels.attributes[mode].labels[row]];
     };
     std::vector<int> channels(3);
     int left = 32, right = 0;
-    const auto pixels = images.picture(row);
+    const auto pixels = shapes.images.picture(row);
     for (int at = 0; at < 32 * 32 * 3; ++at) {
       channels[at % 3] += pixels[at];
       if (pixels[at] < 64) continue;

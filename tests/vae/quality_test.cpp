@@ -70,6 +70,8 @@ TEST_CASE("a model draws, recognises and transfers a combination that it never s
   Rng rng(1);
   CHECK(share_like(model.sample(unseen, 50, rng), unseen) > 0.9);
 
+  CHECK(model.combinations().at(4).trust > 0.7);
+
   const ImageSet some = take_pictures(data.images, all_rows(40));
   const std::vector<Combination> inferred = model.label(some);
   int right = 0;
@@ -97,9 +99,10 @@ TEST_CASE("a model draws, recognises and transfers a combination that it never s
   VaeOptions idle = halves_options();
   idle.epochs = 1;
   idle.learning_rate = 1e-9;
-  const Evaluation poor =
-      evaluate(train_vae(data.images, data.labels, idle),
-               Reference({"place", "colour"}, data, std::nullopt, judging), {.samples = 50});
+  const Vae untrained = train_vae(data.images, data.labels, idle);
+  CHECK(untrained.combinations().at(4).trust < 0.3);
+  const Evaluation poor = evaluate(
+      untrained, Reference({"place", "colour"}, data, std::nullopt, judging), {.samples = 50});
   CHECK(poor.seen.accuracy[0] < 0.5);
 }
 

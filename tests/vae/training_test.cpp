@@ -86,6 +86,20 @@ TEST_CASE("a finished model stays until its successor is finished", "[vae]") {
   CHECK(folder.names() == std::vector<std::string>{"model"});
 }
 
+TEST_CASE("starting anew loses no checkpoint", "[vae]") {
+  const auto [images, labels] = small_set();
+  const TemporaryFolder folder;
+  VaeOptions options = small_options();
+  for (const std::uint64_t seed : {0, 0, 1}) {
+    options.seed = seed;
+    VaeRun run = stopping_after(3, folder.path("model"));
+    run.resume = false;
+    train_vae(images, labels, options, run);
+  }
+  CHECK(load_vae(folder.path("model.earlier")).state().step == 6);
+  CHECK(load_vae(folder.path("model")).state().step == 3);
+}
+
 TEST_CASE("one seed gives the same model at any thread count", "[vae]") {
   const auto [images, labels] = draw_shapes({.count = 150, .size = 16});
   VaeOptions options = small_options();
@@ -155,11 +169,12 @@ TEST_CASE("awkward sets train", "[vae]") {
 }
 
 TEST_CASE("wrong training options are refused by name", "[vae]") {
-  auto [images, labels] = small_set();
+  LabelledImages set = small_set();
+  Labels& labels = set.labels;
   const auto refused = [&](const auto& change, const std::string& words) {
     VaeOptions options = small_options();
     change(options);
-    CHECK_THROWS_WITH(train_vae(images, labels, options), ContainsSubstring(words));
+    CHECK_THROWS_WITH(train_vae(set.images, labels, options), ContainsSubstring(words));
   };
   refused([](VaeOptions& o) { o.hold_out = {"coluor=green"}; }, "did you mean 'colour'");
   refused([](VaeOptions& o) { o.hold_out = {"colour=grene"}; }, "did you mean 'green'");

@@ -28,6 +28,8 @@ class SetOutput {
     require(!arguments.text("--out").empty(), "--out is empty");
     require_output(arguments, images_, inputs);
     require_output(arguments, labels_, inputs);
+    require(!holds_data(labels_) || holds_data(images_), labels_,
+            " belongs to other pictures, and would be lost; choose another --out");
   }
 
   Json write(const LabelledImages& set, Console& console) const {

@@ -1,5 +1,6 @@
 // polyad vae sample, transfer and interpolate
 #include <algorithm>
+#include <filesystem>
 
 #include "io/array_writer.hpp"
 #include "io/csv_writer.hpp"
@@ -27,9 +28,11 @@ class PictureOutput {
     require(is_grid() || is_array() || path_.ends_with('/') || is_folder(path_),
             "--out must end in .png, in .npy, or in / for a folder, but is ", in_quotes(path_));
     require_output(arguments, is_grid() || is_array() ? path_ : path_ + "/labels.csv", inputs);
+    require(!is_folder(path_) || std::filesystem::is_empty(path_), "the folder ", path_,
+            " is not empty; choose a new one for --out");
     for (const std::string_view input : inputs) {
-      require(!is_same_file(path_, arguments.text(input)),
-              "--out is also an input; choose another name");
+      require(!lies_within(path_, arguments.text(input)), "--out lies within ",
+              arguments.text(input), "; choose a place outside it");
     }
   }
 
@@ -40,10 +43,9 @@ class PictureOutput {
             " pictures, not ", count, "; lower --count, or write an NPY file or a folder");
   }
 
-  Json write_grid(const Canvas& canvas, Console& console) const {
+  Json write_grid(const Canvas& canvas, std::int64_t count, Console& console) const {
     canvas.save_png(path_);
-    console.print("Wrote ", path_);
-    return Json::object({{"out", path_}});
+    return report(count, console);
   }
 
   /// `labels` has an entry for each picture, or none.
@@ -54,19 +56,25 @@ class PictureOutput {
     } else {
       write_folder(model, images, labels);
     }
-    console.print("Wrote ", grouped(images.count()), " pictures to ", path_);
-    return Json::object({{"out", path_},
-                         {"count", images.count()},
-                         {"shape", std::vector(images.shape().begin(), images.shape().end())}});
+    Json result = report(images.count(), console);
+    result["shape"] = std::vector(images.shape().begin(), images.shape().end());
+    return result;
   }
 
  private:
+  Json report(std::int64_t count, Console& console) const {
+    console.print("Wrote ", grouped(count), count == 1 ? " picture to " : " pictures to ", path_);
+    return Json::object({{"out", path_}, {"count", count}});
+  }
+
   void write_folder(const Vae& model, const ImageSet& images,
                     const std::vector<Combination>& labels) const {
     std::vector<std::string> names;
     for (std::int64_t index = 0; index < images.count(); ++index) {
       std::string name = std::to_string(index + 1);
       name.insert(0, std::to_string(images.count()).size() - name.size(), '0');
+      if (!images.files.empty())
+        name += '_' + std::filesystem::path(images.files[index]).stem().string();
       for (std::size_t mode = 0; !labels.empty() && mode < labels[index].size(); ++mode) {
         name += '_' + model.attributes()[mode].values[labels[index][mode]];
       }
@@ -118,13 +126,13 @@ Json sample(const Arguments& arguments, Console& console) {
   const std::int64_t count = arguments.number(
       "--count", std::clamp<std::int64_t>(4 * kinds, 64, most_in_a_grid), 1, most_pictures);
   output.require_room(count);
-  if (output.is_grid()) {
+  if (output.is_grid() && count >= kinds) {
+    const std::int64_t each = (count + kinds - 1) / kinds;
     const std::string fixed = model.describe(pattern);
     return output.write_grid(
-        draw_combinations(model,
-                          {fixed.empty() ? "Samples of every combination" : fixed,
-                           (count + kinds - 1) / kinds, pattern, sampling, arguments.seed()}),
-        console);
+        draw_combinations(model, {fixed.empty() ? "Samples of every combination" : fixed, each,
+                                  pattern, sampling, arguments.seed()}),
+        each * kinds, console);
   }
 
   Rng rng = random_stream(arguments.seed(), Stream::sample);
@@ -141,8 +149,12 @@ Json sample(const Arguments& arguments, Console& console) {
     drawn.push_back(
         Json::object({{"combination", model.describe(wanted[kind])}, {"count", share}}));
   }
-  Json result = output.write(model, {batch_of(count, model.picture_shape()), std::move(pixels)},
-                             labels, console);
+  const ImageSet images(batch_of(count, model.picture_shape()), std::move(pixels));
+  Json result = output.is_grid()
+                    ? output.write_grid(
+                          draw_pictures(images, model.describe(count == 1 ? labels[0] : pattern)),
+                          count, console)
+                    : output.write(model, images, labels, console);
   result["combinations"] = drawn;
   return result;
 }
@@ -159,15 +171,18 @@ Json transfer(const Arguments& arguments, Console& console) {
   LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console);
   const auto& [images, known] = given;
   if (images.count() > most) {
-    console.note("Taking the first ", grouped(most), " of ", grouped(images.count()), " pictures");
-    given = take_labelled(given, all_rows(most));
+    console.note("Taking ", grouped(most), " of ", grouped(images.count()), " pictures");
+    std::vector<std::int64_t> rows = all_rows(most);
+    for (std::int64_t& row : rows) row = output.is_grid() ? row * images.count() / most : row;
+    given = take_labelled(given, rows);
   }
   output.require_room(images.count());
   std::vector<Combination> labels = model.label(images, known);
-  const ImageSet changed = model.transfer(images, labels, target);
+  ImageSet changed = model.transfer(images, labels, target);
+  changed.files = images.files;
   if (output.is_grid()) {
     return output.write_grid(draw_changes(images, changed, "Changed to " + model.describe(target)),
-                             console);
+                             images.count(), console);
   }
   const CombinationTable& table = model.state().network->table();
   std::vector<std::string> sources;
@@ -188,6 +203,11 @@ Json interpolate(const Arguments& arguments, Console& console) {
   const Vae model = open_model(arguments, console);
   const Combination from = combination_flag(model, arguments, "--from");
   const Combination to = combination_flag(model, arguments, "--to");
+  Combination end = from;
+  for (std::size_t mode = 0; mode < end.size(); ++mode)
+    end[mode] = to[mode] == any_value ? from[mode] : to[mode];
+  matching(model, from, console);
+  matching(model, end, console);
 
   Rng rng = random_stream(arguments.seed(), Stream::sample);
   std::vector<std::uint8_t> pixels;
@@ -199,7 +219,7 @@ Json interpolate(const Arguments& arguments, Console& console) {
   if (!output.is_grid()) return output.write(model, images, {}, console);
   return output.write_grid(
       draw_pictures(images, "From " + model.describe(from) + " to " + model.describe(to), steps),
-      console);
+      images.count(), console);
 }
 
 const Registration sample_command({
@@ -210,7 +230,8 @@ const Registration sample_command({
               {"--set", "A=X,B=Y", "the attributes to fix (default none)", Use::repeatable},
               {"--count", "N", "pictures in all (default 4 per combination, and at least 64)"},
               sampling_flag()},
-    .details = "The pictures are shared evenly among the combinations that --set allows.",
+    .details = "The pictures are shared evenly among the combinations that --set allows. A grid "
+               "rounds --count up, to give each as many.",
     .examples = {"polyad vae sample model.safetensors --out grid.png",
                  "polyad vae sample model.safetensors --set object=bag,colour=orange --count 1000 "
                  "--out bags.npy"},
@@ -225,7 +246,8 @@ const Registration transfer_command({
     .flags =
         all_of({{output_flag(),
                  {"--set", "A=X,B=Y", "the new values; other attributes stay", Use::repeatable},
-                 {"--count", "N", "take only the first N pictures (default all; 48 for a grid)"}},
+                 {"--count", "N",
+                  "take N pictures: the first, or for a grid evenly spaced (default all; 48)"}},
                 model_input_flags()}),
     .details = "Labels that are not given are inferred from the pictures.",
     .examples =

@@ -1,6 +1,7 @@
 #include "vae_inputs.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "inputs.hpp"
 #include "io/names.hpp"
@@ -41,6 +42,23 @@ void require_output(const Arguments& arguments, const std::string& path,
   std::vector<std::string> paths;
   for (const std::string_view name : inputs) paths.push_back(arguments.text(name));
   require_safe_output(path, paths);
+  for (const std::string& input : paths) {
+    require(!has_extension(path, ".png") || !lies_within(path, input), "the output ", path,
+            " would lie among the pictures of ", input, "; choose a place outside it");
+  }
+}
+
+bool lies_within(const std::string& path, const std::string& folder) {
+  if (!is_folder(folder)) return false;
+  std::error_code ignored;
+  const auto inner = std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
+  const auto outer = std::filesystem::canonical(folder, ignored);
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
+
+bool holds_data(const std::string& path) {
+  std::error_code failure;
+  return std::filesystem::file_size(path, failure) > 0 && !failure;
 }
 
 LabelledImages read_labelled(const std::string& pictures, const ImageOptions& reading,
@@ -92,6 +110,9 @@ LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::
 
 LabelledImages take_labelled(const LabelledImages& set, std::span<const std::int64_t> rows) {
   LabelledImages part{take_pictures(set.images, rows), {}};
+  for (const std::int64_t row : rows) {
+    if (!set.images.files.empty()) part.images.files.push_back(set.images.files[row]);
+  }
   for (const Attribute& attribute : set.labels.attributes) {
     std::vector<std::int32_t> labels(rows.size());
     std::ranges::transform(rows, labels.begin(),

@@ -17,9 +17,15 @@ namespace polyad::cli {
 Operand model_operand();
 Operand images_operand();
 
-/// Refuses a path that cannot be written, or that one of these operands or flags names.
+/// Refuses a path that cannot be written, that one of these operands or flags names, or that
+/// would replace or add a picture in a folder that they name.
 void require_output(const Arguments& arguments, const std::string& path,
                     std::initializer_list<std::string_view> inputs);
+
+/// Whether the path is, or would be, somewhere in that folder.
+bool lies_within(const std::string& path, const std::string& folder);
+/// False if there is no such file, or it is empty or a device.
+bool holds_data(const std::string& path);
 
 /// Reads both, and says what it found.
 LabelledImages read_labelled(const std::string& pictures, const ImageOptions& reading,

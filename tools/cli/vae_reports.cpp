@@ -89,6 +89,25 @@ void write_previews(const Vae& model, const std::string& model_path, Console& co
   }
 }
 
+std::vector<std::string> judged_by_histogram(const Reference& reference) {
+  std::vector<std::string> names;
+  const CombinationTable& table = reference.real().table;
+  for (std::size_t mode = 0; mode < table.modes(); ++mode) {
+    if (reference.judges().uses_histogram(mode)) names.push_back(table.attributes()[mode].name);
+  }
+  return names;
+}
+
+void warn_of_unused_values(const Vae& model, Console& console) {
+  const Attribute& inferred = model.attributes().back();
+  std::vector<std::int64_t> pictures(inferred.values.size());
+  for (const CombinationReport& report : model.combinations())
+    pictures[report.values.back()] += report.pictures;
+  if (std::ranges::count(pictures, 0) == 0) return;
+  console.warn("no picture was given one of the values of '", inferred.name,
+               "'; train for more --epochs, or ask for fewer values");
+}
+
 std::vector<std::string> score_row(const std::string& label, const std::vector<double>& accuracy,
                                    double spread) {
   std::vector<std::string> row{label};
@@ -123,6 +142,7 @@ Vae train_and_show(const LabelledImages& data, const VaeOptions& options, VaeRun
                                     ". To continue, repeat the command with --resume"));
   }
   if (previews) write_previews(model, run.path, console);
+  if (!options.unlabelled.empty()) warn_of_unused_values(model, console);
   return model;
 }
 
@@ -163,6 +183,7 @@ void print_missing(const Vae& model, Console& console) {
   }
   console.print(table);
   if (missing.size() > most_lines) console.print("and ", missing.size() - most_lines, " more");
+  console.print("Trust comes from the seen combinations alone, so look at the pictures too");
 }
 
 Json accuracy_json(const std::vector<Attribute>& attributes, const std::vector<double>& accuracy) {
@@ -192,6 +213,7 @@ Json evaluation_json(const Evaluation& evaluation, const Reference& reference) {
                        {"transfer", score_json(attributes, evaluation.transfer)},
                        {"each_unseen", each},
                        {"judge_accuracy", accuracy_json(attributes, reference.judge_accuracy())},
+                       {"judged_by_histogram", judged_by_histogram(reference)},
                        {"test_pictures", reference.test().size()}});
 }
 
@@ -210,6 +232,9 @@ void ScoreTable::print(Console& console) {
   add(join_text("the judges, on ", grouped(reference_.test().size()), " real test pictures"),
       {reference_.judge_accuracy(), std::nan("")});
   console.print(table_);
+  if (const std::vector<std::string> names = judged_by_histogram(reference_); !names.empty()) {
+    console.print("Judged by the colour histogram, not by the CNN: ", joined(names));
+  }
 }
 
 }  // namespace polyad::cli

@@ -24,6 +24,12 @@ void read_unlabelled(const Arguments& arguments, VaeOptions& options) {
   options.unlabelled_values = std::stoi(count);
 }
 
+// A safetensors file has its header's opening brace after 8 bytes.
+void require_replaceable(const std::string& path) {
+  require(!holds_data(path) || read_file(path).view.find("{\"", 8) == 8, path,
+          " exists and is not a model; choose another --out, or remove it");
+}
+
 Json train(const Arguments& arguments, Console& console) {
   VaeOptions options = training_options(arguments);
   options.hold_out = arguments.texts("--hold-out");
@@ -37,12 +43,17 @@ Json train(const Arguments& arguments, Console& console) {
   run.checkpoint_seconds = arguments.number("--checkpoint-every", run.checkpoint_seconds, 0.0);
   require(run.path != "-", "--out must name a file");
   require_output(arguments, run.path, {"IMAGES", "--labels"});
+  require_replaceable(run.path);
 
   const LabelledImages data =
       read_labelled(arguments.text("IMAGES"), reading, arguments.text("--labels"),
                     label_options(arguments), console);
+  const bool among_pictures = lies_within(run.path, arguments.text("IMAGES"));
+  if (among_pictures)
+    console.note("No previews are written, since they would lie among the pictures");
   const auto start = std::chrono::steady_clock::now();
-  const Vae model = train_and_show(data, options, run, !arguments.has("--no-previews"), console);
+  const Vae model = train_and_show(data, options, run,
+                                   !among_pictures && !arguments.has("--no-previews"), console);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   console.print("Saved ", run.path, " after ", duration(elapsed.count()));
