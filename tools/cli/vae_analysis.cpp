@@ -71,11 +71,6 @@ Json embed(const Arguments& arguments, Console& console) {
   require(as_map || !arguments.has("--count"), "--count applies only to a map, which is a .png");
   const auto most = arguments.number<std::int64_t>("--count", 1500, 2, 5000);
   require_output(arguments, path, {"MODEL", "IMAGES", "--labels"});
-  if (has_extension(path, ".csv") && holds_data(path)) {
-    const Bytes earlier = read_file(path);  // It may be the labels that lie with the pictures.
-    require(earlier.view.substr(0, earlier.view.find('\n')).find(",z1") != std::string_view::npos,
-            path, " exists and does not hold codes; choose another --out, or remove it");
-  }
   const Vae model = open_model(arguments, console);
   LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console);
   const auto& [images, known] = given;
