@@ -42,6 +42,10 @@ void require_output(const Arguments& arguments, const std::string& path,
   std::vector<std::string> paths;
   for (const std::string_view name : inputs) paths.push_back(arguments.text(name));
   require_safe_output(path, paths);
+  for (const std::string& input : paths) {
+    require(!has_extension(path, ".png") || !lies_within(path, input), "the output ", path,
+            " would lie among the pictures of ", input, "; choose a place outside it");
+  }
 }
 
 bool lies_within(const std::string& path, const std::string& folder) {
