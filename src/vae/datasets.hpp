@@ -24,6 +24,7 @@ struct Tint {
   Color color;
 };
 
+std::vector<Tint> named_tints();
 /// A colour's name, such as "orange", or NAME=RRGGBB.
 Tint parse_tint(std::string_view text);
 

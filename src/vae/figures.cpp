@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "io/chart.hpp"
+#include "vae/datasets.hpp"
 #include "vae/state.hpp"
 #include "vae/streams.hpp"
 
@@ -42,6 +43,19 @@ std::vector<Heading> headings(const CombinationTable& table, std::span<const std
     all = std::move(longer);
   }
   return all;
+}
+
+// A value called "orange" is not drawn in blue.
+Color color_of(const Attribute& attribute, std::size_t value) {
+  const std::vector<Tint> tints = named_tints();
+  const auto tint_of = [&](const std::string& name) {
+    return std::ranges::find(tints, name, &Tint::name);
+  };
+  const bool named = std::ranges::all_of(attribute.values, [&](const std::string& name) {
+    return name != "white" && tint_of(name) != tints.end();
+  });
+  return named ? tint_of(attribute.values[value])->color
+               : series_color(static_cast<std::int64_t>(value));
 }
 
 std::int64_t square_side(std::int64_t count) {
@@ -153,7 +167,7 @@ Canvas draw_map(const Vae& model, std::span<const Point> points,
     for (const std::string& value : attribute.values) {
       chart.series.push_back({Mark::dots,
                               {},
-                              series_color(std::ssize(chart.series)),
+                              color_of(attribute, chart.series.size()),
                               attribute.values.size() <= 20 ? value : ""});
     }
     for (std::size_t index = 0; index < points.size(); ++index) {

@@ -14,19 +14,19 @@
 namespace polyad {
 namespace {
 
-std::vector<Tint> named_tints() {
-  return {{"orange", {255, 165, 0}}, {"purple", {160, 32, 240}}, {"green", {0, 200, 0}},
-          {"red", {255, 0, 0}},      {"blue", {0, 0, 255}},      {"yellow", {255, 255, 0}},
-          {"cyan", {0, 255, 255}},   {"magenta", {255, 0, 255}}, {"pink", {255, 150, 200}},
-          {"white", {255, 255, 255}}};
-}
-
 std::string benchmark_file(const std::string& folder, Split split, std::string_view kind) {
   std::string path = join_text(folder, split == Split::train ? "/train-" : "/t10k-", kind);
   return path_exists(path) ? path : path + ".gz";
 }
 
 }  // namespace
+
+std::vector<Tint> named_tints() {
+  return {{"orange", {255, 165, 0}}, {"purple", {160, 32, 240}}, {"green", {0, 200, 0}},
+          {"red", {255, 0, 0}},      {"blue", {0, 0, 255}},      {"yellow", {255, 255, 0}},
+          {"cyan", {0, 255, 255}},   {"magenta", {255, 0, 255}}, {"pink", {255, 150, 200}},
+          {"white", {255, 255, 255}}};
+}
 
 Tint parse_tint(std::string_view text) {
   const std::size_t equals = text.find('=');
