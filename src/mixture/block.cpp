@@ -97,8 +97,9 @@ void Block::copy_row(Index row, const Block& source, Index source_row, double we
   };
   copy(wide_);
   copy(std::span(narrow_));
-  for (const Gap& gap : std::ranges::equal_range(source.gaps_, source_row, {}, &Gap::row)) {
-    gaps_.push_back({static_cast<std::int32_t>(row), gap.column});
+  for (auto gap = std::ranges::lower_bound(source.gaps_, source_row, {}, &Gap::row);
+       gap != source.gaps_.end() && gap->row == source_row; ++gap) {
+    gaps_.push_back({static_cast<std::int32_t>(row), gap->column});
   }
 }
 

@@ -29,7 +29,7 @@ struct Texture {
   double broad_floor() const {
     constexpr double most = 0.25;
     if (distinct == 1) return 0;
-    return mode_share > 0.5 ? most : std::min(most, 6 * spread * spread);
+    return mode_share > 0.25 ? most : most * std::pow(std::min(spread / 0.125, 1.0), 3);
   }
   // Flags and codes do not count: their step already keeps components from collapsing.
   bool is_sparse() const { return distinct > 3 && mode_share > 0.5; }

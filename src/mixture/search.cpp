@@ -132,10 +132,10 @@ Solution Search::search_widely(Covariance type, Index count, const Solution& riv
   if (rival.model.count() == count) {
     finalists.insert(std::ranges::upper_bound(finalists, rival, is_better), rival);
   }
-  const auto repeats = std::ranges::unique(finalists, [](const Solution& a, const Solution& b) {
-    return std::abs(a.merit - b.merit) < 1e-4;
-  });
-  finalists.resize(std::min<Index>(repeats.begin() - finalists.begin(), 1 + rounds / 4));
+  const auto repeats = std::unique(
+      finalists.begin(), finalists.end(),
+      [](const Solution& a, const Solution& b) { return std::abs(a.merit - b.merit) < 1e-4; });
+  finalists.resize(std::min<Index>(repeats - finalists.begin(), 1 + rounds / 4));
   const std::uint64_t seed = rng_.bits();
   run_jobs(std::ssize(finalists), problem_.rows, [&](Index index) {
     Rng rng(seed, index);

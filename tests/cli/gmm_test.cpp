@@ -87,6 +87,11 @@ TEST_CASE("gmm predict matches columns by name, and else by position", "[cli][mi
   CHECK(session.json({"predict", "m", "new.csv", "--anomaly-threshold", "5"})
             .at("anomalies")
             .as_integer() == 3);
+  session.folder.write("gap.csv", "mass,note,length\n50,a,0\n,,\n-30,b,8\n");
+  CHECK(session.json({"predict", "m", "gap.csv", "--keep", "note"})
+            .at("data")
+            .at("note")
+            .as_strings() == Words{"a", "", "b"});
   write_npy(session.folder.path("new.npy"), reals({3, 2}, {0, 50, 8, -30, 0, 900}));
   CHECK(session.json({"predict", "m", "new.npy"}).at("data") == named);
 

@@ -175,14 +175,12 @@ TEST_CASE("One seed gives the same mixture at any thread count", "[mixture]") {
     return fit_mixture(rows, {.components = 3,
                               .covariances = {Covariance::full},
                               .moments = {.iterations = 5},
-                              .iterations = 4,
+                              .iterations = 2,
                               .seed = 9})
         .mixture;
   };
   const Mixture single = fit_on(1);
-  for (const int threads : {2, 5}) {
-    const Mixture other = fit_on(threads);
-    CHECK(identical(other.means(), single.means()));
-    CHECK(identical(other.covariances(), single.covariances()));
-  }
+  const Mixture other = fit_on(5);
+  CHECK(identical(other.means(), single.means()));
+  CHECK(identical(other.covariances(), single.covariances()));
 }

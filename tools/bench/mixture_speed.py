@@ -72,8 +72,9 @@ def em_iteration(bench: Bench, shape: tuple[int, int, int]) -> None:
 def our_objective(bench: Bench, order: int, expected: tuple[float, Array, Array, Array]) -> float:
     command = [str(bench.build / "moment-bench"), str(bench.folder / "point"), str(order)]
     reply = json.loads(subprocess.check_output(command))
-    for name, wanted in zip(("value", "weights", "means", "variances"), expected, strict=True):
-        if np.linalg.norm(reply[name] - np.ravel(wanted)) > 1e-3 * np.linalg.norm(wanted):
+    parts = [np.ravel(np.asarray(part)) for part in expected]
+    for name, wanted in zip(("value", "weights", "means", "variances"), parts, strict=True):
+        if np.linalg.norm(reply[name] - wanted) > 1e-3 * np.linalg.norm(wanted):
             raise RuntimeError(f"order {order}: Polyad and NumPy disagree on {name}")
     return float(reply["ms"]) / 1000
 

@@ -41,7 +41,8 @@ Table read_for(const Mixture& mixture, const std::string& path, const TableOptio
 
 Table matching_table(const ModelFile& file, const Mixture& mixture, const Arguments& arguments,
                      Console& console) {
-  const TableOptions options = table_options(arguments);
+  TableOptions options = table_options(arguments);
+  options.format.keep_empty_rows = true;  // Or the rows after one would be out of step.
   auto [table, note] = mixture::match_columns(
       file, mixture, read_for(mixture, arguments.text("TABLE"), options), !options.columns.empty());
   describe(table, console);
@@ -101,7 +102,9 @@ std::vector<std::vector<std::string>> kept_columns(const Arguments& arguments, c
   if (!arguments.has("--keep")) return kept;
   const std::string path = arguments.text("TABLE");
   require(path != "-", "--keep needs a file, as it reads the table a second time");
-  const polyad::TextTable text = read_text_table(path, table_format(arguments));
+  TableFormat format = table_format(arguments);
+  format.keep_empty_rows = true;
+  const polyad::TextTable text = read_text_table(path, format);
   std::vector<std::string> names;
   for (const ColumnReport& column : text.report.columns) names.push_back(column.name);
   for (const std::string& wanted : arguments.list("--keep")) {
