@@ -15,6 +15,7 @@ constexpr double least_share = 1e-11;  // Below this, rounding would swamp a var
 struct Texture {
   Index distinct = 1;
   double step = 0;        // Between neighbouring values, if they are rounded.
+  double gap = 0;         // The widest between neighbouring values, outside the tails.
   double mode = 0;        // The commonest value.
   double mode_share = 0;  // Of the rows that repeat it.
   double spread = 1;      // The local variance of the others.
@@ -24,12 +25,12 @@ struct Texture {
     return std::max({least_share, usual_floor * std::min(spread, 1.0), step * step / 12});
   }
   Crowd crowd() const { return {mode, mode_share * mode_share * spread}; }
-  // The floor in a sparse table. A column of well separated clusters has a small local variance,
-  // and so keeps their detail.
+  // The floor in a sparse table. A gap shows well separated clusters, which keep their detail.
   double broad_floor() const {
     constexpr double most = 0.25;
     if (distinct == 1) return 0;
-    return mode_share > 0.25 ? most : most * std::pow(std::min(spread / 0.125, 1.0), 3);
+    if (mode_share > 0.25) return std::max(most, crowd().floor);
+    return most * std::clamp(2 - 4 * gap, 0.0, 1.0);
   }
   // Flags and codes do not count: their step already keeps components from collapsing.
   bool is_sparse() const { return distinct > 3 && mode_share > 0.5; }
@@ -63,6 +64,9 @@ Texture texture_of(Values values) {
   }
   if (steps.empty()) return {};
   Texture texture{.distinct = std::ssize(steps) + 1, .mode = *mode};
+  for (std::size_t i = values.size() / 10 + 1; i < values.size() * 9 / 10; ++i) {
+    texture.gap = std::max(texture.gap, values[i] - values[i - 1]);
+  }
   if (10 * texture.distinct < 9 * std::ssize(values)) {
     const auto quartile = steps.begin() + (std::ssize(steps) - 1) / 4;
     std::ranges::nth_element(steps, quartile);
