@@ -74,6 +74,8 @@ all: $(LIBRARY) $(PROGRAM) ## Build the library and the program
 demo: $(PROGRAM) ## Install missing packages, build, and draw the demo's pictures in demo/
 	$(PROGRAM) demo --out demo
 
+# Threads that spin while they wait make the tests crawl on a busy machine.
+test: export OMP_WAIT_POLICY ?= passive
 test: test-programs ## Install missing packages, build, and run the tests
 	@$(TEST_RUNNER) $(TEST_PROGRAM) $(TEST_ARGUMENTS)
 

@@ -13,8 +13,8 @@ namespace {
 using Words = std::vector<std::string>;
 
 // A table of two groups, with an id and a text column, and a place to run `polyad gmm`.
-struct Session {
-  Session() {
+struct Workspace {
+  Workspace() {
     Rng rng(1);
     std::string text = "id,name,length,mass\n";
     for (int row = 0; row < 120; ++row) {
@@ -50,18 +50,18 @@ struct Session {
 }  // namespace
 
 TEST_CASE("gmm fit chooses, reports and saves, and plot draws", "[cli][mixture]") {
-  const Session session;
-  const RunResult text = session.run({"fit", "t.csv", "--out", "m"});
+  const Workspace workspace;
+  const RunResult text = workspace.run({"fit", "t.csv", "--out", "m"});
   for (const char* words : {"BIC", "spherical", "66.7%", "length", "marginalised out: 1"}) {
     CHECK_THAT(text.out, ContainsSubstring(words));
   }
   CHECK_THAT(text.err, ContainsSubstring("name (text)"));
-  CHECK(session.json({"plot", "m", "t.csv", "--out", "p.png"}).at("panels").as_strings() ==
+  CHECK(workspace.json({"plot", "m", "t.csv", "--out", "p.png"}).at("panels").as_strings() ==
         Words{"mixture", "bic"});
-  CHECK(read_images(session.folder.path("p.png")).width() > 600);
-  session.json({"plot", "m", "--axes", "mass", "--show", "mixture", "--out", "p.png"});
+  CHECK(read_images(workspace.folder.path("p.png")).width() > 600);
+  workspace.json({"plot", "m", "--axes", "mass", "--show", "mixture", "--out", "p.png"});
 
-  const Json report = session.fit("t.csv", {"--iterations", "7", "--tolerance", "0"});
+  const Json report = workspace.fit("t.csv", {"--iterations", "7", "--tolerance", "0"});
   CHECK(report.at("rows").as_integer() == 120);
   CHECK(report.at("columns").as_strings() == Words{"length", "mass"});
   CHECK(report.at("components").as_integer() == 2);
@@ -69,63 +69,64 @@ TEST_CASE("gmm fit chooses, reports and saves, and plot draws", "[cli][mixture]"
   CHECK(report.at("em_seconds").as_number() < report.at("seconds").as_number());
   CHECK(report.at("bic").as_number() ==
         Approx(-2 * report.at("log_likelihood").as_number() + 11 * std::log(120)));
-  CHECK(session.json({"predict", "m", "t.csv"}).at("log_likelihood").as_number() ==
+  CHECK(workspace.json({"predict", "m", "t.csv"}).at("log_likelihood").as_number() ==
         Approx(report.at("log_likelihood").as_number()));
 }
 
 TEST_CASE("gmm predict matches columns by name, and else by position", "[cli][mixture]") {
-  const Session session;
-  session.fit("t.csv");
-  session.folder.write("new.csv", "Mass,note,length\n50,a,0\n-30,=b,8\n900,c,0\n");
+  const Workspace workspace;
+  workspace.fit("t.csv");
+  workspace.folder.write("new.csv", "Mass,note,length\n50,a,0\n-30,=b,8\n900,c,0\n");
   const RunResult result =
-      session.run({"predict", "m", "new.csv", "--keep", "note", "--probabilities"});
+      workspace.run({"predict", "m", "new.csv", "--keep", "note", "--probabilities"});
   CHECK(result.out.starts_with(
       "note,cluster,probability,log_density,anomaly,probability_0,probability_1\na,0,1,"));
-  const Json named = session.json({"predict", "m", "new.csv"}).at("data");
+  const Json named = workspace.json({"predict", "m", "new.csv"}).at("data");
   CHECK(named.at("cluster").dump() == Json(std::vector{0, 1, 0}).dump());
   CHECK(named.at("anomaly").dump() == Json(std::vector{0, 0, 1}).dump());
-  CHECK(session.json({"predict", "m", "new.csv", "--anomaly-threshold", "5"})
+  CHECK(workspace.json({"predict", "m", "new.csv", "--anomaly-threshold", "5"})
             .at("anomalies")
             .as_integer() == 3);
-  session.folder.write("gap.csv", "mass,note,length\n50,a,0\n,,\n-30,b,8\n");
-  CHECK(session.json({"predict", "m", "gap.csv", "--keep", "note"})
+  workspace.folder.write("gap.csv", "mass,note,length\n50,a,0\n,,\n-30,b,8\n");
+  CHECK(workspace.json({"predict", "m", "gap.csv", "--keep", "note"})
             .at("data")
             .at("note")
             .as_strings() == Words{"a", "", "b"});
-  write_npy(session.folder.path("new.npy"), reals({3, 2}, {0, 50, 8, -30, 0, 900}));
-  CHECK(session.json({"predict", "m", "new.npy"}).at("data") == named);
+  write_npy(workspace.folder.path("new.npy"), reals({3, 2}, {0, 50, 8, -30, 0, 900}));
+  CHECK(workspace.json({"predict", "m", "new.npy"}).at("data") == named);
 
   // A column that was left out of a file without names stays left out.
   Rng rng(2);
-  write_npy(session.folder.path("wide.npy"), randn({50, 3}, rng));
-  const double total = session.fit("wide.npy", {"--ignore", "1"}).at("log_likelihood").as_number();
-  CHECK(session.json({"predict", "m", "wide.npy"}).at("log_likelihood").as_number() ==
+  write_npy(workspace.folder.path("wide.npy"), randn({50, 3}, rng));
+  const double total =
+      workspace.fit("wide.npy", {"--ignore", "1"}).at("log_likelihood").as_number();
+  CHECK(workspace.json({"predict", "m", "wide.npy"}).at("log_likelihood").as_number() ==
         Approx(total));
 }
 
 TEST_CASE("gmm sample writes rows that gmm fit reads back, with weights", "[cli][mixture]") {
-  const Session session;
-  const Json first = session.fit("t.csv");
-  session.json({"sample", "m", "--count", "3000", "--out", "s.csv"});
-  session.json({"sample", "m", "--count", "3000", "--out", "s.npy"});
-  CHECK(identical(read_table(session.folder.path("s.csv")).to_tensor(),
-                  read_table(session.folder.path("s.npy")).to_tensor()));
-  CHECK(session.fit("s.csv").at("weights").items()[0].as_number() ==
+  const Workspace workspace;
+  const Json first = workspace.fit("t.csv");
+  workspace.json({"sample", "m", "--count", "3000", "--out", "s.csv"});
+  workspace.json({"sample", "m", "--count", "3000", "--out", "s.npy"});
+  CHECK(identical(read_table(workspace.folder.path("s.csv")).to_tensor(),
+                  read_table(workspace.folder.path("s.npy")).to_tensor()));
+  CHECK(workspace.fit("s.csv").at("weights").items()[0].as_number() ==
         Approx(first.at("weights").items()[0].as_number()).margin(0.03));
-  CHECK(session.run({"predict", "m", "s.csv", "--keep", "cluster"})
+  CHECK(workspace.run({"predict", "m", "s.csv", "--keep", "cluster"})
             .out.starts_with("input_cluster,cluster,"));
   const Json smaller =
-      session.json({"fit", "s.csv", "-k", "1", "--weights", "cluster", "--out", "m"});
+      workspace.json({"fit", "s.csv", "-k", "1", "--weights", "cluster", "--out", "m"});
   CHECK(smaller.at("means").items()[0].items()[0].as_number() == Approx(8).margin(0.5));
 }
 
 TEST_CASE("A wrong gmm call names its fault, and leaves the model alone", "[cli][mixture]") {
-  const Session session;
-  session.fit("t.csv");
-  const std::string model = file_bytes(session.folder.path("m"));
-  session.folder.write("other.csv", "length,weight\n1.5,2.5\n2.5,3\n");
-  session.folder.write("three.csv", "1.5,2.5,3\n2.5,3,4.5\n");
-  session.folder.write("w.csv", "1\n2\n");
+  const Workspace workspace;
+  workspace.fit("t.csv");
+  const std::string model = file_bytes(workspace.folder.path("m"));
+  workspace.folder.write("other.csv", "length,weight\n1.5,2.5\n2.5,3\n");
+  workspace.folder.write("three.csv", "1.5,2.5,3\n2.5,3,4.5\n");
+  workspace.folder.write("w.csv", "1\n2\n");
   const std::pair<Words, const char*> cases[] = {
       {{"fit", "absent.csv", "--out", "m"}, "absent.csv"},
       {{"fit", "t.csv", "--out", "t.csv"}, "t.csv"},
@@ -145,11 +146,11 @@ TEST_CASE("A wrong gmm call names its fault, and leaves the model alone", "[cli]
       {{"plot", "m", "--out", "p.png", "--axes", "mas"}, "'mass'"},
   };
   for (const auto& [words, expected] : cases) {
-    const RunResult result = session.run(words);
+    const RunResult result = workspace.run(words);
     CHECK_THAT(result.err, ContainsSubstring(expected));
     CHECK(result.status == 2);
   }
-  CHECK(file_bytes(session.folder.path("m")) == model);
+  CHECK(file_bytes(workspace.folder.path("m")) == model);
 }
 
 TEST_CASE("reproduce shows that augmentation settles the weights", "[cli][mixture]") {

@@ -2,7 +2,7 @@ PYTHON ?= python3
 ENGINE_BENCH := $(BUILD)/engine-bench
 
 .PHONY: bench
-bench: $(PROGRAM) $(ENGINE_BENCH) ## Time Polyad beside PyTorch and scikit-learn, if PYTHON has them
+bench: $(PROGRAM) $(ENGINE_BENCH) ## Time Polyad beside PyTorch, if PYTHON has it
 	@$(PYTHON) tools/bench/compare_training.py --build $(BUILD)
 
 $(ENGINE_BENCH): $(BUILD)/tools/bench/engine_bench.o $(LIBRARY)
