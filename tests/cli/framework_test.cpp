@@ -84,7 +84,7 @@ TEST_CASE("numbers, paragraphs and tables read well", "[cli]") {
         Words{"0.25 s", "10 s", "1 min 00 s", "1 h 02 min"});
   CHECK(wrap("one two three\n\nunbreakable", 7) == Words{"one two", "three", "", "unbreakable"});
 
-  TextTable table({"name", "weight", "note"});
+  AlignedTable table({"name", "weight", "note"});
   table.add_row({"größe", "-1.5", "a\nb"});
   table.add_row({"x", "100%"});
   CHECK(to_string(table) == "  name   weight  note\n  größe    -1.5  a b\n  x        100%");

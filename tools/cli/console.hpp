@@ -20,7 +20,7 @@ class Console {
 
   bool json() const { return json_; }
 
-  /// A result, or a TextTable, for people to read. Left out under --json.
+  /// A result, or an AlignedTable, for people to read. Left out under --json.
   template <class... Parts>
   void print(const Parts&... parts) {
     if (!json_) write(join_text(parts..., '\n'));

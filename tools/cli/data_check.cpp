@@ -15,7 +15,7 @@ Json check_table(const Table& table, Console& console) {
   const TableReport& report = table.report();
   const std::vector<ColumnSummary> summaries = summarize_columns(table);
   Json result = to_json(table), statistics = Json::array();
-  TextTable shown({"column", "missing", "mean", "deviation", "least", "greatest"});
+  AlignedTable shown({"column", "missing", "mean", "deviation", "least", "greatest"});
   for (std::size_t c = 0; c < summaries.size(); ++c) {
     const auto& [missing, mean, deviation, least, greatest] = summaries[c];
     const std::string& name = table.names()[c];

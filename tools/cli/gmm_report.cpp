@@ -35,7 +35,7 @@ void print_comparison(const MixtureFit& fit, Console& console) {
   };
   std::vector<std::string> heading{"components"};
   for (const Covariance type : types) heading.push_back(padded(to_string(type) + "  "));
-  TextTable table(heading);
+  AlignedTable table(heading);
   for (auto& [count, row] : cells) {
     std::vector<std::string> line{join_text(count)};
     for (const Covariance type : types) line.push_back(padded(row[type]));
@@ -112,7 +112,7 @@ void print_components(const MixtureFit& fit, Console& console) {
   std::vector<std::string> heading{"cluster", "weight"};
   if (shows_all) heading.insert(heading.end(), names.begin(), names.end());
   if (!shows_all) heading.emplace_back("most distinctive columns");
-  TextTable table(heading);
+  AlignedTable table(heading);
   const Profiles profiles(mixture);
   for (std::int64_t j = 0; j < mixture.components(); ++j) {
     std::vector<std::string> row{join_text(j), percent(profiles.weight(j))};

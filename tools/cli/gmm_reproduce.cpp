@@ -11,7 +11,7 @@ Json run(const Recipe& recipe, const std::string& folder, const Arguments& argum
          Console& console) {
   const mixture::Findings findings =
       Experiment(recipe.settings, arguments.seed(), console.progress());
-  TextTable table(findings.heading);
+  AlignedTable table(findings.heading);
   CsvWriter csv(folder + "/table.csv");
   for (const std::string& name : findings.heading) csv.text(name);
   csv.end_row();

@@ -104,7 +104,7 @@ std::vector<std::vector<std::string>> kept_columns(const Arguments& arguments, c
   require(path != "-", "--keep needs a file, as it reads the table a second time");
   TableFormat format = table_format(arguments);
   format.keep_empty_rows = true;
-  const polyad::TextTable text = read_text_table(path, format);
+  const TextTable text = read_text_table(path, format);
   std::vector<std::string> names;
   for (const ColumnReport& column : text.report.columns) names.push_back(column.name);
   for (const std::string& wanted : arguments.list("--keep")) {

@@ -33,7 +33,7 @@ std::string brief(const Json& value) {
 }
 
 /// Objects open out into a row for each key, and lists of them into a row for each item.
-void add_settings(TextTable& table, const std::string& name, const Json& value) {
+void add_settings(AlignedTable& table, const std::string& name, const Json& value) {
   const auto is_object = [](const Json& item) { return item.type() == Json::Type::object; };
   if (is_object(value)) {
     for (std::size_t i = 0; i < value.keys().size(); ++i) {
@@ -59,7 +59,7 @@ Json learned_by(const ModelFile& file) {
 
 void print_learned(const Json& learned, Console& console) {
   console.print('\n', grouped(learned.at("parameters").as_integer()), " trained parameters");
-  TextTable effects({"effect on the prior's mean", "size"}),
+  AlignedTable effects({"effect on the prior's mean", "size"}),
       missing({"missing combination", "determined", "trust"});
   for (const Json& effect : learned.at("effects").items()) {
     effects.add_row({printable(joined(effect.at("attributes").as_strings(), " x ")),
@@ -87,7 +87,7 @@ Json inspect(const Arguments& arguments, Console& console) {
   for (const auto& [name, values] : model.tensors) names.push_back(name);
   std::ranges::sort(names, natural_less);
 
-  TextTable settings, listing({"tensor", "type", "shape", "values"}), totals({"part", "values"});
+  AlignedTable settings, listing({"tensor", "type", "shape", "values"}), totals({"part", "values"});
   std::map<std::string, std::int64_t> part_sizes;
   std::int64_t total = 0;
   for (const std::string& name : names) {

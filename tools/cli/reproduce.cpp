@@ -38,7 +38,7 @@ bool has_flag(const std::vector<Flag>& flags, const std::string& name) {
 }
 
 Json list_recipes(Console& console) {
-  TextTable table;
+  AlignedTable table;
   Json listed = Json::array();
   for (const Recipe& recipe : recipes()) {
     const std::string& summary = recipe.settings.at("summary").as_string();

@@ -81,11 +81,11 @@ std::vector<std::string> wrap(std::string_view text, std::size_t width) {
   return lines;
 }
 
-TextTable::TextTable(std::vector<std::string> heading) : has_heading_(true) {
+AlignedTable::AlignedTable(std::vector<std::string> heading) : has_heading_(true) {
   add_row(std::move(heading));
 }
 
-void TextTable::add_row(std::vector<std::string> cells) {
+void AlignedTable::add_row(std::vector<std::string> cells) {
   // Cells come from users' files, and a control character would upset the layout or the terminal.
   for (std::string& cell : cells) {
     std::replace_if(
@@ -94,7 +94,7 @@ void TextTable::add_row(std::vector<std::string> cells) {
   rows_.push_back(std::move(cells));
 }
 
-std::string to_string(const TextTable& table) {
+std::string to_string(const AlignedTable& table) {
   struct Column {
     std::size_t width = 0;
     bool numeric = true;

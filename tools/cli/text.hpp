@@ -21,15 +21,15 @@ std::size_t text_width(std::string_view text);
 std::vector<std::string> wrap(std::string_view text, std::size_t width);
 
 /// Aligned columns, for Console::print. Those in which every cell is a number align right.
-class TextTable {
+class AlignedTable {
  public:
-  TextTable() = default;  ///< Without a heading.
-  explicit TextTable(std::vector<std::string> heading);
+  AlignedTable() = default;  ///< Without a heading.
+  explicit AlignedTable(std::vector<std::string> heading);
 
   void add_row(std::vector<std::string> cells);
 
   /// Without a final line break.
-  friend std::string to_string(const TextTable& table);
+  friend std::string to_string(const AlignedTable& table);
 
  private:
   std::vector<std::vector<std::string>> rows_;

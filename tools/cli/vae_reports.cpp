@@ -28,7 +28,7 @@ void note_counts(const Vae& model, Console& console) {
   }
   std::vector<std::string> heading{attribute.name + ":"};
   heading.insert(heading.end(), attribute.values.begin(), attribute.values.end());
-  TextTable counts(heading);
+  AlignedTable counts(heading);
   for (std::int64_t cell = 0; cell < table.cells(); ++cell) {
     if (table.value(cell, across) != 0) continue;
     Combination others = table.values(cell);
@@ -173,7 +173,7 @@ void print_missing(const Vae& model, Console& console) {
                       ? "all pictures"
                       : "pictures of the same " + joined(fit->shared_over, " and "));
   }
-  TextTable table({"missing", "trust"});
+  AlignedTable table({"missing", "trust"});
   for (const CombinationReport& report :
        std::span(missing).first(std::min(missing.size(), most_lines))) {
     table.add_row({model.describe(report.values), !report.determined ? "none: undetermined"
@@ -221,7 +221,7 @@ ScoreTable::ScoreTable(const Reference& reference) : reference_(reference) {
   std::vector<std::string> heading = names_of(reference.real().table.attributes());
   heading.insert(heading.begin(), "");
   heading.emplace_back("spread");
-  table_ = TextTable(heading);
+  table_ = AlignedTable(heading);
 }
 
 void ScoreTable::add(const std::string& label, const Score& score) {

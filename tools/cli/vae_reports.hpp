@@ -36,7 +36,7 @@ class ScoreTable {
 
  private:
   const Reference& reference_;
-  TextTable table_;
+  AlignedTable table_;
 };
 
 }  // namespace polyad::cli
