@@ -43,10 +43,10 @@ Isa find_isa(std::string_view name, std::string_view asker) {
   reject(asker, ": this CPU has no kernels called '", name, "'. Choose one of: ", choices);
 }
 
-// AVX-512 is never the default, because those kernels have not been run on such a CPU.
 Isa default_isa() {
   const char* const wanted = std::getenv("POLYAD_KERNELS");
   if (wanted != nullptr && *wanted != '\0') return find_isa(wanted, "POLYAD_KERNELS");
+  if (cpu_runs(Isa::avx512)) return Isa::avx512;
   return cpu_runs(Isa::avx2) ? Isa::avx2 : Isa::portable;
 }
 
