@@ -1,11 +1,13 @@
 # `make help` lists the targets. docs/building.md explains the variables.
 
-BUILD ?= build
+# Names that other tools also put in the environment are taken from the command line alone.
+BUILD = build
+BLAS = openblas
+OPENMP = 1
+TESTS = $(sort $(shell find tests -name '*_test.cpp'))
 PREFIX ?= /usr/local
 CXXFLAGS ?= -O2
-PKG_CONFIG ?= pkg-config
 PCH ?= 1
-TESTS ?= $(sort $(shell find tests -name '*_test.cpp'))
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -22,6 +24,15 @@ endif
 quote = '$(subst ','\'',$(1))'
 step = $(if $(V),,@echo '  $(1) $(patsubst $(BUILD)/%,%,$@)';) mkdir -p $(@D) &&
 
+ifeq ($(filter openblas none,$(BLAS)),)
+$(error BLAS must be openblas or none, not '$(BLAS)')
+endif
+ifeq ($(filter 0 1,$(OPENMP)),)
+$(error OPENMP must be 1 or 0, not '$(OPENMP)')
+endif
+WITH_BLAS := $(filter openblas,$(BLAS))
+WITH_OPENMP := $(filter 1,$(OPENMP))
+
 include tools/build/packages.mk
 
 # ---- Options
@@ -29,18 +40,32 @@ include tools/build/packages.mk
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wold-style-cast \
             -Wnon-virtual-dtor -Woverloaded-virtual -Wno-missing-field-initializers
 TEST_WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
-LANGUAGE := -std=c++20 -fopenmp -Iinclude -Isrc $(BLAS_CFLAGS)
+# One set of objects serves both libraries, and a static link can drop what it does not call.
+# Only the kernels fuse multiplications with additions, so the rest rounds alike on every CPU.
+CODE := -fPIC -fno-semantic-interposition -ffunction-sections -fdata-sections -fopenmp-simd \
+        -ffp-contract=off
+INCLUDES := -Iinclude -Isrc
 TEST_INCLUDES := -Itests -Itools $(CATCH_CFLAGS)
 
-COMPILE = $(CXX) $(LANGUAGE) -MMD -MP $(if $(WERROR),-Werror) $(CPPFLAGS) $(CXXFLAGS)
+COMPILE = $(CXX) $(INCLUDES) $(CODE) -MMD -MP $(if $(WERROR),-Werror) $(CPPFLAGS) $(CXXFLAGS) -std=c++20
 COMPILE_SOURCE = $(COMPILE) $(WARNINGS)
 # Tests spend their time in the library, so optimising them would only slow the build.
 COMPILE_TEST = $(COMPILE) $(TEST_WARNINGS) $(TEST_INCLUDES) -O0
 LINK = $(CXX) $(CXXFLAGS) $(LDFLAGS)
-LIBS := -fopenmp $(BLAS_LIBS) $(LDLIBS)
+LIBS := $(strip $(if $(WITH_OPENMP),-fopenmp) $(BLAS_LIBS) $(LDLIBS))
 
 # Each file in src/backend/cpu/simd is compiled once per instruction set, and always optimised.
-ISAS := portable $(if $(findstring x86_64,$(shell $(CXX) -dumpmachine 2>/dev/null)),avx2 avx512)
+ISAS_x86_64 := portable avx2 avx512
+ISAS_aarch64 := neon
+KNOWN_ISAS := $(or $(ISAS_$(CPU)),portable)
+KERNELS = $(KNOWN_ISAS)
+ISAS := $(filter $(KERNELS),$(KNOWN_ISAS))
+ifneq ($(and $(CPU),$(if $(ISAS),$(filter-out $(ISAS),$(KERNELS)),none)),)
+$(error KERNELS must be one or more of '$(KNOWN_ISAS)' on $(CPU), not '$(KERNELS)')
+endif
+DISPATCH_FLAGS := '-DPOLYAD_EACH_ISA(X,argument)=$(foreach isa,$(ISAS),X($(isa),argument))'
+# What a tool needs to parse any one file.
+LANGUAGE := -std=c++20 -fopenmp $(INCLUDES) $(BLAS_CFLAGS) $(DISPATCH_FLAGS)
 SIMD_OPTIMISATION := -O2
 SIMD_FLAGS := $(SIMD_OPTIMISATION) -ffp-contract=fast -fno-math-errno
 ISA_FLAGS_avx2 := -mavx2 -mfma
@@ -50,8 +75,16 @@ ISA_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
 
 objects_of = $(patsubst %.cpp,$(BUILD)/%$(2).o,$(1))
 
+# BLAS and OPENMP only choose among these files, so changing them costs little more than a link.
+BLAS_SOURCES := src/backend/cpu/blas.cpp src/backend/cpu/lapack.cpp
+OPENMP_SOURCE := src/core/team_openmp.cpp
+LEFT_OUT := $(if $(WITH_BLAS),src/backend/cpu/no_blas.cpp,$(BLAS_SOURCES)) \
+            $(if $(WITH_OPENMP),src/core/team_none.cpp,$(OPENMP_SOURCE))
+# KERNELS reaches only these.
+DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/mixture.cpp reference/rows.cpp)
+
 SIMD_SOURCES := $(sort $(wildcard src/backend/cpu/simd/*.cpp))
-SOURCES := $(filter-out $(SIMD_SOURCES),$(sort $(shell find src -name '*.cpp')))
+SOURCES := $(filter-out $(SIMD_SOURCES) $(LEFT_OUT),$(sort $(shell find src -name '*.cpp')))
 OBJECTS := $(foreach isa,$(ISAS),$(call objects_of,$(SIMD_SOURCES),.$(isa))) \
            $(call objects_of,$(SOURCES))
 RECIPES := $(sort $(wildcard data/recipes/*.json))
@@ -61,15 +94,25 @@ CLI_PARTS := $(call objects_of,$(addprefix tools/cli/,arguments.cpp progress_dis
 CLI_TESTS := $(filter tests/cli/%,$(TESTS))
 TEST_OBJECTS := $(call objects_of,tests/main.cpp $(sort $(wildcard tests/support/*.cpp)) $(TESTS))
 
+VERSION := $(shell sed -n 's/.* POLYAD_VERSION "\(.*\)"/\1/p' include/polyad/version.h)
+SONAME := libpolyad.so.$(firstword $(subst ., ,$(VERSION)))
 LIBRARY := $(BUILD)/libpolyad.a
+SHARED_LIBRARY := $(BUILD)/libpolyad.so.$(VERSION)
 PROGRAM := $(BUILD)/polyad
 TEST_PROGRAM := $(BUILD)/polyad-tests
+OPTIONS := $(BUILD)/options
 
 # ---- Targets
 
-.PHONY: all demo test test-programs sanitize lint format clean help FORCE
+.PHONY: all static shared program demo test test-programs sanitize lint format clean help FORCE
 
-all: $(LIBRARY) $(PROGRAM) ## Build the library and the program
+all: static shared program ## Build the libraries, the program and its man page
+
+static: $(LIBRARY) ## Build only the static library
+
+shared: $(SHARED_LIBRARY) ## Build only the shared library
+
+program: $(PROGRAM) ## Build only the program
 
 demo: $(PROGRAM) ## Install missing packages, build, and draw the demo's pictures in demo/
 	$(PROGRAM) demo --out demo
@@ -92,35 +135,50 @@ sanitize: ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	  SIMD_OPTIMISATION='$(SANITIZED_SIMD)' WERROR=
 
 include tools/build/lint.mk
+include tools/build/manual.mk
 include tools/build/install.mk
+include tools/build/checks.mk
 include $(filter-out tools/build/%,$(wildcard tools/*/*.mk))
 
 clean: ## Remove everything that was built
 	rm -rf $(BUILD)
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
-	  while read -r name text; do printf '  make %-11s %s\n' "$$name" "$$text"; done
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1 /p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+	  while read -r name text; do printf '  make %-16s %s\n' "$$name" "$$text"; done
 
 # ---- Rules
 
-# Each of these files changes only when its text does, and so rebuilds what the text affects.
-recorded_source = $(COMPILE_SOURCE) $(SIMD_FLAGS) $(foreach isa,$(ISAS),$(ISA_FLAGS_$(isa)))
-recorded_test = $(COMPILE_TEST)
+# Each file in $(OPTIONS) is rewritten only when its text changes, and so rebuilds what that affects.
+define record
+$(OPTIONS)/$(1): $(if $(call differs,$(strip $(recorded_$(1))),$(shell cat $(OPTIONS)/$(1) 2>/dev/null)),FORCE)
+	@mkdir -p $$(@D) && printf '%s\n' $$(call quote,$$(strip $$(recorded_$(1)))) > $$@
+endef
+differs = $(subst x$(1),,x$(2))$(subst x$(2),,x$(1))
+
+recorded_source = $(COMPILER) $(COMPILE_SOURCE)
+recorded_simd = $(recorded_source) $(SIMD_FLAGS) $(foreach isa,$(KNOWN_ISAS),$(ISA_FLAGS_$(isa)))
+recorded_dispatch = $(recorded_source) $(DISPATCH_FLAGS)
+recorded_blas = $(recorded_source) $(BLAS_CFLAGS)
+recorded_test = $(COMPILER) $(COMPILE_TEST)
+recorded_recipes = $(RECIPES)
 recorded_library = $(OBJECTS)
-recorded_program = $(LINK) $(CLI_OBJECTS) $(LIBS) $(RECIPES)
-recorded_test_program = $(LINK) $(TEST_OBJECTS) $(LIBS) $(CATCH_LIBS)
-OPTIONS := $(BUILD)/options
-$(addprefix $(OPTIONS)/,source test library program test_program): $(OPTIONS)/%: FORCE
-	@mkdir -p $(@D); text=$(call quote,$(recorded_$*)); \
-	  [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" > $@
+recorded_link = $(LINK) $(LIBS)
+recorded_program = $(recorded_link) $(CLI_OBJECTS)
+recorded_test_program = $(recorded_link) $(TEST_OBJECTS) $(CATCH_LIBS)
+$(foreach name,source simd dispatch blas test recipes library link program test_program, \
+  $(eval $(call record,$(name))))
 
 $(LIBRARY): $(OBJECTS) $(OPTIONS)/library
 	$(call step,archive) rm -f $@ && $(AR) rcs $@ $(OBJECTS)
+$(SHARED_LIBRARY): $(OBJECTS) tools/build/exports.map $(OPTIONS)/library $(OPTIONS)/link
+	$(call step,link   ) $(filter-out -static -static-pie -pie,$(LINK)) -shared -Wl,-soname,$(SONAME) \
+	  -Wl,--version-script=tools/build/exports.map -Wl,-Bsymbolic-functions $(OBJECTS) $(LIBS) -o $@
+	@ln -sf $(@F) $(BUILD)/$(SONAME) && ln -sf $(SONAME) $(BUILD)/libpolyad.so
 $(PROGRAM): $(LIBRARY) $(CLI_OBJECTS) $(OPTIONS)/program
 	$(call step,link   ) $(LINK) $(CLI_OBJECTS) $(LIBRARY) $(LIBS) -o $@
 $(TEST_PROGRAM): $(TEST_OBJECTS) $(if $(CLI_TESTS),$(CLI_PARTS)) $(LIBRARY) $(OPTIONS)/test_program
-	$(call step,link   ) $(LINK) $(filter %.o %.a,$^) $(LIBS) $(CATCH_LIBS) -o $@
+	$(call step,link   ) $(LINK) $(filter %.o %.a,$^) $(LIBS) $(CATCH_LIBS) -pthread -o $@
 
 # Parsing the system's headers is much of a small file's cost, so it is done once.
 ifeq ($(PCH),1)
@@ -135,20 +193,26 @@ endif
 
 $(BUILD)/%.o: %.cpp $(OPTIONS)/source $(SOURCE_PCH:=.gch)
 	$(call step,compile) $(COMPILE_SOURCE) $(SOURCE_PCH:%=-include %) -c $< -o $@
+$(call objects_of,$(BLAS_SOURCES)): $(BUILD)/%.o: %.cpp $(OPTIONS)/blas
+	$(call step,compile) $(COMPILE_SOURCE) $(BLAS_CFLAGS) -c $< -o $@
+$(call objects_of,$(DISPATCH_SOURCES)): $(BUILD)/%.o: %.cpp $(OPTIONS)/dispatch
+	$(call step,compile) $(COMPILE_SOURCE) $(DISPATCH_FLAGS) -c $< -o $@
+$(call objects_of,$(OPENMP_SOURCE)): $(OPENMP_SOURCE) $(OPTIONS)/source
+	$(call step,compile) $(COMPILE_SOURCE) -fopenmp -c $< -o $@
 $(BUILD)/tests/%.o: tests/%.cpp $(OPTIONS)/test $(TEST_PCH:=.gch)
 	$(call step,compile) $(COMPILE_TEST) $(TEST_PCH:%=-include %) -c $< -o $@
 $(BUILD)/tests/main.o: tests/main.cpp $(OPTIONS)/test
 	$(call step,compile) $(COMPILE_TEST) -c $< -o $@
 
 define isa_rule
-$(BUILD)/%.$(1).o: %.cpp $(OPTIONS)/source
+$(BUILD)/%.$(1).o: %.cpp $(OPTIONS)/simd
 	$$(call step,compile) $$(COMPILE_SOURCE) $$(SIMD_FLAGS) -DPOLYAD_ISA=$(1) $$(ISA_FLAGS_$(1)) \
 	  -c $$< -o $$@
 endef
 $(foreach isa,$(ISAS),$(eval $(call isa_rule,$(isa))))
 
 $(BUILD)/recipes.o: tools/build/embed.sh tools/cli/recipe.hpp $(RECIPES) $(OPTIONS)/source \
-                    $(OPTIONS)/program
+                    $(OPTIONS)/recipes
 	$(call step,embed  ) $< $(RECIPES) > $(@:.o=.cpp) && \
 	  $(COMPILE_SOURCE) -Itools -c $(@:.o=.cpp) -o $@
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,12 +12,13 @@ namespace polyad {
 std::string_view version();
 
 /// By default: OMP_NUM_THREADS if set, else the CPUs allowed by affinity and the CPU quota.
-/// Results do not depend on it.
+/// Always 1 in a build without OpenMP. Results do not depend on it.
 int thread_count();
 /// 0 restores the default.
 void set_thread_count(int count);
 
-/// The kernel sets that this CPU can run: "reference" (plain loops), "portable", "avx2", "avx512".
+/// The kernel sets that this CPU can run: "reference" (plain loops), then "portable", "avx2" and
+/// "avx512" on x86-64, or "neon" on aarch64.
 std::vector<std::string> available_kernels();
 /// The set in use: the environment's POLYAD_KERNELS if set, else the best tested one.
 std::string_view active_kernels();
@@ -27,9 +29,17 @@ struct MemoryUse {
   std::size_t live_bytes = 0;    ///< In use now.
   std::size_t peak_bytes = 0;    ///< The most ever in use at once.
   std::size_t cached_bytes = 0;  ///< Free, and kept for reuse.
+  std::size_t held_bytes = 0;    ///< Live, cached and the pool's own records: what a limit bounds.
 };
 MemoryUse memory_use();
 /// Returns the cached bytes to the system.
 void release_cached_memory();
+
+/// From now on the pool holds at most this much, and a call that needs more throws std::bad_alloc.
+/// 0 lifts the limit. Throws InputError if more is already in use.
+void set_memory_limit(std::size_t bytes);
+/// From now on the pool takes its memory from this buffer alone. An empty one returns to the heap.
+/// Throws InputError while something still lives in an earlier buffer.
+void set_memory_buffer(std::span<std::byte> buffer);
 
 }  // namespace polyad

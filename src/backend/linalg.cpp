@@ -1,37 +1,14 @@
-// LAPACK is column-major, so it sees the transpose of each matrix here.
 #include "backend/linalg.hpp"
-
-#include <cblas.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 
 #include "backend/backend.hpp"
-#include "backend/cpu/blas.hpp"
+#include "backend/solvers/solvers.hpp"
 #include "core/fail.hpp"
-
-// Debian's OpenBLAS has no LAPACKE. Fortran passes the length of each string last.
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" {
-void dpotrf_(const char* triangle, const int* size, double* matrix, const int* stride, int* info,
-             std::size_t);
-void dtrtri_(const char* triangle, const char* diagonal, const int* size, double* matrix,
-             const int* stride, int* info, std::size_t, std::size_t);
-void dsyevd_(const char* job, const char* triangle, const int* size, double* matrix,
-             const int* stride, double* values, double* work, const int* work_size, int* int_work,
-             const int* int_work_size, int* info, std::size_t, std::size_t);
-void dgesdd_(const char* job, const int* rows, const int* columns, double* matrix,
-             const int* stride, double* values, double* left, const int* left_stride, double* right,
-             const int* right_stride, double* work, const int* work_size, int* int_work, int* info,
-             std::size_t);
-}
-// NOLINTEND(readability-identifier-naming)
 
 namespace polyad {
 namespace {
-
-constexpr int ask_for_size = -1;
 
 bool all_finite(std::span<const double> values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
@@ -41,91 +18,39 @@ void check_finite(const char* name, std::span<const double> values) {
   if (!all_finite(values)) throw Error(join_text(name, ": the matrix is not finite"));
 }
 
-void check_status(const char* name, int info) {
-  if (info != 0) throw Error(join_text(name, ": LAPACK failed with status ", info));
-}
-
 }  // namespace
 
 double inner_product(std::span<const double> a, std::span<const double> b) {
-  const SerialBlas serial;
-  return cblas_ddot(static_cast<blasint>(a.size()), a.data(), 1, b.data(), 1);
+  return solvers.inner_product(a, b);
 }
 
 void add_multiple(std::span<double> sum, double factor, std::span<const double> term) {
-  const SerialBlas serial;
-  cblas_daxpy(static_cast<blasint>(sum.size()), factor, term.data(), 1, sum.data(), 1);
+  solvers.add_multiple(sum, factor, term);
 }
 
 bool cholesky(std::span<double> matrix, Index size) {
   if (size == 0) return true;
   if (!all_finite(matrix)) return false;
-  const SerialBlas serial;
-  const auto order = static_cast<int>(size);
-  int info = 0;
-  dpotrf_("U", &order, matrix.data(), &order, &info, 1);
+  const bool is_definite = solvers.cholesky(matrix, size);
   for (Index row = 0; row < size; ++row) {
     std::fill_n(matrix.begin() + row * size + row + 1, size - row - 1, 0.0);
   }
-  return info == 0;
+  return is_definite;
 }
 
 void invert_lower(std::span<double> matrix, Index size) {
-  if (size == 0) return;
   check_finite("invert_lower", matrix);
-  const SerialBlas serial;
-  const auto order = static_cast<int>(size);
-  int info = 0;
-  dtrtri_("U", "N", &order, matrix.data(), &order, &info, 1, 1);
-  check_status("invert_lower", info);
+  if (size > 0) solvers.invert_lower(matrix, size);
 }
 
 Eigensystem symmetric_eigen(std::span<const double> matrix, Index size) {
-  if (size == 0) return {};
   check_finite("symmetric_eigen", matrix);
-  const SerialBlas serial;
-  const auto order = static_cast<int>(size);
-  Eigensystem result{std::vector<double>(size), {matrix.begin(), matrix.end()}};
-  // LAPACK puts the smallest eigenvalue first, so it is given the negated matrix.
-  for (double& entry : result.vectors) entry = -entry;
-  std::vector<double> work(1);
-  std::vector<int> int_work(1);
-  const auto solve = [&](int work_size, int int_work_size) {
-    int info = 0;
-    dsyevd_("V", "U", &order, result.vectors.data(), &order, result.values.data(), work.data(),
-            &work_size, int_work.data(), &int_work_size, &info, 1, 1);
-    check_status("symmetric_eigen", info);
-  };
-  solve(ask_for_size, ask_for_size);
-  work.resize(static_cast<std::size_t>(work[0]));
-  int_work.resize(int_work[0]);
-  solve(static_cast<int>(work.size()), static_cast<int>(int_work.size()));
-  for (double& value : result.values) value = -value;
-  return result;
+  return size > 0 ? solvers.symmetric_eigen(matrix, size) : Eigensystem{};
 }
 
 Svd thin_svd(std::span<const double> matrix, Index rows, Index columns) {
-  const auto rank = static_cast<int>(std::min(rows, columns));
-  if (rank == 0) return {};
   check_finite("thin_svd", matrix);
-  const SerialBlas serial;
-  const auto height = static_cast<int>(columns);
-  const auto width = static_cast<int>(rows);
-  Svd result{std::vector<double>(rows * rank), std::vector<double>(rank),
-             std::vector<double>(rank * columns)};
-  std::vector<double> copy(matrix.begin(), matrix.end());
-  std::vector<double> work(1);
-  std::vector<int> int_work(Index{8} * rank);
-  const auto solve = [&](int work_size) {
-    int info = 0;
-    dgesdd_("S", &height, &width, copy.data(), &height, result.values.data(), result.right.data(),
-            &height, result.left.data(), &rank, work.data(), &work_size, int_work.data(), &info, 1);
-    check_status("thin_svd", info);
-  };
-  solve(ask_for_size);
-  work.resize(static_cast<std::size_t>(work[0]));
-  solve(static_cast<int>(work.size()));
-  return result;
+  return rows > 0 && columns > 0 ? solvers.thin_svd(matrix, rows, columns) : Svd{};
 }
 
 std::vector<double> least_squares(std::span<const double> a, Index rows, Index columns,

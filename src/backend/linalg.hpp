@@ -1,4 +1,5 @@
-// Small, dense, row-major f64 linear algebra on the host, by BLAS and LAPACK. It is thread-safe.
+// Small, dense, row-major f64 linear algebra on the host, by LAPACK if the build has it.
+// It is thread-safe.
 // Factorisations throw Error if given values that are not finite.
 #pragma once
 

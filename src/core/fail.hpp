@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -26,17 +27,38 @@ void append_text(std::string& text, const Part& part) {
   }
 }
 
+/// Refers to a part of any type. Hundreds of messages thus share the code that joins them.
+class TextPart {
+ public:
+  TextPart(const char* part)
+      : part_(part), append_([](std::string& text, const void* erased) {
+          text += static_cast<const char*>(erased);
+        }) {}
+  template <class Part>
+  TextPart(const Part& part)
+      : part_(&part), append_([](std::string& text, const void* erased) {
+          append_text(text, *static_cast<const Part*>(erased));
+        }) {}
+
+  void append_to(std::string& text) const { append_(text, part_); }
+
+ private:
+  const void* part_;
+  void (*append_)(std::string& text, const void* part);
+};
+
+std::string join_parts(std::initializer_list<TextPart> parts);
+[[noreturn, gnu::cold]] void reject_parts(std::initializer_list<TextPart> parts);
+
 /// Joins strings, numbers, and anything with a to_string, such as shapes.
 template <class... Parts>
 std::string join_text(const Parts&... parts) {
-  std::string text;
-  (append_text(text, parts), ...);
-  return text;
+  return join_parts({TextPart(parts)...});
 }
 
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void reject(const Parts&... parts) {
-  throw InputError(join_text(parts...));
+  reject_parts({TextPart(parts)...});
 }
 
 template <class... Parts>

@@ -1,50 +1,45 @@
 #include "core/parallel.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <exception>
 #include <mutex>
 
-#include "core/cpu_quota.hpp"
 #include "core/fail.hpp"
+#include "core/team.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad {
 namespace {
 
-constexpr int most_threads = 1024;
 std::atomic<int> chosen_threads = 0;
-
-int default_thread_count() {
-  const int allowed = std::min(omp_get_max_threads(), most_threads);
-  if (std::getenv("OMP_NUM_THREADS") != nullptr) return allowed;
-  return std::min(allowed, cpu_quota().value_or(allowed));
-}
 
 // Gives each worker a stretch of the tasks, and lets it help with the others' once that is done.
 // From one op to the next, a core then keeps meeting the part of the batch that is in its cache.
 class TaskQueue {
  public:
-  TaskQueue(std::int64_t count, int workers)
-      : stretch_count_(std::min(workers, most_stretches)), failed_task_(count) {
+  TaskQueue(std::int64_t count, int workers, detail::TaskFunction function, const void* body)
+      : function_(function),
+        body_(body),
+        workers_(workers),
+        stretch_count_(std::min(workers, most_stretches)),
+        failed_task_(count) {
     for (int i = 0; i < stretch_count_; ++i) {
       stretches_.at(i).next = count * i / stretch_count_;
       stretches_.at(i).end = count * (i + 1) / stretch_count_;
     }
   }
 
-  void work(detail::TaskFunction function, const void* body, int worker) noexcept {
+  void work(int worker) noexcept {
+    if (worker >= workers_) return;
     for (int visited = 0; visited < stretch_count_; ++visited) {
       Stretch& stretch = stretches_.at((worker + visited) % stretch_count_);
       // After a failure, only earlier tasks still run, as one of them may fail too.
       for (std::int64_t task = stretch.next++; task < stretch.end && task < failed_task_;
            task = stretch.next++) {
         try {
-          function(body, task, worker);
+          function_(body_, task, worker);
         } catch (...) {
           remember_failure(task);
         }
@@ -71,6 +66,9 @@ class TaskQueue {
   }
 
   std::array<Stretch, most_stretches> stretches_;
+  detail::TaskFunction function_;
+  const void* body_;
+  int workers_;
   int stretch_count_;
   std::mutex mutex_;
   std::atomic<std::int64_t> failed_task_;
@@ -79,20 +77,16 @@ class TaskQueue {
 
 }  // namespace
 
-int thread_count() {
-  static const int default_count = default_thread_count();
-  const int chosen = chosen_threads;
-  return chosen > 0 ? chosen : default_count;
-}
+int thread_count() { return team::size(chosen_threads); }
 
 void set_thread_count(int count) {
-  require(count >= 0 && count <= most_threads, "the thread count must be from 1 to ", most_threads,
-          ", or 0 for the default, not ", count);
+  require(count >= 0 && count <= team::most_threads, "the thread count must be from 1 to ",
+          team::most_threads, ", or 0 for the default, not ", count);
   chosen_threads = count;
 }
 
 int worker_count(std::int64_t tasks) {
-  if (tasks <= 1 || omp_in_parallel() != 0) return 1;
+  if (tasks <= 1 || team::is_running()) return 1;
   return static_cast<int>(std::min<std::int64_t>(tasks, thread_count()));
 }
 
@@ -102,10 +96,12 @@ void detail::run_tasks(std::int64_t count, TaskFunction function, const void* bo
     for (std::int64_t task = 0; task < count; ++task) function(body, task, 0);
     return;
   }
-  TaskQueue queue(count, workers);
+  TaskQueue queue(count, workers, function, body);
   // Always the whole team, even for few tasks: libgomp calls malloc when a team's size changes.
-#pragma omp parallel num_threads(thread_count())
-  if (omp_get_thread_num() < workers) queue.work(function, body, omp_get_thread_num());
+  team::run(
+      thread_count(),
+      [](void* tasks, int member) noexcept { static_cast<TaskQueue*>(tasks)->work(member); },
+      &queue);
   queue.rethrow_failure();
 }
 

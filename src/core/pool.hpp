@@ -19,6 +19,8 @@ namespace polyad {
 /// Aligned to 64 bytes. Thread-safe. Throws std::bad_alloc.
 void* pool_allocate(std::size_t bytes);
 void pool_free(void* memory) noexcept;
+/// The most that the pool may hold, by its limit or its buffer. SIZE_MAX without either.
+std::size_t pool_capacity();
 
 template <class T>
 struct PoolAllocator {

@@ -1,7 +1,9 @@
+#include "polyad/version.h"
+
 #include "polyad/runtime.hpp"
 
 namespace polyad {
 
-std::string_view version() { return "0.1.0"; }
+std::string_view version() { return POLYAD_VERSION; }
 
 }  // namespace polyad

@@ -223,6 +223,6 @@ TEST_CASE("Fast Adam and random fills match the plain ones", "[kernels]") {
 TEST_CASE("Unknown kernels are refused with the choices", "[kernels]") {
   const std::string before{active_kernels()};
   CHECK_THROWS_WITH(use_kernels("sse9"),
-                    ContainsSubstring("sse9") && ContainsSubstring("portable"));
+                    ContainsSubstring("sse9") && ContainsSubstring(available_kernels().back()));
   CHECK(active_kernels() == before);
 }

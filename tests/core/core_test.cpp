@@ -6,6 +6,7 @@
 #include "core/cpu_quota.hpp"
 #include "core/parallel.hpp"
 #include "core/pool.hpp"
+#include "core/region.hpp"
 #include "support/files.hpp"
 
 using namespace polyad;
@@ -50,6 +51,37 @@ TEST_CASE("The pool aligns its blocks and counts them", "[core]") {
   release_cached_memory();
   CHECK(memory_use().cached_bytes == 0);
   CHECK_THROWS_AS(Buffer(SIZE_MAX - 8), std::bad_alloc);
+}
+
+TEST_CASE("A region's blocks never overlap, and its holes join again", "[core]") {
+  std::vector<std::byte> memory(100'000);
+  Region region({memory.begin() + 3, memory.end()});
+  std::vector<std::span<std::byte>> taken;
+  Rng rng(1);
+  int refusals = 0;
+  const auto give_one_back = [&] {
+    std::swap(taken[rng.below(std::ssize(taken))], taken.back());
+    const std::span<std::byte> block = taken.back();
+    REQUIRE(std::ranges::count(block, block[0]) == std::ssize(block));
+    region.give_back(block.data(), block.size());
+    taken.pop_back();
+  };
+  for (int turn = 0; turn < 1000; ++turn) {
+    const std::size_t bytes = Region::unit * (1 + rng.below(60));
+    if (auto* const start = static_cast<std::byte*>(region.take(bytes))) {
+      REQUIRE(reinterpret_cast<std::uintptr_t>(start) % Region::unit == 0);
+      REQUIRE((start >= &memory[3] && start + bytes <= memory.data() + memory.size()));
+      std::ranges::fill(taken.emplace_back(start, bytes), static_cast<std::byte>(turn));
+    } else {
+      ++refusals;
+      give_one_back();
+    }
+  }
+  CHECK(refusals > 100);
+  CHECK_FALSE(region.is_unused());
+  while (!taken.empty()) give_one_back();
+  CHECK(region.size() >= memory.size() - 2 * Region::unit);
+  CHECK(region.take(region.size()) != nullptr);
 }
 
 TEST_CASE("parallel_for runs each task once, and rethrows the earliest failure", "[core]") {

@@ -4,7 +4,7 @@
 set -eu
 
 layers='core backend autograd ops nn optim io mixture vae inspect capi'
-public='error:core progress:core random:core runtime:core shape:core tensor:autograd
+public='error:core progress:core random:core runtime:core shape:core version:core tensor:autograd
   autograd:autograd ops:ops nn:nn optim:optim images:io model_file:io table:io
   mixture:mixture moments:mixture vae:vae polyad:capi'
 
@@ -25,7 +25,7 @@ grep -rnE '^ *# *include' src include | awk -v layers="$layers" -v public="$(ech
     from = layer_of(substr(field[1], index(field[1], "/") + 1))
     to = layer_of(included)
     if (!(from in depth)) fail("this file is in no layer; add it to tools/build/check_layers.sh")
-    else if ($0 !~ /include *"/) { if (is_public && included ~ /\./) fail("a public header includes " included) }
+    else if ($0 !~ /include *"/) { if (is_public && included ~ /\./ && included !~ /^std(def|int)\.h$/) fail("a public header includes " included) }
     else if (is_public && included !~ /^polyad\//) fail("a public header includes " included)
     else if (!(to in depth)) fail(included " is in no layer; give its path from src/ or include/")
     else if (depth[to] > depth[from]) fail(from " includes " included ", from the later layer " to)

@@ -1,28 +1,41 @@
-.PHONY: install uninstall
+# Installing and packaging.
 
-BINDIR ?= $(PREFIX)/bin
-LIBDIR ?= $(PREFIX)/lib
-INCLUDEDIR ?= $(PREFIX)/include
-HEADERS := $(sort $(wildcard include/polyad/*))
-VERSION = $(shell sed -n 's/.*return "\([0-9.]*\)".*/\1/p' src/core/version.cpp)
-staged = $(call quote,$(DESTDIR)$(1))
+.PHONY: install uninstall dist deb
 
-install: all ## Install the program, the library, its headers and polyad.pc under PREFIX
-	install -d $(call staged,$(BINDIR)) $(call staged,$(LIBDIR)/pkgconfig) $(call staged,$(INCLUDEDIR)/polyad)
-	install -m 755 $(PROGRAM) $(call staged,$(BINDIR))
-	install -m 644 $(LIBRARY) $(call staged,$(LIBDIR))
-	install -m 644 $(HEADERS) $(call staged,$(INCLUDEDIR)/polyad)
-	@printf '%s\n' $(call quote,libdir=$(LIBDIR)) $(call quote,includedir=$(INCLUDEDIR)) '' \
-	  'Name: Polyad' \
-	  'Description: Tensors, autodiff, multilinear VAEs and Gaussian mixtures' \
-	  'Version: $(VERSION)' \
-	  'Cflags: -I$${includedir}' \
-	  $(call quote,Libs: -L$${libdir} -lpolyad $(strip $(LIBS))) \
-	  > $(call staged,$(LIBDIR)/pkgconfig/polyad.pc)
-	@chmod 644 $(call staged,$(LIBDIR)/pkgconfig/polyad.pc)
+BINDIR = $(PREFIX)/bin
+LIBDIR = $(PREFIX)/lib
+INCLUDEDIR = $(PREFIX)/include
+DATADIR = $(PREFIX)/share
+MANDIR = $(DATADIR)/man
+
+# What a static link needs beside libpolyad.a, spelled so that a C compiler can do it too.
+OPENMP_RUNTIME = $(if $(findstring clang,$(COMPILER)),-L$(abspath $(shell $(CXX) -print-resource-dir)/../..) -lomp,-lgomp)
+CXX_RUNTIME = $(if $(filter -stdlib=libc++,$(LINK)),-lc++ -lc++abi,-lstdc++)
+runtime_with = $(strip -Wl,--gc-sections $(1) $(if $(WITH_OPENMP),$(OPENMP_RUNTIME)) $(LDLIBS) $(CXX_RUNTIME) -lm)
+RUNTIME_LIBS = $(call runtime_with,$(BLAS_LIBS))
+STATIC_RUNTIME_LIBS = $(call runtime_with,$(BLAS_STATIC_LIBS))
+
+# For polyad.mk.
+static: $(BUILD)/runtime-libs
+$(BUILD)/runtime-libs: $(OPTIONS)/link $(OPTIONS)/source
+	@echo $(call quote,$(RUNTIME_LIBS)) > $@
+
+settings = $(foreach name,$(1),$(name)=$(call quote,$($(name))))
+PLACES := BUILD VERSION SONAME DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR MANDIR
+
+install: all manual ## Install the program, the libraries, the headers and the manual under PREFIX
+	@$(call settings,$(PLACES) RUNTIME_LIBS STATIC_RUNTIME_LIBS) tools/build/install.sh install
 
 uninstall: ## Remove what `make install` put there
-	rm -f $(call staged,$(BINDIR)/polyad) $(call staged,$(LIBDIR)/libpolyad.a) \
-	  $(call staged,$(LIBDIR)/pkgconfig/polyad.pc) \
-	  $(foreach header,$(HEADERS:include/%=%),$(call staged,$(INCLUDEDIR)/$(header)))
-	@rmdir $(call staged,$(INCLUDEDIR)/polyad) 2>/dev/null || true
+	@$(call settings,$(PLACES)) tools/build/install.sh uninstall
+
+dist: ## Pack the sources as build/polyad-VERSION.tar.gz
+	@tools/build/dist.sh polyad-$(VERSION) $(BUILD)
+
+DEB_ROOT := $(BUILD)/deb/debian/polyad
+deb: all manual ## Build a Debian package, build/polyad_VERSION_ARCH.deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) --silent --no-print-directory install DESTDIR=$(DEB_ROOT) PREFIX=/usr \
+	  LIBDIR=/usr/lib/$(shell $(CXX) -print-multiarch 2>/dev/null || echo $(TRIPLE))
+	@$(call settings,VERSION TRIPLE WITH_BLAS) STRIP=$$($(CXX) -print-prog-name=strip) \
+	  tools/build/deb.sh $(DEB_ROOT) $(BUILD)

@@ -1,8 +1,8 @@
 # `make lint FILES="a.cpp a.hpp"` formats and tidies only those.
 
-FILES ?= $(sort $(shell find include src tools tests docs -name '*.[ch]pp' 2>/dev/null))
+FILES ?= $(sort $(shell find include src tools tests docs -name '*.[ch]pp' -o -name '*.[ch]' 2>/dev/null))
 SCRIPTS := $(wildcard .ci/run tools/*/*.sh)
-PYTHON_FILES := $(wildcard tools/*/*.py)
+PYTHON_FILES := $(wildcard tools/*/*.py docs/examples/*.py)
 TIDY := $(addprefix tidy/,$(filter %.cpp,$(FILES)))
 
 .PHONY: lint-format lint-layers lint-scripts lint-python check-isa-symbols $(TIDY)

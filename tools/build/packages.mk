@@ -5,11 +5,18 @@
 GOALS := $(or $(MAKECMDGOALS),all)
 DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
 INSTALLING := $(if $(DRY_RUN),,$(filter demo test,$(GOALS)))
-NEEDS := compiler stb $(if $(BLAS_LIBS),,pkg-config openblas) \
+NEEDS := compiler stb $(if $(WITH_BLAS),$(if $(BLAS_LIBS),,pkg-config openblas)) \
          $(if $(filter test test-programs sanitize lint,$(GOALS)),catch2) \
          $(if $(filter demo,$(INSTALLING)),fashion-mnist)
 
-ifneq ($(filter-out help clean uninstall format,$(GOALS)),)
+# A cross compiler must not be offered this machine's own OpenBLAS.
+triple_of = $(subst -unknown-,-,$(subst -pc-,-,$(shell $(1) -dumpmachine 2>/dev/null)))
+cpu_in = $(firstword $(subst -, ,$(1)))
+TRIPLE := $(call triple_of,$(CXX))
+CROSS := $(filter-out $(shell uname -m),$(call cpu_in,$(TRIPLE)))
+PKG_CONFIG ?= $(if $(CROSS),$(TRIPLE)-)pkg-config
+
+ifneq ($(filter-out help clean uninstall format dist,$(GOALS)),)
 PACKAGE_PATH := $(if $(PKG_CONFIG_PATH),PKG_CONFIG_PATH=$(call quote,$(PKG_CONFIG_PATH)))
 PACKAGES_FOUND := $(shell $(PACKAGE_PATH) PKG_CONFIG=$(call quote,$(PKG_CONFIG)) \
                     CXX=$(call quote,$(CXX) $(CPPFLAGS) $(CXXFLAGS)) \
@@ -18,10 +25,22 @@ ifeq ($(PACKAGES_FOUND),)
 $(error Packages are missing)
 endif
 
+TRIPLE := $(or $(TRIPLE),$(call triple_of,$(CXX)))
+CPU := $(call cpu_in,$(TRIPLE))
+COMPILER := $(shell $(CXX) --version | head -n 1)
+ifeq ($(origin AR),default)
+AR := $(shell $(CXX) -print-prog-name=ar)
+endif
+
 # -isystem keeps the compiler's warnings to our own code.
 package = $(patsubst -I%,-isystem %,$(shell $(PACKAGE_PATH) $(PKG_CONFIG) $(1) 2>/dev/null))
+ifdef WITH_BLAS
+BLAS_STATIC_LIBS := $(or $(BLAS_LIBS),$(call package,--static --libs openblas))
 BLAS_CFLAGS ?= $(call package,--cflags openblas)
 BLAS_LIBS ?= $(call package,--libs openblas)
+else
+override BLAS_LIBS :=
+endif
 CATCH_CFLAGS := $(call package,--cflags catch2)
 CATCH_LIBS := $(call package,--libs catch2)
 endif

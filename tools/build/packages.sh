@@ -99,4 +99,5 @@ fi
 [ -n "$required" ] || exit 0
 echo "Polyad needs:$required. To install them:"
 echo "  $(install_command $required)"
+case $required in *openblas*) echo "Or do without OpenBLAS: make BLAS=none" ;; esac
 exit 1

@@ -19,17 +19,20 @@ std::string entry(const std::string& term, const std::string& explanation, std::
 
 std::string flag_entries(const std::vector<Flag>& flags) {
   std::string text;
-  for (const Flag& flag : flags) {
-    const std::string term = join_text(flag.alias, flag.alias.empty() ? "" : ", ", flag.name,
-                                       flag.value.empty() ? "" : " ", flag.value,
-                                       flag.use == Use::repeatable ? " ..." : "");
-    text += entry(term, flag.help, flag_column);
-  }
+  for (const Flag& flag : flags) text += entry(flag_term(flag), flag.help, flag_column);
   return text;
 }
 
-std::string usage(const Command& command) {
-  std::string text = "Usage: polyad " + command.name;
+}  // namespace
+
+std::string flag_term(const Flag& flag) {
+  return join_text(flag.alias, flag.alias.empty() ? "" : ", ", flag.name,
+                   flag.value.empty() ? "" : " ", flag.value,
+                   flag.use == Use::repeatable ? " ..." : "");
+}
+
+std::string synopsis(const Command& command) {
+  std::string text = "polyad " + command.name;
   for (const Operand& operand : command.operands) {
     text += operand.use == Use::required ? join_text(' ', operand.name)
                                          : join_text(" [", operand.name, ']');
@@ -37,10 +40,8 @@ std::string usage(const Command& command) {
   for (const Flag& flag : command.flags) {
     if (flag.use == Use::required) text += join_text(' ', flag.name, ' ', flag.value);
   }
-  return text + " [flags]\n";
+  return text + " [flags]";
 }
-
-}  // namespace
 
 std::string overview(const std::string& family) {
   const std::string program = family.empty() ? "polyad" : "polyad " + family;
@@ -61,8 +62,8 @@ std::string overview(const std::string& family) {
 }
 
 std::string help_for(const Command& command) {
-  std::string text =
-      join_text(usage(command), '\n', joined(wrap(command.summary, page_width), "\n"), ".\n");
+  std::string text = join_text("Usage: ", synopsis(command), "\n\n",
+                               joined(wrap(command.summary, page_width), "\n"), ".\n");
   if (!command.details.empty()) {
     text += join_text('\n', joined(wrap(command.details, page_width), "\n"), '\n');
   }

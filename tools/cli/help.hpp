@@ -12,4 +12,9 @@ std::string overview(const std::string& family);
 
 std::string help_for(const Command& command);
 
+/// Such as "polyad gmm fit TABLE --out MODEL [flags]".
+std::string synopsis(const Command& command);
+/// Such as "-k, --components N|auto".
+std::string flag_term(const Flag& flag);
+
 }  // namespace polyad::cli

@@ -1,11 +1,18 @@
 #include "backend/cpu/blas.hpp"
 
 #include <cblas.h>
-#include <omp.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <array>
+
+// Only OpenBLAS's OpenMP build needs these, and it brings them along. So they are weak, and OpenMP
+// stays optional.
+extern "C" {
+[[gnu::weak]] int omp_in_parallel() noexcept;
+[[gnu::weak]] int omp_get_max_threads() noexcept;
+[[gnu::weak]] void omp_set_num_threads(int count) noexcept;
+}
 
 namespace polyad {
 namespace {
@@ -43,7 +50,7 @@ void call_gemm(Routine routine, const Gemm& product) {
 SerialBlas::SerialBlas() {
   static const bool follows_openmp = [] {
     if (openblas_get_parallel() == OPENBLAS_THREAD) openblas_set_num_threads(1);
-    return openblas_get_parallel() == OPENBLAS_OPENMP;
+    return openblas_get_parallel() == OPENBLAS_OPENMP && omp_set_num_threads != nullptr;
   }();
   if (follows_openmp && omp_in_parallel() == 0) {
     threads_to_restore_ = omp_get_max_threads();

@@ -18,8 +18,8 @@ class SerialBlas {
   int threads_to_restore_ = 0;
 };
 
-/// False if OpenBLAS has fallen back to kernels without AVX2 on a CPU that has it, as it does on
-/// CPUs newer than itself, or if it is a build that two threads must not call at once.
+/// False without OpenBLAS, if it has fallen back to kernels without AVX2 on a CPU that has it, as
+/// it does on CPUs newer than itself, or if it is a build that two threads must not call at once.
 bool blas_is_usable();
 
 /// On the calling thread. Sizes and strides must fit an int.

@@ -1,5 +1,6 @@
 #include "backend/cpu/dispatch.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
@@ -14,10 +15,12 @@ POLYAD_DECLARE_PER_ISA(const Backend& cpu_backend());
 
 namespace {
 
-constexpr std::array all_isas = {Isa::reference, Isa::portable, Isa::avx2, Isa::avx512};
+// From the slowest to the fastest.
+#define POLYAD_LIST_ISA(isa, unused) Isa::isa,
+constexpr std::array all_isas = {Isa::reference, POLYAD_EACH_ISA(POLYAD_LIST_ISA, )};
 
 std::string_view name_of(Isa isa) {
-  constexpr std::array names = {"reference", "portable", "avx2", "avx512"};
+  constexpr std::array names = {"reference", "portable", "avx2", "avx512", "neon"};
   return names.at(static_cast<std::size_t>(isa));
 }
 
@@ -30,7 +33,7 @@ bool cpu_runs(Isa isa) {
            __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
   }
 #endif
-  return isa == Isa::reference || isa == Isa::portable;
+  return isa != Isa::avx2 && isa != Isa::avx512;  // Every aarch64 CPU has NEON.
 }
 
 Isa find_isa(std::string_view name, std::string_view asker) {
@@ -40,14 +43,14 @@ Isa find_isa(std::string_view name, std::string_view asker) {
     if (name == name_of(isa)) return isa;
     choices += join_text(choices.empty() ? "" : ", ", name_of(isa));
   }
-  reject(asker, ": this CPU has no kernels called '", name, "'. Choose one of: ", choices);
+  reject(asker, ": there are no kernels called '", name,
+         "' for this CPU in this build. Choose one of: ", choices);
 }
 
 Isa default_isa() {
   const char* const wanted = std::getenv("POLYAD_KERNELS");
   if (wanted != nullptr && *wanted != '\0') return find_isa(wanted, "POLYAD_KERNELS");
-  if (cpu_runs(Isa::avx512)) return Isa::avx512;
-  return cpu_runs(Isa::avx2) ? Isa::avx2 : Isa::portable;
+  return *std::find_if(all_isas.rbegin(), all_isas.rend(), cpu_runs);
 }
 
 std::atomic<Isa>& chosen_isa() {
@@ -76,7 +79,7 @@ Backend::~Backend() = default;
 
 const Backend& backend() {
   static const Backend plain;
-  return active_isa() == Isa::reference ? plain : POLYAD_FOR_ACTIVE_ISA(cpu_backend());
+  return POLYAD_FOR_ACTIVE_ISA(cpu_backend(), plain);
 }
 
 }  // namespace polyad

@@ -4,38 +4,28 @@
 // A family of kernels offers one function there, and is reached like this:
 //
 //   POLYAD_DECLARE_PER_ISA(const Backend& cpu_backend());
-//   return active_isa() == Isa::reference ? plain : POLYAD_FOR_ACTIVE_ISA(cpu_backend());
+//   return POLYAD_FOR_ACTIVE_ISA(cpu_backend(), plain);
 #pragma once
 
 namespace polyad {
 
-enum class Isa { reference, portable, avx2, avx512 };
+enum class Isa { reference, portable, avx2, avx512, neon };
 
 Isa active_isa();
 
 }  // namespace polyad
 
-#if defined(__x86_64__)
-#define POLYAD_DECLARE_PER_ISA(declaration) \
-  namespace portable {                      \
-  declaration;                              \
-  }                                         \
-  namespace avx2 {                          \
-  declaration;                              \
-  }                                         \
-  namespace avx512 {                        \
-  declaration;                              \
-  }                                         \
-  static_assert(true)
-#define POLYAD_FOR_ACTIVE_ISA(call)           \
-  (active_isa() == Isa::avx512 ? avx512::call \
-   : active_isa() == Isa::avx2 ? avx2::call   \
-                               : portable::call)
-#else
-#define POLYAD_DECLARE_PER_ISA(declaration) \
-  namespace portable {                      \
-  declaration;                              \
-  }                                         \
-  static_assert(true)
-#define POLYAD_FOR_ACTIVE_ISA(call) (portable::call)
+// The build defines this as X(isa, argument) for each set that it has.
+#ifndef POLYAD_EACH_ISA
+#error "a file that chooses among the kernels must be in the Makefile's DISPATCH_SOURCES"
 #endif
+
+#define POLYAD_DECLARE_IN(isa, declaration) \
+  namespace isa {                           \
+  declaration;                              \
+  }
+#define POLYAD_DECLARE_PER_ISA(declaration) \
+  POLYAD_EACH_ISA(POLYAD_DECLARE_IN, declaration) static_assert(true)
+
+#define POLYAD_CALL_IF_ACTIVE(isa, call) active_isa() == Isa::isa ? isa::call:
+#define POLYAD_FOR_ACTIVE_ISA(call, plain) (POLYAD_EACH_ISA(POLYAD_CALL_IF_ACTIVE, call) plain)

@@ -145,7 +145,7 @@ const MixtureKernels<T>& mixture_kernels() {
   static constexpr MixtureKernels<T> plain{
       combine<T>,           correlate<T>,  correlate_powers<T>, square<T>,    diagonal_distances<T>,
       whitened_distance<T>, posteriors<T>, scatter<T>,          recurrence<T>};
-  return active_isa() == Isa::reference ? plain : POLYAD_FOR_ACTIVE_ISA(mixture_kernels_for(T{}));
+  return POLYAD_FOR_ACTIVE_ISA(mixture_kernels_for(T{}), plain);
 }
 
 template const MixtureKernels<float>& mixture_kernels();

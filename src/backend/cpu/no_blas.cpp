@@ -1,0 +1,14 @@
+// With BLAS=none, this file takes the place of blas.cpp and lapack.cpp.
+#include "backend/cpu/blas.hpp"
+#include "backend/solvers/solvers.hpp"
+#include "polyad/error.hpp"
+
+namespace polyad {
+
+constinit const Solvers solvers = builtin::solvers;
+
+bool blas_is_usable() { return false; }
+
+void blas_gemm(const Gemm& /*product*/) { throw Error("blas_gemm: this build has no BLAS"); }
+
+}  // namespace polyad

@@ -1,0 +1,35 @@
+#include "backend/cpu/dispatch.hpp"
+#include "backend/row_kernels.hpp"
+
+namespace polyad {
+
+POLYAD_DECLARE_PER_ISA(const RowKernels& fast_row_kernels());
+
+namespace {
+
+double dot(Index count, const double* a, const double* b) {
+  double total = 0;
+  for (Index i = 0; i < count; ++i) total += a[i] * b[i];
+  return total;
+}
+
+void add_multiple(Index count, double* sum, double factor, const double* term) {
+  for (Index i = 0; i < count; ++i) sum[i] += factor * term[i];
+}
+
+void rotate(Index count, double* a, double* b, double cosine, double sine) {
+  for (Index i = 0; i < count; ++i) {
+    const double first = a[i];
+    a[i] = cosine * first + sine * b[i];
+    b[i] = cosine * b[i] - sine * first;
+  }
+}
+
+}  // namespace
+
+const RowKernels& row_kernels() {
+  static constexpr RowKernels plain{dot, add_multiple, rotate};
+  return POLYAD_FOR_ACTIVE_ISA(fast_row_kernels(), plain);
+}
+
+}  // namespace polyad

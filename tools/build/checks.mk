@@ -1,0 +1,35 @@
+# Checks of the other ways to build and to use Polyad. docs/building.md says which of them CI runs.
+
+.PHONY: check-install check-minimal check-clang check-threads check-neon check-aarch64
+
+again = $(MAKE) --no-print-directory
+
+check-install: all ## Use an installation, both packages and a subfolder build, as a user would
+	@MAKE=$(call quote,$(MAKE)) $(call settings,BUILD VERSION CC CXX) tools/build/check_install.sh
+
+check-minimal: all test-programs ## Test a build with BLAS=none OPENMP=0, and a small static C program
+	@MAKE=$(call quote,$(MAKE)) $(call settings,BUILD CC CPU) tools/build/check_minimal.sh
+
+check-clang: ## Build with clang, with warnings as errors, and run the tests
+	@$(again) all test BUILD=$(BUILD)/clang CXX=clang++ WERROR=1
+
+# Without OpenMP and OpenBLAS, whose own synchronisation the sanitizer cannot see.
+check-threads: ## Run the C API's tests under ThreadSanitizer
+	@TSAN_OPTIONS=halt_on_error=1 $(again) test BUILD=$(BUILD)/threads BLAS=none OPENMP=0 WERROR= \
+	  CXXFLAGS='-Og -g1 -fsanitize=thread' SIMD_OPTIMISATION=-O1 KERNELS=$(firstword $(ISAS)) \
+	  TESTS='$(wildcard tests/capi/*_test.cpp)' TEST_RUNNER='setarch -R'
+
+AARCH64 = BUILD=$(BUILD)/aarch64 CXX=$(call quote,$(AARCH64_CXX)) BLAS=none
+AARCH64_CXX = aarch64-linux-gnu-g++
+AARCH64_RUNNER = qemu-aarch64 -L /usr/aarch64-linux-gnu
+NEON_OBJECTS = $(SIMD_SOURCES:%.cpp=$(BUILD)/aarch64/%.neon.o)
+
+check-neon: ## Cross-compile the kernels for aarch64, and look for NEON's fused multiply-adds
+	@$(again) $(AARCH64) $(NEON_OBJECTS)
+	@tools/build/check_neon.sh $(BUILD)/aarch64/src/backend/cpu/simd
+
+check-aarch64: check-neon program ## Cross-compile for aarch64; under qemu, compare samples and run the tests
+	@$(again) $(AARCH64) all
+	@RUNNER=$(call quote,$(AARCH64_RUNNER)) tools/build/check_same_samples.sh $(BUILD) $(BUILD)/aarch64
+	@POLYAD_PROGRAM=$(abspath $(BUILD))/aarch64/polyad-emulated $(again) $(AARCH64) test \
+	  TEST_RUNNER=$(call quote,$(AARCH64_RUNNER))
