@@ -69,9 +69,11 @@ class Mixture {
 
   Tensor log_density(const Tensor& rows) const;
   MixturePrediction predict(const Tensor& rows) const;
-  /// The same into the caller's memory. Either output may be empty.
+  /// The same into the caller's memory. Any output may be empty. Once the pool is warm, it
+  /// allocates nothing.
   void score(std::span<const double> rows, std::span<double> log_densities,
-             std::span<double> probabilities = {}) const;
+             std::span<double> probabilities = {}, std::span<std::int32_t> clusters = {},
+             std::span<std::int32_t> anomalies = {}) const;
   MixtureSample sample(std::int64_t count, Rng& rng) const;
 
   /// A row is an anomaly if its log density is below this. Minus infinity flags nothing. A row

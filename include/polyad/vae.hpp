@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "polyad/images.hpp"
+#include "polyad/model_file.hpp"
 #include "polyad/nn.hpp"
 #include "polyad/progress.hpp"
 
@@ -131,6 +132,10 @@ class Vae {
   /// Where the combination has `any_value`, each picture gets a random one.
   ImageSet sample(const Combination& combination, std::int64_t count, Rng& rng,
                   VaeSampling sampling = VaeSampling::fitted) const;
+  /// The same into the caller's memory, for as many pictures as that holds. Once the pool is warm,
+  /// it allocates nothing.
+  void sample(std::span<const std::int32_t> combination, std::span<std::uint8_t> pixels, Rng& rng,
+              VaeSampling sampling = VaeSampling::fitted) const;
 
   /// Each picture's combination: from `known` where that has it, and otherwise the likeliest.
   std::vector<Combination> label(const ImageSet& images, const Labels& known = {}) const;
@@ -139,6 +144,9 @@ class Vae {
   /// The pictures with their attributes changed to the target's. `any_value` keeps one as it is.
   ImageSet transfer(const ImageSet& images, std::span<const Combination> labels,
                     const Combination& target) const;
+  /// The same into the caller's memory, which may be the pictures' own.
+  void transfer(const ImageSet& images, std::span<const Combination> labels,
+                const Combination& target, std::span<std::uint8_t> pixels) const;
   /// `steps` pictures of one random style, along the line from one combination to another.
   ImageSet interpolate(const Combination& from, const Combination& to, std::int64_t steps,
                        Rng& rng) const;
@@ -171,5 +179,6 @@ Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& op
 void save_vae(const std::string& path, const Vae& model);
 /// A model with networks of your own needs the same ones again.
 Vae load_vae(const std::string& path, const VaeNetworks& networks = {});
+Vae load_vae(const ModelFile& file, const VaeNetworks& networks = {});
 
 }  // namespace polyad

@@ -74,6 +74,12 @@ Covariance parse_covariance(std::string_view name) {
 }
 
 struct Mixture::State {
+  // Any of these may be empty.
+  struct Outputs {
+    std::span<double> log_densities, probabilities;
+    std::span<std::int32_t> clusters, anomalies;
+  };
+
   State(Tensor all_weights, Tensor all_means, Tensor all_covariances, Covariance type)
       : weights(std::move(all_weights)),
         means(std::move(all_means)),
@@ -88,9 +94,8 @@ struct Mixture::State {
     return to_gaussians(weights, means, covariances, type, units);
   }
 
-  // Calls body(first row, row count, scores) for each block, in parallel.
-  template <class T, class Body>
-  void score(std::span<const T> rows, const Body& body) const {
+  template <class T>
+  void score(const Mixture& owner, std::span<const T> rows, const Outputs& out) const {
     const Index size = model.dimensions();
     const Index count = std::ssize(rows) / size;
     parallel_for((count + block_rows - 1) / block_rows, [&](Index index, int /*worker*/) {
@@ -99,13 +104,36 @@ struct Mixture::State {
       Workspace workspace;
       block.load(rows.subspan(first * size, std::min(block_rows, count - first) * size), {},
                  scaling, Precision::f64);
-      body(first, block.rows(), scorer.score(block, workspace));
+      report(owner, scorer.score(block, workspace), first, block.rows(), out);
     });
   }
 
-  template <class Body>
-  void score(const Tensor& rows, const Body& body) const {
-    with_real_type(rows.dtype(), [&]<class T>(T) { score(rows.values<T>(), body); });
+  void score(const Mixture& owner, const Tensor& rows, const Outputs& out) const {
+    with_real_type(rows.dtype(), [&]<class T>(T) { score(owner, rows.values<T>(), out); });
+  }
+
+  void report(const Mixture& owner, const Scorer::Scores& scores, Index first, Index length,
+              const Outputs& out) const {
+    const Index count = model.count();
+    if (!out.log_densities.empty()) {
+      std::copy_n(scores.log_densities, length, &out.log_densities[first]);
+    }
+    for (Index row = 0; row < length && !out.probabilities.empty(); ++row) {
+      for (Index j = 0; j < count; ++j) {
+        out.probabilities[(first + row) * count + j] = line(scores.shares, j)[row];
+      }
+    }
+    if (out.clusters.empty() && out.anomalies.empty()) return;
+    for (Index row = 0; row < length; ++row) {
+      std::int32_t best = 0;
+      for (std::int32_t j = 1; j < count; ++j) {
+        if (line(scores.shares, j)[row] > line(scores.shares, best)[row]) best = j;
+      }
+      const bool is_anomaly = model.components[best].weight < owner.anomaly_weight() ||
+                              scores.completed[row] < owner.anomaly_threshold();
+      if (!out.clusters.empty()) out.clusters[first + row] = best;
+      if (!out.anomalies.empty()) out.anomalies[first + row] = is_anomaly ? 1 : 0;
+    }
   }
 
   Index count_rows(const Tensor& rows) const {
@@ -184,55 +212,37 @@ void Mixture::set_columns(std::vector<std::string> names) {
 }
 
 void Mixture::score(std::span<const double> rows, std::span<double> log_densities,
-                    std::span<double> probabilities) const {
+                    std::span<double> probabilities, std::span<std::int32_t> clusters,
+                    std::span<std::int32_t> anomalies) const {
   const Index count = std::ssize(rows) / dimensions();
-  const Index clusters = components();
   require(count * dimensions() == std::ssize(rows), "mixture: ", rows.size(),
           " values are not whole rows of ", dimensions());
-  require((log_densities.empty() || std::ssize(log_densities) == count) &&
-              (probabilities.empty() || std::ssize(probabilities) == count * clusters),
-          "mixture: ", count, " rows need room for ", count, " log densities and ",
-          count * clusters, " probabilities");
-  state().score(rows, [&](Index first, Index length, const Scorer::Scores& scores) {
-    if (!log_densities.empty()) std::copy_n(scores.log_densities, length, &log_densities[first]);
-    for (Index row = 0; row < length && !probabilities.empty(); ++row) {
-      for (Index j = 0; j < clusters; ++j) {
-        probabilities[(first + row) * clusters + j] = line(scores.shares, j)[row];
-      }
-    }
-  });
+  const auto require_room = [&](auto output, Index needed, const char* name) {
+    require(output.empty() || std::ssize(output) == needed, "mixture: ", count,
+            " rows need room for ", needed, ' ', name, ", not ", output.size());
+  };
+  require_room(log_densities, count, "log densities");
+  require_room(probabilities, count * components(), "probabilities");
+  require_room(clusters, count, "clusters");
+  require_room(anomalies, count, "anomalies");
+  state().score(*this, rows, {log_densities, probabilities, clusters, anomalies});
 }
 
 Tensor Mixture::log_density(const Tensor& rows) const {
   Tensor result = empty({state().count_rows(rows)}, DType::f64);
-  const std::span<double> out = result.mutable_values<double>();
-  state().score(rows, [&](Index first, Index length, const Scorer::Scores& scores) {
-    std::copy_n(scores.log_densities, length, &out[first]);
-  });
+  state().score(*this, rows, {.log_densities = result.mutable_values<double>()});
   return result;
 }
 
 MixturePrediction Mixture::predict(const Tensor& rows) const {
-  const Index total = state().count_rows(rows);
-  const Index count = components();
-  MixturePrediction result{empty({total}, DType::i32), empty({total, count}, DType::f64),
-                           empty({total}, DType::f64), empty({total}, DType::i32)};
-  const auto clusters = result.clusters.mutable_values<std::int32_t>();
-  const auto probabilities = result.probabilities.mutable_values<double>();
-  const auto log_densities = result.log_densities.mutable_values<double>();
-  const auto anomalies = result.anomalies.mutable_values<std::int32_t>();
-  state().score(rows, [&](Index first, Index length, const Scorer::Scores& scores) {
-    for (Index row = 0; row < length; ++row) {
-      const std::span<double> own = probabilities.subspan((first + row) * count, count);
-      for (Index j = 0; j < count; ++j) own[j] = line(scores.shares, j)[row];
-      clusters[first + row] =
-          static_cast<std::int32_t>(std::ranges::max_element(own) - own.begin());
-      log_densities[first + row] = scores.log_densities[row];
-      const bool is_stray =
-          state().model.components[clusters[first + row]].weight < anomaly_weight_;
-      anomalies[first + row] = is_stray || scores.completed[row] < anomaly_threshold_ ? 1 : 0;
-    }
-  });
+  const Index count = state().count_rows(rows);
+  MixturePrediction result{empty({count}, DType::i32), empty({count, components()}, DType::f64),
+                           empty({count}, DType::f64), empty({count}, DType::i32)};
+  state().score(
+      *this, rows,
+      {result.log_densities.mutable_values<double>(), result.probabilities.mutable_values<double>(),
+       result.clusters.mutable_values<std::int32_t>(),
+       result.anomalies.mutable_values<std::int32_t>()});
   return result;
 }
 

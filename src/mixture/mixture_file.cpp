@@ -10,7 +10,19 @@ namespace {
 
 constexpr const char* kind = "gmm";
 
-ModelFile file_of(const Mixture& mixture) {
+// Runs `read`, and blames the file for whatever it rejects.
+template <class Read>
+auto blaming(const ModelFile& file, const Read& read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    reject(file.source, " is damaged: ", error.what());
+  }
+}
+
+}  // namespace
+
+ModelFile mixture::to_model_file(const Mixture& mixture) {
   ModelFile file = ModelFile::of_kind(kind);
   file.tensors = {{"weights", mixture.weights()},
                   {"means", mixture.means()},
@@ -24,24 +36,8 @@ ModelFile file_of(const Mixture& mixture) {
   return file;
 }
 
-// Runs `read`, and blames the file for whatever it rejects.
-template <class Read>
-auto blaming(const ModelFile& file, const Read& read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    reject(file.source, " is damaged: ", error.what());
-  }
-}
-
-}  // namespace
-
-void save_mixture(const std::string& path, const Mixture& mixture) {
-  write_model_file(path, file_of(mixture));
-}
-
-void save_mixture(const std::string& path, const MixtureFit& fit) {
-  ModelFile file = file_of(fit.mixture);
+ModelFile mixture::to_model_file(const MixtureFit& fit) {
+  ModelFile file = to_model_file(fit.mixture);
   Json settings = Json::object();
   for (const auto& [name, value] : fit.settings) settings[name] = value;
   file.metadata["settings"] = settings.dump();
@@ -51,7 +47,15 @@ void save_mixture(const std::string& path, const MixtureFit& fit) {
                                        {"converged", fit.converged}})
                              .dump();
   file.metadata["candidates"] = mixture::to_json(fit.candidates).dump();
-  write_model_file(path, file);
+  return file;
+}
+
+void save_mixture(const std::string& path, const Mixture& mixture) {
+  write_model_file(path, mixture::to_model_file(mixture));
+}
+
+void save_mixture(const std::string& path, const MixtureFit& fit) {
+  write_model_file(path, mixture::to_model_file(fit));
 }
 
 Mixture load_mixture(const ModelFile& file) {

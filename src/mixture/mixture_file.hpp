@@ -7,6 +7,9 @@
 
 namespace polyad::mixture {
 
+ModelFile to_model_file(const Mixture& mixture);
+ModelFile to_model_file(const MixtureFit& fit);
+
 Json to_json(const std::vector<MixtureCandidate>& candidates);
 /// Those that were compared when the model was fitted. May be empty.
 std::vector<MixtureCandidate> stored_candidates(const ModelFile& file);

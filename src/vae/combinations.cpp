@@ -28,7 +28,7 @@ CombinationTable::CombinationTable(const std::vector<Attribute>& attributes) {
   for (const std::int64_t extent : extents_) strides_.push_back(stride /= extent);
 }
 
-void CombinationTable::require_pattern(const Combination& pattern) const {
+void CombinationTable::require_pattern(std::span<const std::int32_t> pattern) const {
   require(pattern.size() == modes(), "a combination needs one entry for each of the ", modes(),
           " attributes, but has ", pattern.size());
   for (std::size_t mode = 0; mode < modes(); ++mode) {
@@ -52,7 +52,8 @@ std::int64_t CombinationTable::cell(const Combination& combination) const {
   return result;
 }
 
-std::int64_t CombinationTable::changed(std::int64_t cell, const Combination& pattern) const {
+std::int64_t CombinationTable::changed(std::int64_t cell,
+                                       std::span<const std::int32_t> pattern) const {
   require_pattern(pattern);
   for (std::size_t mode = 0; mode < modes(); ++mode) {
     if (pattern[mode] != any_value) cell += (pattern[mode] - value(cell, mode)) * strides_[mode];

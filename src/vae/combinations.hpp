@@ -37,7 +37,7 @@ class CombinationTable {
   /// Throws unless every attribute has a value.
   std::int64_t cell(const Combination& combination) const;
   /// The cell with its values replaced by those that the pattern fixes.
-  std::int64_t changed(std::int64_t cell, const Combination& pattern) const;
+  std::int64_t changed(std::int64_t cell, std::span<const std::int32_t> pattern) const;
   bool matches(std::int64_t cell, const Combination& pattern) const {
     return changed(cell, pattern) == cell;
   }
@@ -46,7 +46,7 @@ class CombinationTable {
   std::string describe(const Combination& pattern) const;
 
  private:
-  void require_pattern(const Combination& pattern) const;
+  void require_pattern(std::span<const std::int32_t> pattern) const;
 
   std::vector<Attribute> attributes_;
   std::vector<std::int64_t> extents_, strides_, first_values_;

@@ -24,6 +24,10 @@ class Frame {
   const Shape& picture() const { return picture_; }
   const Shape& padded() const { return padded_; }
   int depth() const { return depth_; }
+  /// How many pictures a trained network takes at once.
+  std::int64_t batch_size() const {
+    return std::clamp<std::int64_t>((3 << 17) / padded_.size(), 1, 256);
+  }
 
   /// [rows.size(), padded height, padded width, channels], in [0, 1].
   Tensor load(const ImageSet& images, std::span<const std::int64_t> rows) const;
@@ -47,8 +51,7 @@ inline Shape batch_of(std::int64_t count, const Shape& picture) {
 /// Calls visit(first, part) for consecutive parts of the items, each small enough for one batch.
 template <class Visit>
 void in_batches(std::span<const std::int64_t> items, const Frame& frame, const Visit& visit) {
-  const auto size =
-      static_cast<std::size_t>(std::clamp<std::int64_t>((3 << 17) / frame.padded().size(), 1, 256));
+  const auto size = static_cast<std::size_t>(frame.batch_size());
   for (std::size_t first = 0; first < items.size(); first += size) {
     visit(first, items.subspan(first, std::min(size, items.size() - first)));
   }

@@ -170,7 +170,11 @@ void save_vae(const std::string& path, const Vae& model) {
 }
 
 Vae load_vae(const std::string& path, const VaeNetworks& networks) {
-  return Vae(std::make_shared<detail::VaeState>(from_model_file(read_model_file(path), networks)));
+  return load_vae(read_model_file(path), networks);
+}
+
+Vae load_vae(const ModelFile& file, const VaeNetworks& networks) {
+  return Vae(std::make_shared<detail::VaeState>(from_model_file(file, networks)));
 }
 
 }  // namespace polyad

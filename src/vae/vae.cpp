@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "vae/design.hpp"
@@ -40,18 +41,28 @@ std::vector<std::int64_t> cells_of(const CombinationTable& table, const ImageSet
   return cells;
 }
 
-// Decodes `count` pictures, asking `inputs_for` for the decoder's input to each batch of them.
+// Fills `pixels` with pictures, asking `inputs_for` for the decoder's input to each batch of them.
 template <class Inputs>
-ImageSet render(const Autoencoder& network, std::int64_t count, const Inputs& inputs_for) {
-  require(count >= 0, "the count of pictures must not be negative, but is ", count);
+void render(const Autoencoder& network, std::span<std::uint8_t> pixels, const Inputs& inputs_for) {
   const NoGrad no_grad;
   const Frame& frame = network.frame();
-  const Shape shape = batch_of(count, frame.picture());
+  const std::int64_t size = frame.picture().size();
+  const std::int64_t count = std::ssize(pixels) / size;
+  require(count * size == std::ssize(pixels), pixels.size(),
+          " bytes are not whole pictures of shape ", frame.picture());
+  for (std::int64_t first = 0; first < count; first += frame.batch_size()) {
+    PoolVector<std::int64_t> rows(std::min(frame.batch_size(), count - first));
+    std::iota(rows.begin(), rows.end(), first);
+    frame.store(sigmoid(network.decode(inputs_for(rows))), pixels.subspan(first * size));
+  }
+}
+
+template <class Fill>
+ImageSet new_pictures(std::int64_t count, const Shape& picture, const Fill& fill) {
+  require(count >= 0, "the count of pictures must not be negative, but is ", count);
+  const Shape shape = batch_of(count, picture);
   std::vector<std::uint8_t> pixels(shape.size());
-  in_batches(all_rows(count), frame, [&](std::size_t first, std::span<const std::int64_t> rows) {
-    frame.store(sigmoid(network.decode(inputs_for(rows))),
-                std::span(pixels).subspan(first * frame.picture().size()));
-  });
+  fill(std::span(pixels));
   return {shape, std::move(pixels)};
 }
 
@@ -114,9 +125,16 @@ std::vector<CombinationReport> Vae::combinations() const {
 
 ImageSet Vae::sample(const Combination& combination, std::int64_t count, Rng& rng,
                      VaeSampling sampling) const {
+  return new_pictures(count, picture_shape(), [&](std::span<std::uint8_t> pixels) {
+    sample(combination, pixels, rng, sampling);
+  });
+}
+
+void Vae::sample(std::span<const std::int32_t> combination, std::span<std::uint8_t> pixels,
+                 Rng& rng, VaeSampling sampling) const {
   const Autoencoder& network = *state_->network;
   const CombinationTable& table = network.table();
-  return render(network, count, [&](std::span<const std::int64_t> rows) {
+  render(network, pixels, [&](std::span<const std::int64_t> rows) {
     PoolVector<std::int64_t> cells(rows.size());
     for (std::int64_t& cell : cells) cell = table.changed(rng.below(table.cells()), combination);
     const Tensor codes =
@@ -131,12 +149,22 @@ Tensor Vae::embed(const ImageSet& images, std::span<const Combination> labels) c
                          cells_of(network.table(), images, labels));
 }
 
-// A picture keeps its residual, which is its style, and gets the mean of another cell.
 ImageSet Vae::transfer(const ImageSet& images, std::span<const Combination> labels,
                        const Combination& target) const {
+  return new_pictures(images.count(), picture_shape(), [&](std::span<std::uint8_t> pixels) {
+    transfer(images, labels, target, pixels);
+  });
+}
+
+// A picture keeps its residual, which is its style, and gets the mean of another cell.
+void Vae::transfer(const ImageSet& images, std::span<const Combination> labels,
+                   const Combination& target, std::span<std::uint8_t> pixels) const {
+  const Shape shape = batch_of(images.count(), picture_shape());
+  require(std::ssize(pixels) == shape.size(), "pictures of shape ", shape, " need ", shape.size(),
+          " bytes, not ", pixels.size());
   const Autoencoder& network = *state_->network;
   const std::vector<std::int64_t> sources = cells_of(network.table(), images, labels);
-  return render(network, images.count(), [&](std::span<const std::int64_t> rows) {
+  render(network, pixels, [&](std::span<const std::int64_t> rows) {
     const Cells from = Cells(sources).subspan(rows.front(), rows.size());
     PoolVector<std::int64_t> to(from.begin(), from.end());
     for (std::int64_t& cell : to) cell = network.table().changed(cell, target);
@@ -163,12 +191,14 @@ ImageSet Vae::interpolate(const Combination& from, const Combination& to, std::i
   };
   const Rng style(rng.bits());
   const Tensor first = end_point(0, style), last = end_point(1, style);
-  return render(network, steps, [&](std::span<const std::int64_t> rows) {
+  const auto points = [&](std::span<const std::int64_t> rows) {
     const PoolVector<float> positions(rows.begin(), rows.end());
     const Tensor shares =
         tensor({std::ssize(rows), 1}, std::span(positions)) / static_cast<double>(steps - 1);
     return first + shares * (last - first);
-  });
+  };
+  return new_pictures(steps, picture_shape(),
+                      [&](std::span<std::uint8_t> pixels) { render(network, pixels, points); });
 }
 
 }  // namespace polyad

@@ -1,10 +1,6 @@
 // A warm training step must not call malloc, and must give the same weights on any thread count.
-#include <atomic>
-#include <cerrno>
-#include <cstdlib>
-
 #include "backend/kernels.hpp"
-#include "core/pool.hpp"
+#include "support/allocations.hpp"
 #include "vae/datasets.hpp"
 #include "vae/trainer.hpp"
 
@@ -43,38 +39,7 @@ TEST_CASE("One seed gives the same weights on 1, 2 and 5 threads", "[training]")
   }
 }
 
-// Defining these replaces the C library's for the whole process, OpenMP and OpenBLAS included.
-// The sanitizers bring their own, and turn the pool off.
-#if defined(__GLIBC__) && !defined(POLYAD_ADDRESS_SANITIZER)
-
-namespace {
-std::atomic<long> allocations = 0;
-}
-
-extern "C" {
-void* __libc_malloc(std::size_t bytes);
-void* __libc_calloc(std::size_t count, std::size_t bytes);
-void* __libc_realloc(void* memory, std::size_t bytes);
-void* __libc_memalign(std::size_t alignment, std::size_t bytes);
-
-void* malloc(std::size_t size) noexcept { return ++allocations, __libc_malloc(size); }
-void* calloc(std::size_t nmemb, std::size_t size) noexcept {
-  return ++allocations, __libc_calloc(nmemb, size);
-}
-void* realloc(void* ptr, std::size_t size) noexcept {
-  return ++allocations, __libc_realloc(ptr, size);
-}
-void* memalign(std::size_t alignment, std::size_t size) noexcept {
-  return ++allocations, __libc_memalign(alignment, size);
-}
-void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  return memalign(alignment, size);
-}
-int posix_memalign(void** memptr, std::size_t alignment, std::size_t size) noexcept {
-  *memptr = memalign(alignment, size);
-  return *memptr != nullptr ? 0 : ENOMEM;
-}
-}
+#ifdef POLYAD_COUNTS_ALLOCATIONS
 
 TEST_CASE("A warm training step never calls malloc", "[training]") {
   const LabelledImages data = draw_noise({100, 32, 32, 3}, 0);
@@ -84,9 +49,9 @@ TEST_CASE("A warm training step never calls malloc", "[training]") {
       release_cached_memory();
       Trainer trainer(data.images, data.labels, small_options(batch_norm));
       const auto allocations_in_epoch = [&] {
-        const long before = allocations;
-        for (int step = 0; step < trainer.steps_per_epoch(); ++step) trainer.step();
-        return allocations - before;
+        return allocations_in([&] {
+          for (int step = 0; step < trainer.steps_per_epoch(); ++step) trainer.step();
+        });
       };
       INFO(threads << " threads" << (batch_norm ? ", batch norm" : ""));
       CHECK(allocations_in_epoch() > 0);

@@ -97,13 +97,19 @@ std::vector<std::size_t> measurement_columns(const TableData& table, TableReport
   return indices;
 }
 
-Table table_of_tensor(const Tensor& values, const std::vector<std::string>& names) {
+Array array_of(const Tensor& values) {
   const ElementType type{values.dtype() == DType::i32 ? 'i' : 'f',
                          static_cast<std::int64_t>(byte_size(values.dtype()))};
-  const Bytes bytes{bytes_of(values), std::make_shared<const Tensor>(values.detach())};
-  TableData table = table_of_arrays({"tensor", {{bytes, type, values.shape()}}}, "the table");
+  return {
+      {bytes_of(values), std::make_shared<const Tensor>(values.detach())}, type, values.shape()};
+}
+
+}  // namespace
+
+Table whole_table(const Array& values, const std::vector<std::string>& names) {
+  TableData table = table_of_arrays({"tensor", {values}}, "the table");
   require(names.empty() || names.size() == table.columns.size(), "Table: ", names.size(),
-          " names for a tensor of shape ", values.shape());
+          " names for a tensor of shape ", values.shape);
   table.report.has_names = !names.empty();
   for (std::size_t c = 0; c < names.size(); ++c) table.columns[c].name = names[c];
   std::vector<std::size_t> every_column(table.columns.size());
@@ -111,8 +117,6 @@ Table table_of_tensor(const Tensor& values, const std::vector<std::string>& name
   const TableReport report = list_columns(table);
   return view_of(std::make_shared<const TableData>(std::move(table)), report, every_column);
 }
-
-}  // namespace
 
 std::vector<std::string> names_in(const TableReport& report) {
   std::vector<std::string> names;
@@ -157,7 +161,7 @@ Table choose_columns(TableData table, const TableOptions& options) {
 }
 
 Table::Table(const Tensor& values, const std::vector<std::string>& names)
-    : Table(table_of_tensor(values, names)) {}
+    : Table(whole_table(array_of(values), names)) {}
 
 Table::Table(std::shared_ptr<const detail::TableState> state) : state_(std::move(state)) {}
 

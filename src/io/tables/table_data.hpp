@@ -50,6 +50,8 @@ TableData parse_csv(const Bytes& file, const TableFormat& format, const std::str
 CodedTable parse_csv_text(const Bytes& file, const TableFormat& format, const std::string& source);
 
 TableData table_of_arrays(const ArrayFile& file, const std::string& source);
+/// Views every column of an array, under these names or none.
+Table whole_table(const Array& values, const std::vector<std::string>& names);
 
 /// Gives a reason to columns of numbers that are not measurements, such as ids and years.
 void mark_bookkeeping_columns(TableData& table);

@@ -1,0 +1,210 @@
+// Polyad's C99 API: draw and change pictures with a trained VAE, and fit and score Gaussian
+// mixtures.
+//
+//   polyad_vae* model;
+//   if (polyad_vae_load("model.safetensors", &model) != POLYAD_OK) puts(polyad_last_error());
+//
+// - A function that can fail returns a status, and polyad_last_error() then says why. None prints,
+//   exits or lets an exception out. A failed load or fit sets its handle to NULL.
+// - A model never changes, so many threads may use one at once. Only freeing it must wait for them.
+// - Results go into the caller's arrays. Strings belong to the model, and live as long as it does.
+// - Structs may grow at the end in later versions. Zero one, and set `size` to its sizeof:
+//   `polyad_fit_options options = {.size = sizeof options};`. A zero field means its default.
+#ifndef POLYAD_POLYAD_H
+#define POLYAD_POLYAD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "polyad/version.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Later versions may add codes. Treat any but POLYAD_OK as a failure.
+typedef enum polyad_status {
+  POLYAD_OK = 0,
+  POLYAD_FAILED = 1,         ///< For any reason but those below, such as a full disk.
+  POLYAD_BAD_INPUT = 2,      ///< A wrong argument, or a missing or damaged model.
+  POLYAD_OUT_OF_MEMORY = 3,  ///< The limit, the buffer or the machine has too little.
+  POLYAD_CANCELLED = 4       ///< The progress callback asked to stop.
+} polyad_status;
+
+/// The message of this thread's latest failure, in UTF-8. It lasts until the thread's next one.
+const char* polyad_last_error(void);
+/// The library's version, such as "0.1.0".
+const char* polyad_version(void);
+
+// ---- Process-wide settings. Change them while no other Polyad call is running.
+
+/// How many threads one call may use. 0, the default, is one for each CPU. A program that calls
+/// from many threads of its own should choose 1. Results do not depend on it.
+polyad_status polyad_set_threads(int count);
+
+/// Bounds the pool that holds all weights, activations and scratch space. 0 lifts the limit.
+polyad_status polyad_set_memory_limit(size_t bytes);
+/// Makes the pool use this buffer in place of the heap. It needs no alignment. To take it back,
+/// free every model, and then pass NULL and 0.
+polyad_status polyad_set_memory_buffer(void* buffer, size_t bytes);
+/// Gives up the memory that the pool keeps for reuse. Safe at any time.
+void polyad_release_cached_memory(void);
+
+typedef struct polyad_memory_use {
+  size_t size;
+  size_t live_bytes;  ///< In use now.
+  size_t peak_bytes;  ///< The most ever in use at once.
+  size_t held_bytes;  ///< In use or kept for reuse, with the pool's records: what a limit bounds.
+} polyad_memory_use;
+
+polyad_status polyad_get_memory_use(polyad_memory_use* use);
+
+// ---- VAEs
+//
+// Pictures are bytes of shape [count, height, width, channels]. A combination has one entry for
+// each attribute: the index of one of its values, or POLYAD_ANY_VALUE.
+
+typedef struct polyad_vae polyad_vae;
+
+#define POLYAD_ANY_VALUE (-1)
+
+/// Loads a file that `polyad vae train` wrote.
+polyad_status polyad_vae_load(const char* path, polyad_vae** model);
+/// The same from the file's bytes, which need no alignment and may be freed afterwards.
+polyad_status polyad_vae_load_memory(const void* bytes, size_t size, polyad_vae** model);
+/// NULL is allowed.
+void polyad_vae_free(polyad_vae* model);
+
+typedef struct polyad_attribute {  // Never grows, because it is used in arrays.
+  const char* name;
+  size_t value_count;
+  const char* const* values;
+} polyad_attribute;
+
+typedef struct polyad_vae_info {
+  size_t size;
+  size_t height, width, channels;
+  size_t picture_bytes;  ///< Their product.
+  size_t attribute_count;
+  const polyad_attribute* attributes;
+} polyad_vae_info;
+
+polyad_status polyad_vae_get_info(const polyad_vae* model, polyad_vae_info* info);
+
+/// Reads text such as "object=bag,colour=orange" into `combination`, which has room for `capacity`
+/// entries. Attributes that are not named get POLYAD_ANY_VALUE.
+polyad_status polyad_vae_parse_combination(const polyad_vae* model, const char* text,
+                                           int32_t* combination, size_t capacity);
+
+/// Draws `count` pictures into `pixels`, which has room for `capacity` bytes. Each picture gets
+/// random values where the combination has POLYAD_ANY_VALUE, or throughout if it is NULL.
+polyad_status polyad_vae_sample(const polyad_vae* model, const int32_t* combination, size_t count,
+                                uint64_t seed, uint8_t* pixels, size_t capacity);
+
+/// Redraws `count` pictures with the target's values; POLYAD_ANY_VALUE keeps an attribute as it is.
+/// `labels` has each picture's own combination. Where it has POLYAD_ANY_VALUE, or is NULL, the
+/// model infers them, which is slower. `pixels` has room for `capacity` bytes, and may equal
+/// `pictures`.
+polyad_status polyad_vae_transfer(const polyad_vae* model, const uint8_t* pictures, size_t count,
+                                  const int32_t* labels, const int32_t* target, uint8_t* pixels,
+                                  size_t capacity);
+
+// ---- Gaussian mixtures
+//
+// Rows are doubles of shape [count, columns], row after row. NaN marks a missing cell.
+
+typedef struct polyad_mixture polyad_mixture;
+
+/// With k components and n columns, the covariances have these shapes.
+enum {
+  POLYAD_COVARIANCE_AUTO = 0,      ///< For fitting: chosen by BIC.
+  POLYAD_COVARIANCE_FULL = 1,      ///< [k, n, n]
+  POLYAD_COVARIANCE_TIED = 2,      ///< [n, n]
+  POLYAD_COVARIANCE_DIAGONAL = 3,  ///< [k, n]
+  POLYAD_COVARIANCE_SPHERICAL = 4  ///< [k]
+};
+
+enum {
+  POLYAD_METHOD_AUTO = 0,     ///< Starts from moments and from k-means, EM, and split-merge moves.
+  POLYAD_METHOD_MOMENTS = 1,  ///< A start from moments, then EM.
+  POLYAD_METHOD_EM = 2        ///< Plain EM from one k-means start.
+};
+
+typedef struct polyad_fit_options {
+  size_t size;
+  size_t components;       ///< By default chosen by BIC,
+  size_t most_components;  ///< up to this many if it is given.
+  int32_t covariance;      ///< A POLYAD_COVARIANCE_ constant.
+  int32_t method;          ///< A POLYAD_METHOD_ constant.
+  int32_t restarts;        ///< By default 1.
+  int32_t iterations;      ///< The most of one run of EM. By default 2000.
+  uint64_t seed;
+  double tolerance;           ///< EM stops with less than this left to gain, in nats per row.
+  double regularization;      ///< No variance falls below this share of the columns' variances.
+  double anomaly_share;       ///< The share of the rows to call anomalies. By default 0.01.
+  const double* row_weights;  ///< [count]. A weight of 2 counts like two copies of a row.
+  const char* const* column_names;  ///< [columns]. `polyad gmm predict` matches tables by them.
+  /// Called on the fitting thread. `total` is 0 if unknown. Return 0 to go on, or else to cancel.
+  int (*progress)(void* context, const char* stage, int64_t done, int64_t total);
+  void* context;
+} polyad_fit_options;
+
+typedef struct polyad_fit_report {
+  size_t size;
+  double log_likelihood;  ///< The total over the rows.
+  double bic;
+  int64_t em_iterations;
+  int64_t converged;  ///< 1 or 0.
+  const char* notes;  ///< What a user should know, such as a constant column: one line for each.
+} polyad_fit_report;
+
+/// `options` and `report` may be NULL.
+polyad_status polyad_mixture_fit(const double* rows, size_t count, size_t columns,
+                                 const polyad_fit_options* options, polyad_mixture** model,
+                                 polyad_fit_report* report);
+
+polyad_status polyad_mixture_load(const char* path, polyad_mixture** model);
+polyad_status polyad_mixture_load_memory(const void* bytes, size_t size, polyad_mixture** model);
+/// An earlier file is replaced only once the new one is complete.
+polyad_status polyad_mixture_save(const polyad_mixture* model, const char* path);
+/// Sets `size` to the length of the file, and unless `bytes` is NULL, writes it there.
+polyad_status polyad_mixture_save_memory(const polyad_mixture* model, void* bytes, size_t capacity,
+                                         size_t* size);
+/// NULL is allowed.
+void polyad_mixture_free(polyad_mixture* model);
+
+typedef struct polyad_mixture_info {
+  size_t size;
+  size_t components, columns;
+  int64_t covariance;               ///< A POLYAD_COVARIANCE_ constant, never AUTO.
+  double anomaly_threshold;         ///< A row of a lower log density is an anomaly.
+  const double* weights;            ///< [components]
+  const double* means;              ///< [components, columns]
+  const double* covariances;        ///< In the shape of their type.
+  const char* const* column_names;  ///< [columns], or NULL if they have none.
+} polyad_mixture_info;
+
+polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixture_info* info);
+
+/// Where scoring puts its results. Leave NULL those that are not wanted.
+typedef struct polyad_scores {
+  size_t size;
+  double* log_densities;  ///< [count]
+  double* probabilities;  ///< [count, components]
+  int32_t* clusters;      ///< [count]: the most probable component.
+  int32_t* anomalies;     ///< [count]: 1 for an anomaly, else 0.
+} polyad_scores;
+
+/// `columns` must be the model's.
+polyad_status polyad_mixture_score(const polyad_mixture* model, const double* rows, size_t count,
+                                   size_t columns, const polyad_scores* scores);
+
+/// Draws rows [count, columns], and unless `clusters` is NULL, gives the component of each.
+polyad_status polyad_mixture_sample(const polyad_mixture* model, size_t count, size_t columns,
+                                    uint64_t seed, double* rows, int32_t* clusters);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,82 @@
+// What every function of the C API does at the boundary: it checks pointers and sizes, copes with
+// structs of other versions, and turns exceptions into statuses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "polyad/model_file.hpp"
+#include "polyad/polyad.h"
+
+namespace polyad::capi {
+
+/// Thrown when a caller's callback asks to stop.
+struct Cancelled {};
+
+/// Keeps the message of the exception being handled, and gives its status.
+polyad_status report_failure(const char* function) noexcept;
+
+template <class Body>
+polyad_status guarded(const char* function, const Body& body) noexcept {
+  try {
+    body();
+    return POLYAD_OK;
+  } catch (...) {
+    return report_failure(function);
+  }
+}
+
+template <class T>
+T* given(T* pointer, const char* name) {
+  require(pointer != nullptr, '`', name, "` is NULL");
+  return pointer;
+}
+
+/// Sets the handle to what `make` returns, or to null if that throws.
+template <class Handle, class Make>
+polyad_status create(const char* function, Handle** model, const Make& make) noexcept {
+  return guarded(function, [&] {
+    *given(model, "model") = nullptr;
+    *model = make();
+  });
+}
+
+/// count * width, if an array can be that long.
+std::size_t array_length(std::size_t count, std::size_t width, const char* name);
+
+/// The caller's array of [count, width] elements, which may be null only if it is empty.
+template <class T>
+std::span<T> array(T* start, std::size_t count, std::size_t width, const char* name) {
+  const std::size_t length = array_length(count, width, name);
+  return {length > 0 ? given(start, name) : start, length};
+}
+
+/// The `size` that starts a caller's struct, if it can be one.
+std::size_t struct_size(const void* theirs, const char* name);
+void read_struct(const void* theirs, void* ours, std::size_t our_size, const char* name);
+void write_struct(const void* ours, std::size_t our_size, void* theirs, const char* name);
+
+/// Fields that an older caller lacks are zero. Those that a newer one adds must be.
+template <class Struct>
+Struct read_struct(const Struct* theirs, const char* name) {
+  Struct ours{};
+  read_struct(theirs, &ours, sizeof ours, name);
+  return ours;
+}
+
+/// Fills the fields that the caller has, except `size`. Those that a newer one adds become zero.
+template <class Struct>
+void write_struct(const Struct& ours, Struct* theirs, const char* name) {
+  write_struct(&ours, sizeof ours, theirs, name);
+}
+
+ModelFile model_file_at(const char* path);
+ModelFile model_file_in(const void* bytes, std::size_t size);
+
+std::vector<const char*> c_strings(const std::vector<std::string>& strings);
+
+}  // namespace polyad::capi

@@ -1,0 +1,93 @@
+// The C API's fitter. A file of its own keeps it out of static programs that only score.
+#include <algorithm>
+#include <memory>
+
+#include "capi/mixture_handle.hpp"
+#include "core/pool.hpp"
+#include "io/tables/table_data.hpp"
+#include "mixture/mixture_file.hpp"
+
+using namespace polyad;
+using namespace polyad::capi;
+
+namespace {
+
+static_assert(static_cast<int>(FitMethod::automatic) == POLYAD_METHOD_AUTO &&
+              static_cast<int>(FitMethod::moments) == POLYAD_METHOD_MOMENTS &&
+              static_cast<int>(FitMethod::em) == POLYAD_METHOD_EM);
+
+std::int64_t as_count(std::size_t value, const char* name) {
+  require(value <= INT32_MAX, '`', name, "` is ", value, ", which is too many");
+  return static_cast<std::int64_t>(value);
+}
+
+FitOptions translate(const polyad_fit_options& asked, std::size_t count) {
+  require(asked.covariance >= 0 && asked.covariance <= POLYAD_COVARIANCE_SPHERICAL,
+          "`covariance` is ", asked.covariance, ", not a POLYAD_COVARIANCE_ constant");
+  require(asked.method >= 0 && asked.method <= POLYAD_METHOD_EM, "`method` is ", asked.method,
+          ", not a POLYAD_METHOD_ constant");
+  FitOptions options{.components = as_count(asked.components, "components"),
+                     .most_components = as_count(asked.most_components, "most_components"),
+                     .method = static_cast<FitMethod>(asked.method),
+                     .seed = asked.seed};
+  if (asked.covariance != 0) options.covariances = {static_cast<Covariance>(asked.covariance - 1)};
+  if (asked.restarts != 0) options.restarts = asked.restarts;
+  if (asked.iterations != 0) options.iterations = asked.iterations;
+  if (asked.tolerance != 0) options.tolerance = asked.tolerance;
+  if (asked.regularization != 0) options.regularization = asked.regularization;
+  if (asked.anomaly_share != 0) options.anomaly_share = asked.anomaly_share;
+  if (asked.row_weights != nullptr) {
+    const std::span weights(asked.row_weights, count);
+    options.row_weights = tensor({std::ssize(weights)}, weights);
+  }
+  if (asked.progress != nullptr) {
+    options.progress = [asked](const Progress& now) {
+      if (asked.progress(asked.context, std::string(now.stage).c_str(), now.done, now.total) != 0) {
+        throw Cancelled();
+      }
+    };
+  }
+  options.memory = std::min(options.memory, pool_capacity() / 4);
+  return options;
+}
+
+// The rows are not copied.
+Table table_of(const double* rows, std::size_t count, std::size_t columns,
+               const char* const* column_names) {
+  const std::span values = array(rows, count, columns, "rows");
+  require(!values.empty(), "a mixture cannot be fitted to ", count, " rows of ", columns,
+          " columns");
+  std::vector<std::string> names;
+  for (std::size_t c = 0; c < columns && column_names != nullptr; ++c) {
+    require(column_names[c] != nullptr, "`column_names[", c, "]` is NULL");
+    names.emplace_back(column_names[c]);
+  }
+  const Shape shape{static_cast<std::int64_t>(count), static_cast<std::int64_t>(columns)};
+  return whole_table({{as_text(values)}, {'f', sizeof(double)}, shape}, names);
+}
+
+}  // namespace
+
+polyad_status polyad_mixture_fit(const double* rows, size_t count, size_t columns,
+                                 const polyad_fit_options* options, polyad_mixture** model,
+                                 polyad_fit_report* report) {
+  return create(__func__, model, [&] {
+    const auto asked = options == nullptr ? polyad_fit_options{} : read_struct(options, "options");
+    if (report != nullptr) struct_size(report, "report");  // Before the long work.
+    const Table table = table_of(rows, count, columns, asked.column_names);
+    const MixtureFit fit = fit_mixture(table, translate(asked, count));
+
+    std::string notes;
+    for (const std::string& note : fit.notes) notes += note + '\n';
+    auto handle = std::make_unique<polyad_mixture>(mixture::to_model_file(fit), notes);
+    if (report != nullptr) {
+      write_struct({.log_likelihood = fit.log_likelihood,
+                    .bic = fit.bic,
+                    .em_iterations = fit.em_iterations,
+                    .converged = fit.converged ? 1 : 0,
+                    .notes = handle->notes.c_str()},
+                   report, "report");
+    }
+    return handle.release();
+  });
+}

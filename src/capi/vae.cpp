@@ -1,0 +1,118 @@
+// The C API's VAEs.
+#include "polyad/vae.hpp"
+
+#include <algorithm>
+
+#include "capi/boundary.hpp"
+#include "core/pool.hpp"
+#include "vae/frame.hpp"
+#include "vae/streams.hpp"
+
+using namespace polyad;
+using namespace polyad::capi;
+
+struct polyad_vae {
+  explicit polyad_vae(const ModelFile& file) : vae(load_vae(file)) {
+    for (const Attribute& attribute : vae.attributes()) {
+      values.push_back(c_strings(attribute.values));
+      attributes.push_back({attribute.name.c_str(), values.back().size(), values.back().data()});
+    }
+  }
+
+  std::size_t picture_bytes() const { return vae.picture_shape().size(); }
+
+  std::span<std::uint8_t> output(std::uint8_t* pixels, std::size_t count,
+                                 std::size_t capacity) const {
+    const std::span room = array(pixels, count, picture_bytes(), "pixels");
+    require(room.size() <= capacity, count, count == 1 ? " picture needs " : " pictures need ",
+            room.size(), " bytes, but the capacity is ", capacity);
+    return room;
+  }
+
+  Vae vae;
+  std::vector<std::vector<const char*>> values;
+  std::vector<polyad_attribute> attributes;
+};
+
+namespace {
+
+// Each picture's combination: as given, and inferred where that leaves a value open.
+std::vector<Combination> complete_labels(const Vae& vae, const ImageSet& images,
+                                         std::span<const std::int32_t> given) {
+  Labels known{vae.attributes()};
+  const std::size_t modes = known.attributes.size();
+  for (std::size_t at = 0; at < images.count() * modes; ++at) {
+    Attribute& attribute = known.attributes[at % modes];
+    const std::int32_t value = given.empty() ? any_value : given[at];
+    require(value >= any_value && value < std::ssize(attribute.values), "`labels[", at, "]` is ",
+            value, ", but the attribute '", attribute.name, "' has ", attribute.values.size(),
+            " values");
+    attribute.labels.push_back(value);
+  }
+  std::vector<Combination> labels = vae.label(images, known);
+  // An attribute that the model learned without labels is inferred even where one is known.
+  for (std::size_t at = 0; at < given.size(); ++at) {
+    if (given[at] != any_value) labels[at / modes][at % modes] = given[at];
+  }
+  return labels;
+}
+
+}  // namespace
+
+polyad_status polyad_vae_load(const char* path, polyad_vae** model) {
+  return create(__func__, model, [&] { return new polyad_vae(model_file_at(path)); });
+}
+
+polyad_status polyad_vae_load_memory(const void* bytes, size_t size, polyad_vae** model) {
+  return create(__func__, model, [&] { return new polyad_vae(model_file_in(bytes, size)); });
+}
+
+void polyad_vae_free(polyad_vae* model) { delete model; }
+
+polyad_status polyad_vae_get_info(const polyad_vae* model, polyad_vae_info* info) {
+  return guarded(__func__, [&] {
+    const Shape shape = given(model, "model")->vae.picture_shape();
+    write_struct({.height = static_cast<size_t>(shape[0]),
+                  .width = static_cast<size_t>(shape[1]),
+                  .channels = static_cast<size_t>(shape[2]),
+                  .picture_bytes = model->picture_bytes(),
+                  .attribute_count = model->attributes.size(),
+                  .attributes = model->attributes.data()},
+                 info, "info");
+  });
+}
+
+polyad_status polyad_vae_parse_combination(const polyad_vae* model, const char* text,
+                                           int32_t* combination, size_t capacity) {
+  return guarded(__func__, [&] {
+    const Combination values = given(model, "model")->vae.combination(given(text, "text"));
+    require(values.size() <= capacity, "the model has ", values.size(),
+            " attributes, but the capacity is ", capacity);
+    std::ranges::copy(values, given(combination, "combination"));
+  });
+}
+
+polyad_status polyad_vae_sample(const polyad_vae* model, const int32_t* combination, size_t count,
+                                uint64_t seed, uint8_t* pixels, size_t capacity) {
+  return guarded(__func__, [&] {
+    PoolVector<std::int32_t> values(given(model, "model")->attributes.size(), any_value);
+    if (combination != nullptr) std::copy_n(combination, values.size(), values.begin());
+    Rng rng = random_stream(seed, Stream::sample);  // That of `polyad vae sample`.
+    model->vae.sample(values, model->output(pixels, count, capacity), rng);
+  });
+}
+
+polyad_status polyad_vae_transfer(const polyad_vae* model, const uint8_t* pictures, size_t count,
+                                  const int32_t* labels, const int32_t* target, uint8_t* pixels,
+                                  size_t capacity) {
+  return guarded(__func__, [&] {
+    const Vae& vae = given(model, "model")->vae;
+    const std::size_t modes = model->attributes.size();
+    const std::span in = array(pictures, count, model->picture_bytes(), "pictures");
+    const std::span out = model->output(pixels, count, capacity);
+    const std::span wanted = array(target, 1, modes, "target");
+    const ImageSet images(batch_of(static_cast<std::int64_t>(count), vae.picture_shape()), in, {});
+    const std::span known = array(labels, labels == nullptr ? 0 : count, modes, "labels");
+    vae.transfer(images, complete_labels(vae, images, known), {wanted.begin(), wanted.end()}, out);
+  });
+}
