@@ -11,7 +11,7 @@ using Index = std::int64_t;
 
 /// A function of one element x, with up to two constants.
 struct Unary {
-  enum Kind {
+  enum class Kind {
     affine,       // first * x + second
     divide_by,    // x / first
     divide_into,  // first / x
@@ -30,6 +30,7 @@ struct Unary {
     sigmoid,
     softplus,
   };
+  using enum Kind;
   Kind kind;
   double first = 0;
   double second = 0;
