@@ -9,9 +9,12 @@ namespace polyad {
 
 using Index = std::int64_t;
 
+// clang takes these names to shadow the ops, and g++ 12 crashes on `using enum` in their place.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 /// A function of one element x, with up to two constants.
 struct Unary {
-  enum class Kind {
+  enum Kind {
     affine,       // first * x + second
     divide_by,    // x / first
     divide_into,  // first / x
@@ -30,11 +33,11 @@ struct Unary {
     sigmoid,
     softplus,
   };
-  using enum Kind;
   Kind kind;
   double first = 0;
   double second = 0;
 };
+#pragma GCC diagnostic pop
 
 /// `equal` gives 1 or 0. `gate` gives a where b is not 0, and elsewhere 0 even if a is not finite.
 enum class Binary { add, subtract, multiply, divide, maximum, minimum, equal, gate };
