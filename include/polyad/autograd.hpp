@@ -6,16 +6,17 @@
 //       inputs.add(0, 3 * square(*x) * grad);
 //     });
 //   }
+//
+// check_gradients() in inspect.hpp tests such an op.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "polyad/tensor.hpp"
 
@@ -61,14 +62,17 @@ struct Backward {
   static void operator delete(void* memory) noexcept;
 };
 
+/// Shows the result to the profiler and the NaN check, if they are on.
+void announce(const char* name, const Tensor& result, std::span<const Tensor> inputs);
 bool needs_record(std::span<const Tensor> inputs);
 Tensor attach(const char* name, const Tensor& result, std::span<const Tensor> inputs,
               std::unique_ptr<Backward> backward);
 
 }  // namespace detail
 
-/// Returns `result` as the output of op `name` (a string literal). During backward(), `backward`
-/// is called once, with the gradient of the result. Inputs may be undefined.
+/// Returns `result` as the output of op `name` (a string literal). Each backward pass calls
+/// `backward` once, with the gradient of the result; to_dot() runs such a pass too. Inputs may be
+/// undefined.
 template <std::invocable<const Tensor&, InputGradients&> Closure>
 Tensor record(const char* name, const Tensor& result, std::span<const Tensor> inputs,
               Closure backward) {
@@ -77,6 +81,7 @@ Tensor record(const char* name, const Tensor& result, std::span<const Tensor> in
     void run(const Tensor& grad, InputGradients& gradients) override { closure(grad, gradients); }
     Closure closure;
   };
+  detail::announce(name, result, inputs);
   if (!detail::needs_record(inputs)) return result;
   return detail::attach(name, result, inputs, std::make_unique<Holder>(std::move(backward)));
 }
@@ -86,11 +91,5 @@ Tensor record(const char* name, const Tensor& result, std::initializer_list<Tens
               Closure backward) {
   return record(name, result, std::span(inputs.begin(), inputs.size()), std::move(backward));
 }
-
-/// Compares the gradients of `function` with central differences, for every element of every f64
-/// input (i32 inputs are passed through). The function may return any shape, and must give the
-/// same result each time. Returns the largest error, relative to the largest gradient or to 1.
-double gradient_error(const std::function<Tensor(const std::vector<Tensor>&)>& function,
-                      const std::vector<Tensor>& inputs, double step = 1e-6);
 
 }  // namespace polyad

@@ -21,6 +21,8 @@ class ImageSet {
   /// Views pixels that `owner` keeps alive.
   ImageSet(const Shape& shape, std::span<const std::uint8_t> pixels,
            std::shared_ptr<const void> owner);
+  /// Rounds intensities from 0 to 1. Those outside are clipped, and NaN is black.
+  explicit ImageSet(const Tensor& intensities);
 
   const Shape& shape() const { return shape_; }
   std::int64_t count() const { return shape_[0]; }
@@ -30,6 +32,7 @@ class ImageSet {
 
   std::span<const std::uint8_t> pixels() const { return pixels_; }
   std::span<const std::uint8_t> picture(std::int64_t index) const;
+  Tensor to_tensor() const;  ///< f32 intensities from 0 to 1.
 
   std::string source;                ///< The file or folder that they were read from.
   std::vector<std::string> files;    ///< For a folder: each picture's path within it.
@@ -62,6 +65,9 @@ struct ImageOptions {
 /// Reads a folder of pictures (nested or not), one picture, an IDX file, or a u8 NPY or NPZ array
 /// of shape (N, H, W) or (N, H, W, C). The result has 1 or 3 channels.
 ImageSet read_images(const std::string& path, const ImageOptions& options = {});
+
+/// Writes the pictures side by side, `columns` to a row. 0 makes the sheet about square.
+void write_png(const std::string& path, const ImageSet& images, std::int64_t columns = 0);
 
 /// One way of labelling pictures, such as "colour".
 struct Attribute {

@@ -33,6 +33,11 @@ class Module {
   /// Copies the values in. Throws, with nothing changed, if a name or a shape does not match.
   void load_state(const NamedTensors& state);
 
+  /// The modules directly within this one, by name, in the order in which they were added.
+  std::vector<std::pair<std::string, std::shared_ptr<const Module>>> children() const;
+  /// Sizes and settings for people to read, such as "784 -> 10, relu". See summarize().
+  virtual std::string description() const { return {}; }
+
   /// Modules start in training mode. Batch norm and dropout behave differently outside it.
   void set_training(bool training);
   bool training() const { return training_; }
@@ -46,6 +51,11 @@ class Module {
   std::shared_ptr<Child> add_module(const std::string& name, std::shared_ptr<Child> child) {
     add_child(name, child);
     return child;
+  }
+  /// For a member such as `Linear& head = add_module("head", Linear(32, 10, rng));`.
+  template <std::derived_from<Module> Child>
+  Child& add_module(const std::string& name, Child child) {
+    return *add_module(name, std::make_shared<Child>(std::move(child)));
   }
 
  private:
@@ -101,6 +111,7 @@ class Reshape : public Layer {
  public:
   explicit Reshape(const Shape& sample_shape) : sample_shape_(sample_shape) {}
   Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
 
  private:
   Shape sample_shape_;
@@ -114,6 +125,7 @@ class Linear : public Layer {
   Linear(std::int64_t in, std::int64_t out, Rng& rng, Activation activation = {},
          Bias bias = Bias::learned);
   Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
 
  private:
   Tensor weight_, bias_;
@@ -125,6 +137,7 @@ class Embedding : public Layer {
  public:
   Embedding(std::int64_t count, std::int64_t width, Rng& rng, double deviation = 1);
   Tensor forward(const Tensor& indices) const override;
+  std::string description() const override;
 
  private:
   Tensor weight_;
@@ -136,6 +149,7 @@ class Conv2d : public Layer {
   Conv2d(std::int64_t in, std::int64_t out, Size2d kernel, Rng& rng,
          const ConvOptions& options = {}, Bias bias = Bias::learned);
   Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
 
  private:
   Tensor weight_, bias_;
@@ -148,6 +162,7 @@ class ConvTranspose2d : public Layer {
   ConvTranspose2d(std::int64_t in, std::int64_t out, Size2d kernel, Rng& rng,
                   const ConvOptions& options = {}, Bias bias = Bias::learned);
   Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
 
  private:
   Tensor weight_, bias_;
@@ -159,6 +174,7 @@ class BatchNorm : public Layer {
  public:
   explicit BatchNorm(std::int64_t channels, const BatchNormOptions& options = {});
   Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
 
  private:
   Tensor scale_, shift_, running_mean_, running_variance_;
@@ -171,6 +187,7 @@ class Dropout : public Layer {
  public:
   Dropout(double probability, Rng& rng);
   Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
 
  private:
   double probability_;
@@ -206,6 +223,7 @@ class CpLayer : public MultilinearLayer {
   CpLayer(const std::vector<std::int64_t>& extents, std::int64_t out, std::int64_t rank, Rng& rng,
           double deviation = 0.3);
   Tensor forward(std::span<const Tensor> inputs) const override;
+  std::string description() const override;
 
  private:
   std::vector<Tensor> factors_;
@@ -221,6 +239,7 @@ class TuckerLayer : public MultilinearLayer {
               const std::vector<std::int64_t>& ranks, std::int64_t out_rank, Rng& rng,
               double deviation = 0.3);
   Tensor forward(std::span<const Tensor> inputs) const override;
+  std::string description() const override;
 
  private:
   std::vector<Tensor> factors_;

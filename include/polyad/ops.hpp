@@ -1,4 +1,4 @@
-// Operations on tensors. Each has a gradient, unless it returns indices.
+// Operations on tensors. Each has a gradient, unless it returns indices or a mask.
 //
 // Operands share one dtype, and broadcast as in NumPy. A negative axis counts from the end.
 // Pictures are [batch, height, width, channels]. A wrong call throws InputError.
@@ -34,6 +34,16 @@ Tensor maximum(const Tensor& a, const Tensor& b);
 Tensor minimum(const Tensor& a, const Tensor& b);
 Tensor maximum(const Tensor& a, double b);
 Tensor minimum(const Tensor& a, double b);
+
+// Comparisons. Each gives a mask of 1 and 0 in the operands' dtype, or in f32 if that is i32.
+
+Tensor equal(const Tensor& a, const Tensor& b);
+Tensor operator<(const Tensor& a, const Tensor& b);
+Tensor operator>(const Tensor& a, const Tensor& b);
+Tensor operator<(const Tensor& a, double b);
+Tensor operator>(const Tensor& a, double b);
+Tensor operator<(double a, const Tensor& b);
+Tensor operator>(double a, const Tensor& b);
 
 // Functions of each element
 

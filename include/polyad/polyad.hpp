@@ -4,6 +4,7 @@
 #include "polyad/autograd.hpp"
 #include "polyad/error.hpp"
 #include "polyad/images.hpp"
+#include "polyad/inspect.hpp"
 #include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
 #include "polyad/moments.hpp"

@@ -37,6 +37,12 @@ struct TensorAccess;
 class Tensor {
  public:
   Tensor() = default;  ///< Undefined: stands for "no tensor", such as a missing bias.
+  // Out of line, because inlining the reference counts would swell every op.
+  ~Tensor();
+  Tensor(const Tensor& other) noexcept;
+  Tensor(Tensor&& other) noexcept = default;
+  Tensor& operator=(const Tensor& other) noexcept;
+  Tensor& operator=(Tensor&& other) noexcept;
 
   bool defined() const { return state_ != nullptr; }
   const Shape& shape() const;
@@ -105,6 +111,7 @@ Tensor full(const Shape& shape, double value, DType dtype = DType::f32);
 Tensor zeros(const Shape& shape, DType dtype = DType::f32);
 Tensor ones(const Shape& shape, DType dtype = DType::f32);
 Tensor eye(std::int64_t size, DType dtype = DType::f32);
+Tensor arange(std::int64_t count, DType dtype = DType::f32);  ///< 0, 1, ..., count - 1.
 
 /// For example `tensor({2, 2}, {1, 2, 3, 4})`.
 Tensor tensor(const Shape& shape, std::initializer_list<double> values, DType dtype = DType::f32);
@@ -116,9 +123,14 @@ Tensor tensor(const Shape& shape, std::span<const std::int32_t> values);
 Tensor rand(const Shape& shape, Rng& rng, DType dtype = DType::f32);   ///< Uniform on [0, 1).
 Tensor randn(const Shape& shape, Rng& rng, DType dtype = DType::f32);  ///< Standard normal.
 Tensor randn_like(const Tensor& other, Rng& rng);
+/// The i32 numbers below `count` in a random order, for gather().
+Tensor randperm(std::int64_t count, Rng& rng);
 
-/// Nested rows, with the middle of long axes left out.
+/// Nested rows, then the dtype, the shape and the op that made it. A large tensor has the middle of
+/// its long axes left out.
 std::string to_string(const Tensor& x);
 std::ostream& operator<<(std::ostream& stream, const Tensor& x);
+std::ostream& operator<<(std::ostream& stream, const Shape& shape);
+std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 }  // namespace polyad

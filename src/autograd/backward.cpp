@@ -2,6 +2,7 @@
 #include <queue>
 #include <utility>
 
+#include "autograd/checker.hpp"
 #include "autograd/graph.hpp"
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
@@ -23,6 +24,7 @@ void accumulate(Node& node, Tensor gradient) {
   walk.add_loop(gradient.size(), 1, 1);
   const Tensor total = overwritable(node.gradient);
   backend().map(node.dtype, Binary::add, walk, raw(node.gradient), raw(gradient), raw(total));
+  count_flops(gradient.size());
   node.gradient = total;
 }
 
@@ -45,6 +47,10 @@ class Frontier {
   }
 
   bool empty() const { return queue_.empty(); }
+  /// Whether the next node comes from this call of an op.
+  bool continues(const OpCall& call) const {
+    return call.name != nullptr && !empty() && queue_.top()->call.number == call.number;
+  }
   void push(NodePointer node) {
     if (node != nullptr && !node->is_leaf()) queue_.push(std::move(node));
   }
@@ -70,18 +76,31 @@ void run(Node& node, Frontier& frontier) {
   require(backward != nullptr, "backward: the graph behind this ", node.op,
           " was freed by an earlier backward(). Add the losses up, and call backward() once");
   for (const NodePointer& input : node.inputs) frontier.push(input);
-  try {
-    InputGradients inputs(node);
-    if (gradient.defined()) backward->run(gradient, inputs);
-  } catch (const InputError& error) {
-    reject("backward of ", node.op, ": ", error.what());
-  }
+  if (gradient.defined()) pass_back(node, *backward, gradient);
   gradient = {};
   for (const NodePointer& input : node.inputs) unshare_if_leaf(input);
   node.inputs.clear();
 }
 
+// An op that is made of others has several nodes, which the profiler sees as one piece of work.
+void run_next_op(Frontier& frontier) {
+  const NodePointer last = frontier.pop();
+  const WorkScope scope(Work::backward, last->caller());
+  report_shape(last->shape);
+  run(*last, frontier);
+  while (frontier.continues(last->call)) run(*frontier.pop(), frontier);
+}
+
 }  // namespace
+
+void detail::pass_back(Node& node, Backward& backward, const Tensor& gradient) {
+  try {
+    InputGradients inputs(node);
+    backward.run(gradient, inputs);
+  } catch (const InputError& error) {
+    reject("backward of ", node.op, ": ", error.what());
+  }
+}
 
 bool InputGradients::wanted(std::size_t input) const {
   require(input < node_->inputs.size(), "there is no input ", input, ", as the op has ",
@@ -96,7 +115,10 @@ void InputGradients::add(std::size_t input, Tensor gradient) {
           " is ", target.dtype, " ", target.shape, ", but its gradient is ", gradient.dtype(), " ",
           gradient.shape());
   if (gradient.requires_grad()) gradient = gradient.detach();
-  accumulate(target, std::move(gradient));
+  const Checker* const checker = active_checker;
+  if (checker == nullptr) return accumulate(target, std::move(gradient));
+  accumulate(target, gradient);
+  checker->check_gradient(*node_, input, gradient, target.gradient);
 }
 
 void Tensor::backward() const {
@@ -115,7 +137,7 @@ void Tensor::backward(const Tensor& gradient) const {
   frontier.push(root);
   accumulate(*root, gradient.detach());
   unshare_if_leaf(root);
-  while (!frontier.empty()) run(*frontier.pop(), frontier);
+  while (!frontier.empty()) run_next_op(frontier);
 }
 
 Tensor Tensor::set_requires_grad(bool required) {

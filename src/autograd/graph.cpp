@@ -5,12 +5,15 @@
 #include <atomic>
 #include <utility>
 
+#include "autograd/checker.hpp"
 #include "autograd/state.hpp"
 #include "core/fail.hpp"
 
 namespace polyad {
 
 using detail::TensorAccess;
+
+constinit std::atomic<const Checker*> active_checker = nullptr;
 
 namespace {
 
@@ -65,6 +68,12 @@ std::shared_ptr<Node> make_node(const Tensor& x) {
   return {node, destroy_node, PoolAllocator<Node>()};
 }
 
+void announce(const char* name, const Tensor& result, std::span<const Tensor> inputs) {
+  if (!is_watched() || name == nullptr || !result.defined()) return;
+  if (current_op().work == Work::forward) report_shape(result.shape());
+  if (const Checker* const checker = active_checker) checker->check_result(name, result, inputs);
+}
+
 bool needs_record(std::span<const Tensor> inputs) {
   return is_recording && std::ranges::any_of(inputs, &Tensor::requires_grad);
 }
@@ -76,6 +85,7 @@ Tensor attach(const char* name, const Tensor& result, std::span<const Tensor> in
   if (result.dtype() == DType::i32) return output;
   const std::shared_ptr<Node> node = make_node(result);
   node->op = name;
+  if (is_watched()) node->call = current_op();
   node->backward = std::move(backward);
   node->inputs.reserve(inputs.size());
   for (const Tensor& input : inputs) {

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "core/pool.hpp"
+#include "core/watch.hpp"
 #include "polyad/autograd.hpp"
 
 namespace polyad::detail {
@@ -20,12 +21,17 @@ struct Node {
   PoolVector<std::shared_ptr<Node>> inputs;  ///< Null where no gradient is wanted.
   std::unique_ptr<Backward> backward;        ///< Null for a leaf, and once it has run.
   Tensor gradient;                           ///< The sum of what has arrived so far.
+  OpCall call;  ///< That of the outermost op, which may have made other nodes too.
   Node* next_to_destroy = nullptr;
 
   bool is_leaf() const { return op == nullptr; }
+  const char* caller() const { return call.name != nullptr ? call.name : op; }
 };
 
 /// A leaf for a tensor like `x`. Destroying a long chain of nodes does not recurse.
 std::shared_ptr<Node> make_node(const Tensor& x);
+
+/// Runs the node's closure, which adds to the gradients of the node's inputs.
+void pass_back(Node& node, Backward& backward, const Tensor& gradient);
 
 }  // namespace polyad::detail

@@ -4,6 +4,7 @@
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 
 namespace polyad {
 
@@ -63,6 +64,11 @@ Tensor overwritable(const Tensor& gradient) {
   return is_sole_owner(gradient) ? gradient : empty_like(gradient);
 }
 
+Tensor::~Tensor() = default;
+Tensor::Tensor(const Tensor& other) noexcept = default;
+Tensor& Tensor::operator=(const Tensor& other) noexcept = default;
+Tensor& Tensor::operator=(Tensor&& other) noexcept = default;
+
 const Shape& Tensor::shape() const { return TensorAccess::state(*this).shape; }
 DType Tensor::dtype() const { return TensorAccess::state(*this).dtype; }
 std::int64_t Tensor::size() const { return TensorAccess::state(*this).size; }
@@ -78,6 +84,7 @@ void* Tensor::write(DType expected) {
 }
 
 void Tensor::assign(const Tensor& source) {
+  const OpScope scope("assign");
   require(shape() == source.shape(), "assign: shape ", source.shape(), " does not match ", shape());
   backend().convert(source.dtype(), dtype(), size(), raw(source), raw_for_update(*this));
 }
@@ -108,6 +115,7 @@ std::vector<double> Tensor::to_vector() const {
 Tensor Tensor::detach() const { return alias(*this, shape()); }
 
 Tensor Tensor::clone() const {
+  const OpScope scope("clone");
   Tensor result = empty_like(*this);
   result.assign(*this);
   return result;

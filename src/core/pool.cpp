@@ -13,6 +13,7 @@
 
 #include "core/fail.hpp"
 #include "core/region.hpp"
+#include "core/watch.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad {
@@ -197,7 +198,9 @@ Pool& pool() {
 
 void* pool_allocate(std::size_t bytes) {
   if (bytes > SIZE_MAX / 4) throw std::bad_alloc();
-  return pool().take(bytes) + 1;
+  void* const memory = pool().take(bytes) + 1;
+  count_allocation(bytes);
+  return memory;
 }
 
 void pool_free(void* memory) noexcept {

@@ -1,63 +1,143 @@
 // Checking gradients against finite differences.
 #include <algorithm>
 #include <cmath>
+#include <ostream>
+#include <utility>
 
 #include "autograd/state.hpp"
 #include "core/fail.hpp"
-#include "polyad/autograd.hpp"
-#include "polyad/ops.hpp"
+#include "inspect/trial_pass.hpp"
+#include "polyad/inspect.hpp"
 
 namespace polyad {
 namespace {
 
-template <class Loss>
-double central_difference(const Loss& loss, Tensor& input, std::int64_t element, double step) {
+using detail::TensorAccess;
+using Values = std::vector<double>;
+
+constexpr const char* tool = "check_gradients";
+
+// For a scope, every handle to each of the tensors sees a copy that requires a gradient.
+class StandIns {
+ public:
+  explicit StandIns(const std::vector<Tensor>& originals) : originals_(originals) {
+    for (const Tensor& original : originals)
+      others_.push_back(original.clone().set_requires_grad());
+    swap_all();
+  }
+  ~StandIns() { swap_all(); }
+  StandIns(const StandIns&) = delete;
+  StandIns& operator=(const StandIns&) = delete;
+
+ private:
+  void swap_all() {
+    for (std::size_t i = 0; i < originals_.size(); ++i)
+      std::swap(TensorAccess::state(originals_[i]), TensorAccess::state(others_[i]));
+  }
+
+  const std::vector<Tensor>& originals_;
+  std::vector<Tensor> others_;
+};
+
+void require_checkable(const std::vector<Tensor>& inputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    require(inputs[i].defined(), tool, ": input ", i, " is undefined");
+    require(inputs[i].dtype() == DType::f64, tool, ": input ", i, " is ", inputs[i].dtype(),
+            ", but finite differences need f64. See cast() and Module::convert_to()");
+    for (std::size_t earlier = 0; earlier < i; ++earlier) {
+      require(&TensorAccess::state(inputs[earlier]) != &TensorAccess::state(inputs[i]), tool,
+              ": inputs ", earlier, " and ", i, " are the same tensor");
+    }
+  }
+  require(std::ranges::any_of(inputs, &Tensor::size), tool, ": there is no element to check");
+}
+
+std::vector<Values> analytic_gradients(const std::vector<Tensor>& inputs, const Tensor& output,
+                                       const Tensor& weights) {
+  std::vector<Values> gradients;
+  for (const Tensor& input : inputs) gradients.emplace_back(input.size());
+  if (!output.requires_grad()) return gradients;
+  run_trial_pass(tool, output, weights, [&](const detail::Node& node, const Tensor& gradient) {
+    for (std::size_t i = 0; i < inputs.size() && gradient.defined(); ++i) {
+      if (TensorAccess::state(inputs[i]).node.get() == &node) gradients[i] = gradient.to_vector();
+    }
+  });
+  return gradients;
+}
+
+Values central_differences(Tensor input, const std::function<double()>& loss, double step) {
   const NoGrad no_grad;
-  const double original = input.values<double>()[element];
-  const auto loss_at = [&](double value) {
-    input.mutable_values<double>()[element] = value;
-    return loss().item();
-  };
-  const double slope = (loss_at(original + step) - loss_at(original - step)) / (2 * step);
-  input.mutable_values<double>()[element] = original;
-  return slope;
+  Values slopes = input.to_vector();
+  for (std::size_t element = 0; element < slopes.size(); ++element) {
+    const double original = slopes[element];
+    const auto loss_at = [&](double value) {
+      input.mutable_values<double>()[element] = value;
+      return loss();
+    };
+    slopes[element] = (loss_at(original + step) - loss_at(original - step)) / (2 * step);
+    input.mutable_values<double>()[element] = original;
+  }
+  return slopes;
+}
+
+// Errors count relative to the largest gradient, or to `scale` if that is larger.
+GradientCheck worst_element(const Values& analytic, const Values& numeric, double scale) {
+  for (const double slope : numeric) scale = std::max(scale, std::abs(slope));
+  GradientCheck worst{.error = -1};
+  for (std::int64_t i = 0; i < std::ssize(numeric); ++i) {
+    const double difference = std::abs(analytic[i] - numeric[i]);
+    const double error = std::isfinite(difference) ? difference / scale : HUGE_VAL;
+    if (error > worst.error)
+      worst = {.error = error, .element = i, .analytic = analytic[i], .numeric = numeric[i]};
+  }
+  return worst;
 }
 
 }  // namespace
 
-double gradient_error(const std::function<Tensor(const std::vector<Tensor>&)>& function,
-                      const std::vector<Tensor>& inputs, double step) {
-  require(step > 0, "gradient_error: the step must be positive, not ", step);
+GradientCheck check_gradients(const std::vector<Tensor>& inputs,
+                              const std::function<Tensor()>& function,
+                              const GradientCheckOptions& options) {
+  require(options.step > 0 && options.tolerance >= 0, tool, ": the step must be positive and the ",
+          "tolerance at least 0, not ", options.step, " and ", options.tolerance);
+  require(function != nullptr, tool, ": there is no function");
+  require_checkable(inputs);
   const WithGrad with_grad;
-  std::vector<Tensor> leaves;
-  for (const Tensor& input : inputs) {
-    require(input.dtype() != DType::f32,
-            "gradient_error: f32 is too coarse for finite differences. Use f64");
-    leaves.push_back(input.clone().set_requires_grad(input.dtype() == DType::f64));
-  }
-  require(std::ranges::any_of(leaves, &Tensor::requires_grad),
-          "gradient_error: there is no f64 input to check");
+  const StandIns stand_ins(inputs);
+  const Tensor output = function();
+  require(output.defined() && output.dtype() == DType::f64, tool,
+          ": the function must return an f64 tensor");
 
   // A random weighting of the outputs catches errors that would cancel in a plain sum.
-  const auto loss = [&] {
-    const Tensor output = cast(function(leaves), DType::f64);
-    Rng rng;
-    return sum(output * randn_like(output, rng));
-  };
-  if (const Tensor total = loss(); total.requires_grad()) total.backward();
+  Rng rng;
+  const Tensor weights =
+      output.size() == 1 ? ones(output.shape(), DType::f64) : randn_like(output, rng);
+  const auto loss = [&] { return sum(function() * weights).item(); };
+  // Gradients that are small beside these drown in the differences' own errors.
+  const double least_scale =
+      std::max(100 * options.step, 0.01 * std::sqrt(sum(square(output.detach())).item()));
 
-  double largest_error = 0;
-  double largest_gradient = 1;
-  for (Tensor& leaf : leaves) {
-    for (std::int64_t i = 0; leaf.requires_grad() && i < leaf.size(); ++i) {
-      const double numeric = central_difference(loss, leaf, i, step);
-      const double analytic = leaf.grad().defined() ? leaf.grad().values<double>()[i] : 0;
-      if (!std::isfinite(numeric - analytic)) return HUGE_VAL;
-      largest_error = std::max(largest_error, std::abs(numeric - analytic));
-      largest_gradient = std::max(largest_gradient, std::abs(numeric));
-    }
+  const std::vector<Values> analytic = analytic_gradients(inputs, output, weights);
+  GradientCheck worst{.error = -1};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    GradientCheck own =
+        worst_element(analytic[i], central_differences(inputs[i], loss, options.step), least_scale);
+    own.input = i;
+    if (own.error > worst.error) worst = own;
   }
-  return largest_error / largest_gradient;
+  worst.passed = worst.error <= options.tolerance;
+  return worst;
+}
+
+std::string to_string(const GradientCheck& check) {
+  if (check.passed) return join_text("the gradients agree, to a relative error of ", check.error);
+  return join_text("the gradients differ at element ", check.element, " of input ", check.input,
+                   ": backward gives ", check.analytic, ", finite differences ", check.numeric,
+                   " (a relative error of ", check.error, ")");
+}
+
+std::ostream& operator<<(std::ostream& stream, const GradientCheck& check) {
+  return stream << to_string(check);
 }
 
 }  // namespace polyad

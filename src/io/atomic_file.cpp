@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "io/descriptor.hpp"
 #include "io/file.hpp"
 
@@ -119,6 +120,7 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
+  const Stage stage("write and sync a file");
   write_all(descriptor_, buffer_, path_);
   buffer_.clear();
   if (target_.empty()) return;

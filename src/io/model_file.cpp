@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "core/watch.hpp"
 #include "io/array.hpp"
 #include "io/array_writer.hpp"
 #include "io/byte_order.hpp"
@@ -248,6 +249,7 @@ ModelFile parse_model_file(std::string_view bytes, const std::string& source) {
 }
 
 ModelFile read_model_file(const std::string& path) {
+  const Stage stage("read a model");
   return parse_model_file(read_file(path).view, display_name(path));
 }
 

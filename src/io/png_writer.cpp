@@ -1,4 +1,5 @@
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "io/array_writer.hpp"
 #include "io/file.hpp"
 #include "io/limits.hpp"
@@ -12,6 +13,7 @@ namespace polyad {
 
 std::string encode_png(std::int64_t height, std::int64_t width, std::int64_t channels,
                        std::span<const std::uint8_t> pixels) {
+  const Stage stage("encode a PNG");
   const Shape shape{height, width, channels};
   require(!pixels.empty() && channels <= 4 && shape.size() == std::ssize(pixels),
           "encode_png: ", pixels.size(), " bytes do not make a picture of shape ", shape);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "autograd/checker.hpp"
+#include "core/watch.hpp"
 #include "mixture/gaps.hpp"
 
 namespace polyad::mixture {
@@ -153,24 +155,47 @@ Posterior<T> expect(const Density& density, const Visit& visit) {
   return posterior;
 }
 
+enum class Steps { expectation, both };
+
+// The leading terms of a pass over the rows. What each missing cell adds is left out.
+void count_pass(const Rows& rows, const Gaussians& model, const Density& density, Steps steps) {
+  const Index count = model.count(), size = model.dimensions();
+  const Index triangle = size * (size + 3);
+  const Index per_step = !model.components.front().dense() ? 4 * count * size
+                         : density.shares_covariance()     ? triangle + 2 * count * size
+                                                           : count * triangle;
+  count_flops(rows.count(), (steps == Steps::both ? 2 : 1) * per_step + 7 * count);
+}
+
+double checked(const char* source, double likelihood) {
+  if (const Checker* const checker = active_checker)
+    checker->check_number(source, "the log-likelihood", likelihood);
+  return likelihood;
+}
+
 }  // namespace
 
 EmStep em_step(const Problem& problem, const Gaussians& model, Accuracy accuracy) {
+  const Stage stage("EM step");
   const Rows& rows = problem.rows;
   const Density density(model, rows.has_gaps());
   const Statistics statistics(model, density);
+  count_pass(rows, model, density, Steps::both);
   const bool narrow =
       accuracy == Accuracy::rough && rows.precision() == Precision::both && density.suits_f32();
   const Values sums = rows.sum(statistics.size(), [&](const Visit& visit) {
     if (narrow) return statistics.add(visit, expect<float>(density, visit));
     statistics.add(visit, expect<double>(density, visit));
   });
-  return {sums[0] / rows.weight() + density.offset(), statistics.maximize(sums, problem)};
+  return {checked("an EM step", sums[0] / rows.weight() + density.offset()),
+          statistics.maximize(sums, problem)};
 }
 
 Gaussians estimate(const Problem& problem, const Gaussians& model, const Labels& labels) {
+  const Stage stage("estimate from labels");
   const Density density(model, problem.rows.has_gaps());
   const Statistics statistics(model, density);
+  count_pass(problem.rows, model, density, Steps::both);
   const Values sums = problem.rows.sum(statistics.size(), [&](const Visit& visit) {
     const Posterior<double> posterior = density.evaluate<double>(visit.block, visit.workspace);
     std::fill_n(posterior.shares.data, model.count() * visit.block.width(), 0.0);
@@ -185,9 +210,11 @@ Gaussians estimate(const Problem& problem, const Gaussians& model, const Labels&
 }
 
 double log_likelihood(const Rows& rows, const Gaussians& model) {
+  const Stage stage("log-likelihood");
   const Density density(model, rows.has_gaps());
+  count_pass(rows, model, density, Steps::expectation);
   const Values sums = rows.sum(1, [&](const Visit& visit) { expect<double>(density, visit); });
-  return sums[0] / rows.weight() + density.offset();
+  return checked("a mixture", sums[0] / rows.weight() + density.offset());
 }
 
 }  // namespace polyad::mixture

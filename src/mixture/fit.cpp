@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "io/names.hpp"
 #include "mixture/anomalies.hpp"
 #include "mixture/fit_options.hpp"
@@ -274,6 +275,7 @@ class Fitter {
 }  // namespace mixture
 
 MixtureFit fit_mixture(const Table& table, const FitOptions& options) {
+  const Stage stage("fit a mixture");
   mixture::check_fit_options(options, table);
   return mixture::Fitter(table, options).run();
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/parallel.hpp"
+#include "core/watch.hpp"
 #include "mixture/survey.hpp"
 
 namespace polyad::mixture {
@@ -119,6 +120,7 @@ Limits fixed_limits(const Survey& survey, double share) {
 }
 
 Limits automatic_limits(const Survey& survey, const Rows& sample) {
+  const Stage stage("choose variance floors");
   Limits limits = fixed_limits(survey, usual_floor);
   limits.distrust_spikes = true;
   limits.row_weight = std::min(1.0, survey.weight / static_cast<double>(survey.rows));

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/watch.hpp"
+
 namespace polyad::mixture {
 namespace {
 
@@ -77,6 +79,7 @@ Values KMeans::measure(const Matrix& centers, Index sum_count, const Body& body)
   for (Index j = 0; j < centers.rows(); ++j) {
     lengths[j] = static_cast<float>(dot(pulls.row(j), centers.row(j)));
   }
+  count_flops(rows_->count(), centers.rows(), 2 * centers.columns() + 3);
   return rows_->sum(sum_count, [&](const Visit& visit) {
     const auto distances = visit.workspace.take_lines<float>(centers.rows(), visit.block.width());
     mixture_kernels<float>().combine(factors.data(), visit.block.lines<float>(), distances);
@@ -126,6 +129,7 @@ Matrix KMeans::seed(Index count, Rng& rng) const {
 }
 
 Labels KMeans::cluster(Index count, Rng& rng) const {
+  const Stage stage("k-means");
   const Index size = rows_->columns();
   Matrix centers = seed(count, rng);
   Matrix totals(count, size + 1);

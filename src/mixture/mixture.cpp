@@ -7,6 +7,7 @@
 #include "backend/linalg.hpp"
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
+#include "core/watch.hpp"
 #include "io/names.hpp"
 #include "mixture/anomalies.hpp"
 #include "polyad/ops.hpp"
@@ -96,6 +97,7 @@ struct Mixture::State {
 
   template <class T>
   void score(const Mixture& owner, std::span<const T> rows, const Outputs& out) const {
+    const Stage stage("score rows");
     const Index size = model.dimensions();
     const Index count = std::ssize(rows) / size;
     parallel_for((count + block_rows - 1) / block_rows, [&](Index index, int /*worker*/) {

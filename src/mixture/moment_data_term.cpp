@@ -4,6 +4,7 @@
 //   P_k = a P_(k-1) + (k - 1) b P_(k-2)      dP_d/da = d P_(d-1)      dP_d/db = C(d, 2) P_(d-2)
 #include <algorithm>
 
+#include "core/watch.hpp"
 #include "mixture/moment_terms.hpp"
 
 namespace polyad::mixture {
@@ -204,6 +205,9 @@ double DataMoment::add_term(const MomentPoint& point, MomentPoint& gradient,
                                                      : Spread::diagonal;
   const double factor = -2 / rows_->weight();
   const double order = options_.order;
+  // Each parameter meets each row in one multiply-add for the value, and one for the gradient.
+  count_flops(rows_->count(), point.means.rows(),
+              4 * (columns() + (spread == Spread::none ? 0 : spread_size) + options_.order));
   double term = shortcut ? add_third_order_shortcut(point, gradient) : 0;
   with_real_type(type_for(is_narrow()), [&]<class T>(T) {
     const Contraction<T> pass(point, options_, unit_, spread);

@@ -7,6 +7,7 @@
 //
 // Gradients are taken for component i alone and doubled, as the sum is symmetric.
 #include "core/parallel.hpp"
+#include "core/watch.hpp"
 #include "mixture/moment_terms.hpp"
 
 namespace polyad::mixture {
@@ -194,6 +195,7 @@ double add_dense_term(const MomentPoint& point, const MomentOptions& options,
 
 double add_model_term(const MomentPoint& point, const MomentOptions& options,
                       MomentPoint& gradient) {
+  const Stage stage("moments of the model");
   return point.dense ? add_dense_term(point, options, gradient)
                      : DiagonalTerm(point, options).add_to(gradient);
 }

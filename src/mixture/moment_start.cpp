@@ -6,6 +6,7 @@
 
 #include "autograd/state.hpp"
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "mixture/moment_terms.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/optim.hpp"
@@ -151,6 +152,7 @@ bool is_finite(const Component& component) {
 }  // namespace
 
 Gaussians fit_moments(const Problem& problem, const MomentPlan& plan, Rng& rng) {
+  const Stage stage("fit moments");
   const WithGrad with_grad;
   Variables variables(problem, plan, rng);
   const auto descend = [&](int iterations) {

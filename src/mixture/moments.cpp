@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "mixture/moment_terms.hpp"
 #include "polyad/autograd.hpp"
 #include "polyad/ops.hpp"
@@ -73,6 +74,7 @@ void check_options(const MomentOptions& options) {
 
 Tensor moment_loss(const DataMoment& data, const MixtureParameters& mixture, const Tensor& offsets,
                    const Tensor& rows) {
+  const OpScope scope("moment_objective");
   check_parameters(mixture, data.columns());
   const Tensor& weights = mixture.weights;
   const Tensor& means = mixture.means;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/watch.hpp"
+
 namespace polyad::mixture {
 namespace {
 
@@ -117,6 +119,7 @@ class Proposals {
 
 Solution split_and_merge(const Problem& problem, Solution solution, int patience,
                          const Judge& judge, Rng& rng) {
+  const Stage stage("split and merge");
   constexpr double least_gain = 1e-4;  // Less may be only the same maximum, climbed further.
   const Index count = solution.model.count();
   for (Index round = 0; count > 1 && round < 10 + 2 * count; ++round) {
@@ -135,6 +138,8 @@ Solution split_and_merge(const Problem& problem, Solution solution, int patience
 }
 
 Gaussians resized(const Problem& problem, Gaussians model, Index count, Rng& rng) {
+  if (model.count() == count) return model;
+  const Stage stage("change the count");
   while (model.count() != count) {
     const Assignment assignment(problem, model);
     Revision revision(model);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/parallel.hpp"
+#include "core/watch.hpp"
 
 namespace polyad::mixture {
 namespace {
@@ -22,6 +23,7 @@ Rows::Rows(Index count, Index columns, Precision precision)
     : count_(count), columns_(columns), precision_(precision) {}
 
 void Rows::hold(const std::function<void(Block&, Index, Index)>& load) {
+  const Stage stage("lay out rows");
   // One large allocation can lie on huge pages, which spares a pass its misses of the TLB.
   constexpr Index many_blocks = 16;
   const Index block_size = block_rows * (columns_ + 1);

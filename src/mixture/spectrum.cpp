@@ -4,9 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/watch.hpp"
+
 namespace polyad::mixture {
 
 Spectrum::Spectrum(const Problem& problem) {
+  const Stage stage("principal axes");
   constexpr Index most_columns = 800;
   const Index size = problem.rows.columns();
   if (size < 2 || size > most_columns) return;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/parallel.hpp"
+#include "core/watch.hpp"
 #include "mixture/cuts.hpp"
 
 namespace polyad::mixture {
@@ -65,6 +66,7 @@ Assignment::Assignment(const Problem& problem, const Gaussians& model)
 // Fits one Gaussian and then two to the rows. Whatever two gain there, the mixture gains at least.
 Split Assignment::split_rows(std::span<const WeightedRow> members, const Component& whole,
                              Rng& rng) const {
+  const Stage stage("try a split");
   if (members.size() < 2) return {};
   const Rows rows = problem_.rows.subset(members);
   const Problem local{rows, problem_.limits};

@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
+#include "core/watch.hpp"
 #include "io/names.hpp"
 
 namespace polyad::mixture {
@@ -98,6 +99,7 @@ void add_column(const Column& column, const std::string& name, Survey& survey) {
 
 Survey survey_table(const Table& table, std::span<const double> weights, Index sample_size,
                     Rng& rng) {
+  const Stage stage("survey the table");
   const Index tasks = std::clamp<Index>(table.rows() / (4 * block_rows), 1, 64);
   std::vector<Tally> tallies(tasks);
   std::vector<std::uint8_t> counts(table.rows());

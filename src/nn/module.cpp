@@ -67,6 +67,14 @@ void Module::load_state(const NamedTensors& state) {
   assign_by_name("load_state", state, this->state());
 }
 
+std::vector<std::pair<std::string, std::shared_ptr<const Module>>> Module::children() const {
+  std::vector<std::pair<std::string, std::shared_ptr<const Module>>> found;
+  for (const Entry& entry : entries_) {
+    if (entry.child != nullptr) found.emplace_back(entry.name, entry.child);
+  }
+  return found;
+}
+
 void Module::set_training(bool training) {
   training_ = training;
   for (const Entry& entry : entries_) {

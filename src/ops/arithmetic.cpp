@@ -8,6 +8,7 @@ namespace {
 Saved saved_if(bool needed, const Tensor& x) { return needed ? Saved(x) : Saved(); }
 
 Tensor affine(const char* op, const Tensor& x, double factor, double offset) {
+  const OpScope scope(op);
   require_real(op, {x});
   return record(op, map({Unary::affine, factor, offset}, x), {x},
                 [factor](const Tensor& grad, InputGradients& inputs) {
@@ -16,6 +17,7 @@ Tensor affine(const char* op, const Tensor& x, double factor, double offset) {
 }
 
 Tensor extremum(const char* op, Binary function, const Tensor& a, const Tensor& b) {
+  const OpScope scope(op);
   const Tensor result = map(op, function, a, b);
   return record(op, result, {a, b},
                 [op, a = Saved(a), b_shape = b.shape(), result = Saved(result)](
@@ -29,6 +31,7 @@ Tensor extremum(const char* op, Binary function, const Tensor& a, const Tensor& 
 }  // namespace
 
 Tensor operator+(const Tensor& a, const Tensor& b) {
+  const OpScope scope("add");
   const Tensor result = map("add", Binary::add, a, b);
   return record(
       "add", result, {a, b},
@@ -39,6 +42,7 @@ Tensor operator+(const Tensor& a, const Tensor& b) {
 }
 
 Tensor operator-(const Tensor& a, const Tensor& b) {
+  const OpScope scope("subtract");
   const Tensor result = map("subtract", Binary::subtract, a, b);
   return record(
       "subtract", result, {a, b},
@@ -49,6 +53,7 @@ Tensor operator-(const Tensor& a, const Tensor& b) {
 }
 
 Tensor operator*(const Tensor& a, const Tensor& b) {
+  const OpScope scope("multiply");
   const Tensor result = map("multiply", Binary::multiply, a, b);
   return record("multiply", result, {a, b},
                 [a_shape = a.shape(), b_shape = b.shape(), a = saved_if(b.requires_grad(), a),
@@ -59,6 +64,7 @@ Tensor operator*(const Tensor& a, const Tensor& b) {
 }
 
 Tensor operator/(const Tensor& a, const Tensor& b) {
+  const OpScope scope("divide");
   const Tensor result = map("divide", Binary::divide, a, b);
   return record("divide", result, {a, b},
                 [a_shape = a.shape(), b = Saved(b), result = saved_if(b.requires_grad(), result)](
@@ -77,11 +83,13 @@ Tensor minimum(const Tensor& a, const Tensor& b) {
 }
 
 Tensor maximum(const Tensor& a, double b) {
+  const OpScope scope("maximum");
   require_real("maximum", {a});
   return maximum(a, full({}, b, a.dtype()));
 }
 
 Tensor minimum(const Tensor& a, double b) {
+  const OpScope scope("minimum");
   require_real("minimum", {a});
   return minimum(a, full({}, b, a.dtype()));
 }
@@ -96,12 +104,14 @@ Tensor operator*(double a, const Tensor& b) { return b * a; }
 Tensor operator-(const Tensor& x) { return affine("negate", x, -1, -0.0); }
 
 Tensor operator/(const Tensor& a, double b) {
+  const OpScope scope("divide");
   require_real("divide", {a});
   return record("divide", map({Unary::divide_by, b}, a), {a},
                 [b](const Tensor& grad, InputGradients& inputs) { inputs.add(0, grad / b); });
 }
 
 Tensor operator/(double a, const Tensor& b) {
+  const OpScope scope("divide");
   require_real("divide", {b});
   const Tensor result = map({Unary::divide_into, a}, b);
   return record("divide", result, {b},

@@ -12,6 +12,7 @@ struct Moments {
 Moments batch_moments(const Tensor& x, const Channels& layout) {
   Moments moments{empty({layout.channels}, x.dtype()), empty({layout.channels}, x.dtype())};
   backend().channel_moments(layout, raw(x), raw(moments.mean), raw(moments.variance));
+  count_flops(4, x.size());
   return moments;
 }
 
@@ -28,6 +29,7 @@ void update_running(Moments& running, const Moments& batch, double rows, double 
 Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, Tensor running_mean,
                   Tensor running_variance, bool training, const BatchNormOptions& options) {
   constexpr const char* op = "batch_norm";
+  const OpScope scope(op);
   require_real(op, {x, scale, shift, running_mean, running_variance});
   require(x.rank() >= 2, op, ": the input has shape ", x.shape(), ", not [batch, ..., channels]");
   const Channels layout = as_channels(x);
@@ -54,6 +56,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, Ten
   backend().normalize(
       {layout, raw(used.mean), raw(inverse_deviation), raw(scale), raw(shift), slope}, raw(x),
       raw(y));
+  count_flops(5, x.size());
   return record(op, y, {x, scale, shift},
                 [=, mean = used.mean, x = Saved(x), scale = Saved(scale), shift = Saved(shift)](
                     const Tensor& grad, InputGradients& inputs) {
@@ -64,6 +67,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, Ten
                       {layout, raw(mean), raw(inverse_deviation), raw(*scale), raw(*shift), slope},
                       own_moments, raw(*x), raw(grad),
                       {raw(x_gradient), raw(scale_gradient), raw(shift_gradient)});
+                  count_flops(own_moments ? 14 : 10, grad.size());
                   inputs.add(0, std::move(x_gradient));
                   inputs.add(1, std::move(scale_gradient));
                   inputs.add(2, std::move(shift_gradient));

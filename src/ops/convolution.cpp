@@ -15,9 +15,15 @@ void require_operands(const char* op, const Tensor& x, const Tensor& weight, con
 
 Size2d kernel_of(const Tensor& weight) { return {weight.shape()[0], weight.shape()[1]}; }
 
+// Each of the three passes has one multiply-add for each weight at each position of the output.
+void count_pass(const Window& w) {
+  count_flops(2, w.batch, w.y.output, w.x.output, w.y.kernel, w.x.kernel, w.channels, w.features);
+}
+
 Tensor weight_gradient(const Window& window, const Tensor& image, const Tensor& output) {
   Tensor gradient = empty(weight_shape(window), window.dtype);
   backend().convolve_weight_gradient(window, raw(image), raw(output), raw(gradient));
+  count_pass(window);
   return gradient;
 }
 
@@ -44,6 +50,7 @@ Shape upsampled_shape(const Tensor& x, const Tensor& weight, const ConvOptions& 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
               const ConvOptions& options) {
   constexpr const char* op = "conv2d";
+  const OpScope scope(op);
   require_operands(op, x, weight, bias, 2, "[height, width, in, out]");
   require(options.output_padding.height == 0 && options.output_padding.width == 0, op,
           ": output padding is only for conv_transpose2d");
@@ -52,6 +59,7 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
   const Tensor y = empty(output_shape(window), x.dtype());
   const FusedEnding ending(op, bias, options.activation, y);
   backend().convolve(window, raw(x), raw(weight), ending.epilogue(), raw(y));
+  count_pass(window);
   return record(op, y, {x, weight, bias},
                 [window, ending, x = Saved(x), weight = Saved(weight)](const Tensor& grad,
                                                                        InputGradients& inputs) {
@@ -61,6 +69,7 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
                   Tensor x_gradient = empty_like(*x);
                   backend().convolve_adjoint(window, raw(passed), raw(*weight), {},
                                              raw(x_gradient));
+                  count_pass(window);
                   inputs.add(0, std::move(x_gradient));
                 });
 }
@@ -68,12 +77,14 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
 Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
                         const ConvOptions& options) {
   constexpr const char* op = "conv_transpose2d";
+  const OpScope scope(op);
   require_operands(op, x, weight, bias, 3, "[height, width, out, in]");
   const Tensor y = empty(upsampled_shape(x, weight, options), x.dtype());
   const Window window = window_over(op, x.dtype(), y.shape(), x.shape()[3], kernel_of(weight),
                                     options.stride, options.padding);
   const FusedEnding ending(op, bias, options.activation, y);
   backend().convolve_adjoint(window, raw(x), raw(weight), ending.epilogue(), raw(y));
+  count_pass(window);
   return record(op, y, {x, weight, bias},
                 [window, ending, x = Saved(x), weight = Saved(weight)](const Tensor& grad,
                                                                        InputGradients& inputs) {
@@ -82,6 +93,7 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
                   if (!inputs.wanted(0)) return;
                   Tensor x_gradient = empty_like(*x);
                   backend().convolve(window, raw(passed), raw(*weight), {}, raw(x_gradient));
+                  count_pass(window);
                   inputs.add(0, std::move(x_gradient));
                 });
 }

@@ -10,6 +10,7 @@ enum class Of { x, y };
 template <class Derivative>
 Tensor elementwise(const char* op, const Unary& function, const Tensor& x, Of argument,
                    Derivative derivative) {
+  const OpScope scope(op);
   require_real(op, {x});
   const Tensor y = map(function, x);
   return record(
@@ -20,6 +21,7 @@ Tensor elementwise(const char* op, const Unary& function, const Tensor& x, Of ar
 
 // Rectifiers touch a network's largest tensors, so their gradient is one kernel.
 Tensor rectify(const char* op, const Tensor& x, double slope) {
+  const OpScope scope(op);
   require_real(op, {x});
   const Tensor y = map({Unary::rectify, slope}, x);
   // y has x's sign unless the slope is negative, and the next layer keeps y anyway.
@@ -29,6 +31,7 @@ Tensor rectify(const char* op, const Tensor& x, double slope) {
         Tensor passed = overwritable(grad);
         backend().rectifier_gradient({grad.dtype(), grad.size(), 1}, slope, raw(*kept), raw(grad),
                                      raw(passed), nullptr);
+        count_flops(grad.size());
         inputs.add(0, std::move(passed));
       });
 }
@@ -48,6 +51,7 @@ Tensor sqrt(const Tensor& x) {
 }
 
 Tensor square(const Tensor& x) {
+  const OpScope scope("square");
   return record(
       "square", map("square", Binary::multiply, x, x), {x},
       [x = Saved(x)](const Tensor& grad, InputGradients& inputs) { inputs.add(0, 2 * grad * *x); });
@@ -88,6 +92,7 @@ Tensor softplus(const Tensor& x) {
 }
 
 Tensor clamp(const Tensor& x, double low, double high) {
+  const OpScope scope("clamp");
   require(low <= high, "clamp: the low bound ", low, " is not at most the high bound ", high);
   require_real("clamp", {x});
   return record("clamp", map({Unary::clamp, low, high}, x), {x},
@@ -102,6 +107,7 @@ Tensor leaky_relu(const Tensor& x, double slope) { return rectify("leaky_relu", 
 Tensor cast(const Tensor& x, DType dtype) {
   require_defined("cast", x);
   if (x.dtype() == dtype) return x;
+  const OpScope scope("cast");
   Tensor result = empty(x.shape(), dtype);
   result.assign(x);
   return record("cast", result, {x},
@@ -111,6 +117,7 @@ Tensor cast(const Tensor& x, DType dtype) {
 }
 
 Tensor dropout(const Tensor& x, double probability, Rng& rng) {
+  const OpScope scope("dropout");
   require_real("dropout", {x});
   require(probability >= 0 && probability <= 1,
           "dropout: the probability must be from 0 to 1, not ", probability);

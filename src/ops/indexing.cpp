@@ -23,6 +23,7 @@ void copy_range(const Tensor& from, Index from_start, const Tensor& to, Index to
 }  // namespace
 
 Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop) {
+  const OpScope scope("slice");
   axis = checked_axis("slice", x, axis);
   require(0 <= start && start <= stop && stop <= x.shape()[axis], "slice: [", start, ", ", stop,
           ") is not a range along axis ", axis, " of shape ", x.shape());
@@ -37,6 +38,7 @@ Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop) {
 }
 
 Tensor chunk(const Tensor& x, std::int64_t index, std::int64_t count, int axis) {
+  const OpScope scope("chunk");
   axis = checked_axis("split", x, axis);
   const Index extent = x.shape()[axis];
   require(count > 0 && extent % count == 0, "split: axis ", axis, " of shape ", x.shape(),
@@ -46,6 +48,7 @@ Tensor chunk(const Tensor& x, std::int64_t index, std::int64_t count, int axis) 
 }
 
 Tensor concatenate(std::span<const Tensor> parts, int axis) {
+  const OpScope scope("concatenate");
   require(!parts.empty(), "concatenate: there is nothing to join");
   const Tensor& first = parts.front();
   axis = checked_axis("concatenate", first, axis);
@@ -77,6 +80,7 @@ Tensor concatenate(std::initializer_list<Tensor> parts, int axis) {
 }
 
 Tensor gather(const Tensor& x, const Tensor& indices, int axis) {
+  const OpScope scope("gather");
   axis = checked_axis("gather", x, axis);
   const Axis around = around_axis(x.shape(), axis);
   require_indices("gather", indices, around.length);
@@ -96,6 +100,7 @@ Tensor gather(const Tensor& x, const Tensor& indices, int axis) {
 }
 
 Tensor one_hot(const Tensor& indices, std::int64_t classes, DType dtype) {
+  const OpScope scope("one_hot");
   require(classes > 0, "one_hot: the number of classes must be positive, not ", classes);
   require_indices("one_hot", indices, classes);
   Tensor result = zeros(joined(indices.shape(), {classes}), dtype);

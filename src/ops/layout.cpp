@@ -26,6 +26,7 @@ Shape fill_in_free_extent(Shape shape, const Tensor& x) {
 }  // namespace
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
+  const OpScope scope("reshape");
   require_defined("reshape", x);
   return record("reshape", alias(x, fill_in_free_extent(shape, x)), {x},
                 [original = x.shape()](const Tensor& grad, InputGradients& inputs) {
@@ -34,6 +35,7 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
 }
 
 Tensor permute(const Tensor& x, std::span<const int> order) {
+  const OpScope scope("permute");
   require_defined("permute", x);
   require(std::ssize(order) == x.rank(), "permute: shape ", x.shape(), " has ", x.rank(),
           " axes, but the order names ", order.size());
@@ -66,6 +68,7 @@ Tensor permute(const Tensor& x, std::initializer_list<int> order) {
 }
 
 Tensor transpose(const Tensor& x, int first, int second) {
+  const OpScope scope("transpose");
   AxisOrder order;
   std::iota(order.begin(), order.end(), 0);
   std::swap(order.at(checked_axis("transpose", x, first)),
@@ -74,6 +77,7 @@ Tensor transpose(const Tensor& x, int first, int second) {
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
+  const OpScope scope("broadcast_to");
   require_defined("broadcast_to", x);
   require(broadcast_shapes("broadcast_to", x.shape(), shape) == shape, "broadcast_to: shape ",
           x.shape(), " cannot become ", shape);

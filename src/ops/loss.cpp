@@ -26,16 +26,19 @@ void require_same_shape(const char* op, const Tensor& a, const Tensor& b) {
 }  // namespace
 
 Tensor squared_error(const Tensor& prediction, const Tensor& target, Reduction reduction) {
+  const OpScope scope("squared_error");
   require_same_shape("squared_error", prediction, target);
   return reduce_terms(square(prediction - target), reduction);
 }
 
 Tensor bce_with_logits(const Tensor& logits, const Tensor& target, Reduction reduction) {
+  const OpScope scope("bce_with_logits");
   require_same_shape("bce_with_logits", logits, target);
   const double factor = factor_for(reduction, logits.shape());
   const Tensor loss = empty({}, logits.dtype());
   backend().bernoulli_loss(logits.dtype(), logits.size(), factor, raw(logits), raw(target),
                            raw(loss));
+  count_flops(4, logits.size());
   return record("bce_with_logits", loss, {logits, target},
                 [factor, logits = Saved(logits), target = Saved(target)](const Tensor& grad,
                                                                          InputGradients& inputs) {
@@ -45,12 +48,14 @@ Tensor bce_with_logits(const Tensor& logits, const Tensor& target, Reduction red
                   Tensor gradient = empty_like(*logits);
                   backend().bernoulli_gradient(grad.dtype(), gradient.size(), weight, raw(*logits),
                                                raw(*target), raw(gradient));
+                  count_flops(3, gradient.size());
                   inputs.add(0, std::move(gradient));
                 });
 }
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& target, Reduction reduction) {
   constexpr const char* op = "cross_entropy";
+  const OpScope scope(op);
   require_real(op, {logits});
   require_defined(op, target);
   require(logits.rank() == 2 && logits.shape()[1] > 0, op, ": the logits have shape ",
@@ -72,6 +77,7 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target, Reduction reduc
 Tensor gaussian_kl(const Tensor& mean, const Tensor& log_var, const Tensor& prior_mean,
                    Reduction reduction) {
   constexpr const char* op = "gaussian_kl";
+  const OpScope scope(op);
   require_same_shape(op, mean, log_var);
   require_real(op, {mean}, prior_mean);
   if (prior_mean.defined()) {

@@ -23,52 +23,61 @@ Tensor product(const Tensor& a, const Tensor& b, Transpose transpose) {
                   raw(result),
                   columns},
                  {a.shape()[0], rows * depth, depth * columns, rows * columns});
+  count_flops(2, result.size(), depth);
   return result;
 }
 
-// Keeps, of each factor of a product, what the other's gradient needs.
-class SavedFactors {
+// Two tensors seen as stacks of matrices, and the way back through their product.
+class Factors {
  public:
-  SavedFactors(const Tensor& a, const Tensor& b)
-      : a_(b.requires_grad() ? Saved(a) : Saved()), b_(a.requires_grad() ? Saved(b) : Saved()) {}
+  // Of each factor it keeps only what the other's gradient needs.
+  Factors(const Tensor& a, const Tensor& b, const Shape& a_stack, const Shape& b_stack)
+      : a_shape_(a.shape()),
+        b_shape_(b.shape()),
+        stack_{a_stack[0], a_stack[1], b_stack[2]},
+        a_(b.requires_grad() ? Saved(alias(a, a_stack)) : Saved()),
+        b_(a.requires_grad() ? Saved(alias(b, b_stack)) : Saved()) {}
 
   void backward(const Tensor& grad, InputGradients& inputs) const {
-    if (inputs.wanted(0)) inputs.add(0, product(grad, *b_, Transpose::right));
-    if (inputs.wanted(1)) inputs.add(1, product(*a_, grad, Transpose::left));
+    const Tensor stacked = alias(grad, stack_);
+    if (inputs.wanted(0)) inputs.add(0, alias(product(stacked, *b_, Transpose::right), a_shape_));
+    if (inputs.wanted(1)) inputs.add(1, alias(product(*a_, stacked, Transpose::left), b_shape_));
   }
 
  private:
+  Shape a_shape_, b_shape_, stack_;
   Saved a_, b_;
 };
 
-Tensor batched_product(const Tensor& a, const Tensor& b) {
-  return record("matmul", product(a, b, Transpose::neither), {a, b},
-                [factors = SavedFactors(a, b)](const Tensor& grad, InputGradients& inputs) {
-                  factors.backward(grad, inputs);
-                });
+Tensor stacked_product(const Tensor& a, const Tensor& b, const Shape& a_stack, const Shape& b_stack,
+                       const Shape& shape) {
+  const Tensor result = product(alias(a, a_stack), alias(b, b_stack), Transpose::neither);
+  return record(
+      "matmul", alias(result, shape), {a, b},
+      [factors = Factors(a, b, a_stack, b_stack)](const Tensor& grad, InputGradients& inputs) {
+        factors.backward(grad, inputs);
+      });
 }
 
 // With one matrix on the right, the rows of a whole batch make a single, larger product.
-Tensor stacked_rows(const Tensor& x) { return reshape(x, {1, as_channels(x).rows, x.shape()[-1]}); }
+Shape stacked_rows(const Tensor& x) { return {1, as_channels(x).rows, x.shape()[-1]}; }
 
 Tensor spread_over(const Shape& batch, const Tensor& x) {
-  const Shape matrix = sub_shape(x.shape(), x.rank() - 2, x.rank());
-  const Shape whole = joined(batch, matrix);
-  return reshape(x.size() == whole.size() ? x : broadcast_to(x, whole),
-                 joined({batch.size()}, matrix));
+  const Shape whole = joined(batch, sub_shape(x.shape(), x.rank() - 2, x.rank()));
+  return x.size() == whole.size() ? x : broadcast_to(x, whole);
 }
 
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
+  const OpScope scope("matmul");
   require_real("matmul", {a, b});
   require(a.rank() > 0 && b.rank() > 0 && a.shape()[-1] == b.shape()[b.rank() > 1 ? -2 : 0],
           "matmul: shapes ", a.shape(), " and ", b.shape(), " do not multiply");
   if (b.rank() <= 2) {
     const Shape columns = sub_shape(b.shape(), 1, b.rank());
-    const Tensor result =
-        batched_product(stacked_rows(a), reshape(b, {1, b.shape()[0], columns.size()}));
-    return reshape(result, joined(sub_shape(a.shape(), 0, a.rank() - 1), columns));
+    return stacked_product(a, b, stacked_rows(a), {1, b.shape()[0], columns.size()},
+                           joined(sub_shape(a.shape(), 0, a.rank() - 1), columns));
   }
   // A lone matrix on the left is moved to the right, rather than copied for each of the batch.
   if (a.rank() == 1) return matmul(transpose(b), a);
@@ -78,27 +87,27 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   require(common.has_value(), "matmul: the batch axes of shapes ", a.shape(), " and ", b.shape(),
           " do not broadcast");
   const Shape& batch = *common;
-  const Shape matrix{a.shape()[-2], b.shape()[-1]};
-  return reshape(batched_product(spread_over(batch, a), spread_over(batch, b)),
-                 joined(batch, matrix));
+  const Index rows = a.shape()[-2], depth = a.shape()[-1], columns = b.shape()[-1];
+  return stacked_product(spread_over(batch, a), spread_over(batch, b), {batch.size(), rows, depth},
+                         {batch.size(), depth, columns}, joined(batch, {rows, columns}));
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activation activation) {
+  const OpScope scope("linear");
   require_real("linear", {x, weight}, bias);
   require(x.rank() > 0 && weight.rank() == 2 && x.shape()[-1] == weight.shape()[0],
           "linear: input ", x.shape(), " does not fit weight ", weight.shape(),
           ", which is [in, out]");
-  const Tensor rows = stacked_rows(x);
-  const Tensor matrix = stacked_rows(weight);
-  const Tensor result = product(rows, matrix, Transpose::neither);
-  const FusedEnding ending("linear", bias, activation, result);
-  backend().apply_epilogue(as_channels(result), ending.epilogue(), raw(result));
-  const Tensor y = record(
-      "linear", result, {rows, matrix, bias},
-      [ending, factors = SavedFactors(rows, matrix)](const Tensor& grad, InputGradients& inputs) {
-        factors.backward(ending.backward(grad, inputs), inputs);
-      });
-  return reshape(y, with_extent(x.shape(), -1, weight.shape()[1]));
+  const Shape rows = stacked_rows(x), matrix = stacked_rows(weight);
+  const Tensor y = alias(product(alias(x, rows), alias(weight, matrix), Transpose::neither),
+                         with_extent(x.shape(), -1, weight.shape()[1]));
+  const FusedEnding ending("linear", bias, activation, y);
+  backend().apply_epilogue(as_channels(y), ending.epilogue(), raw(y));
+  return record("linear", y, {x, weight, bias},
+                [ending, factors = Factors(x, weight, rows, matrix)](const Tensor& grad,
+                                                                     InputGradients& inputs) {
+                  factors.backward(ending.backward(grad, inputs), inputs);
+                });
 }
 
 }  // namespace polyad

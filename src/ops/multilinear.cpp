@@ -31,6 +31,7 @@ void require_matrices(const char* op, const Tensor& a, const Tensor& b) {
 }  // namespace
 
 Tensor mode_product(const Tensor& x, const Tensor& factor, int mode) {
+  const OpScope scope("mode_product");
   require_real("mode_product", {x, factor});
   mode = checked_axis("mode_product", x, mode);
   require((factor.rank() == 1 || factor.rank() == 2) && factor.shape()[-1] == x.shape()[mode],
@@ -46,12 +47,14 @@ Tensor mode_product(const Tensor& x, const Tensor& factor, int mode) {
 }
 
 Tensor unfold(const Tensor& x, int mode) {
+  const OpScope scope("unfold");
   mode = checked_axis("unfold", x, mode);
   const auto order = unfolding_order(x.rank(), mode);
   return reshape(permute(x, std::span(order).first(x.rank())), unfolded_shape(x.shape(), mode));
 }
 
 Tensor fold(const Tensor& matrix, int mode, const Shape& shape) {
+  const OpScope scope("fold");
   require_defined("fold", matrix);
   require(mode >= -shape.rank() && mode < shape.rank(), "fold: shape ", shape, " has no axis ",
           mode);
@@ -69,6 +72,7 @@ Tensor fold(const Tensor& matrix, int mode, const Shape& shape) {
 }
 
 Tensor kronecker(const Tensor& a, const Tensor& b) {
+  const OpScope scope("kronecker");
   require_matrices("kronecker", a, b);
   const Shape& left = a.shape();
   const Shape& right = b.shape();
@@ -78,6 +82,7 @@ Tensor kronecker(const Tensor& a, const Tensor& b) {
 }
 
 Tensor khatri_rao(const Tensor& a, const Tensor& b) {
+  const OpScope scope("khatri_rao");
   require_matrices("khatri_rao", a, b);
   const Index columns = a.shape()[1];
   require(b.shape()[1] == columns, "khatri_rao: shapes ", a.shape(), " and ", b.shape(),

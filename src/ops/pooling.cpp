@@ -7,6 +7,7 @@ namespace {
 
 Tensor pool(const char* op, Pooling pooling, const Tensor& x, Size2d size, Size2d stride,
             Size2d padding) {
+  const OpScope scope(op);
   require_real(op, {x});
   require_pictures(op, x);
   if (stride.height == 0) stride.height = size.height;
@@ -17,11 +18,13 @@ Tensor pool(const char* op, Pooling pooling, const Tensor& x, Size2d size, Size2
           size.width);
   const Tensor y = empty(output_shape(window), x.dtype());
   backend().pool(window, pooling, raw(x), raw(y));
+  count_flops(y.size(), size.height, size.width);
   return record(op, y, {x},
                 [window, pooling, x = pooling == Pooling::max ? Saved(x) : Saved()](
                     const Tensor& grad, InputGradients& inputs) {
                   Tensor x_gradient = empty(image_shape(window), window.dtype);
                   backend().pool_gradient(window, pooling, raw(*x), raw(grad), raw(x_gradient));
+                  count_flops(grad.size(), window.y.kernel, window.x.kernel);
                   inputs.add(0, std::move(x_gradient));
                 });
 }

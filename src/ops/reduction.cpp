@@ -6,45 +6,74 @@
 namespace polyad {
 namespace {
 
-Tensor flatten(const char* op, const Tensor& x) {
-  require_real(op, {x});
-  return reshape(x, {x.size()});
-}
-
-// The result keeps the axis, with an extent of 1.
-Tensor reduce(const char* op, Reducer reducer, const Tensor& x, int axis) {
-  require_real(op, {x});
-  const Axis around = around_axis(x.shape(), checked_axis(op, x, axis));
-  require(reducer == Reducer::sum || around.length > 0, op, ": axis ", axis, " of shape ",
-          x.shape(), " is empty");
-  Tensor result = empty(with_extent(x.shape(), axis, 1), x.dtype());
-  backend().reduce(x.dtype(), reducer, around, raw(x), raw(result));
-  return result;
-}
+// What a reduction works along, and the shape of its result.
+struct Collapse {
+  Axis around;
+  Shape kept;  // With an extent of 1 for each axis that is reduced, so that it broadcasts back.
+  Shape result;
+};
 
 Shape without_axis(const Shape& shape, int axis) {
-  if (axis < 0) axis += shape.rank();
   return joined(sub_shape(shape, 0, axis), sub_shape(shape, axis + 1, shape.rank()));
 }
 
-Tensor drop_axis_unless(bool keep_axis, const Tensor& x, int axis) {
-  return keep_axis ? x : reshape(x, without_axis(x.shape(), axis));
+Collapse along(const char* op, const Tensor& x, int axis, bool keep_axis) {
+  require_real(op, {x});
+  axis = checked_axis(op, x, axis);
+  const Shape kept = with_extent(x.shape(), axis, 1);
+  return {around_axis(x.shape(), axis), kept, keep_axis ? kept : without_axis(x.shape(), axis)};
 }
 
-Tensor extreme(const char* op, Reducer reducer, const Tensor& x, int axis) {
-  const Tensor result = reduce(op, reducer, x, axis);
+Collapse everything(const char* op, const Tensor& x) {
+  require_real(op, {x});
+  return {{1, x.size(), 1}, {}, {}};
+}
+
+// The result has the kept shape.
+Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const Collapse& collapse) {
+  require(reducer == Reducer::sum || collapse.around.length > 0, op, ": shape ", x.shape(),
+          " is empty along the axis to reduce");
+  Tensor result = empty(collapse.kept, x.dtype());
+  backend().reduce(x.dtype(), reducer, collapse.around, raw(x), raw(result));
+  count_flops(x.size());
+  return result;
+}
+
+Tensor total(const Tensor& x, const Collapse& collapse) {
+  const OpScope scope("sum");
   return record(
-      op, result, {x},
-      [op, axis, x = Saved(x), result = Saved(result)](const Tensor& grad, InputGradients& inputs) {
-        const Tensor winners = map(op, Binary::equal, *x, *result);
-        inputs.add(0, gate(grad / sum(winners, axis, true), winners));
+      "sum", alias(reduce("sum", Reducer::sum, x, collapse), collapse.result), {x},
+      [shape = x.shape(), kept = collapse.kept](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, broadcast_to(alias(grad, kept), shape));
       });
+}
+
+Tensor average(const Tensor& x, const Collapse& collapse) {
+  const OpScope scope("mean");
+  const auto count = static_cast<double>(collapse.around.length);
+  return record(
+      "mean", alias(reduce("mean", Reducer::sum, x, collapse) / count, collapse.result), {x},
+      [count, shape = x.shape(), kept = collapse.kept](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, broadcast_to(alias(grad, kept) / count, shape));
+      });
+}
+
+Tensor extreme(const char* op, Reducer reducer, const Tensor& x, const Collapse& collapse) {
+  const OpScope scope(op);
+  const Tensor result = reduce(op, reducer, x, collapse);
+  return record(op, alias(result, collapse.result), {x},
+                [op, collapse, x = Saved(x), result = Saved(result)](const Tensor& grad,
+                                                                     InputGradients& inputs) {
+                  const Tensor winners = map(op, Binary::equal, *x, *result);
+                  const Tensor ties = reduce(op, Reducer::sum, winners, collapse);
+                  inputs.add(0, gate(alias(grad, collapse.kept) / ties, winners));
+                });
 }
 
 // The maximum, which is subtracted before exponentials so that they cannot overflow. It is kept
 // finite, because infinity minus itself is not a number.
 Tensor finite_peak(const char* op, const Tensor& x, int axis) {
-  const Tensor peak = reduce(op, Reducer::max, x, axis);
+  const Tensor peak = reduce(op, Reducer::max, x, along(op, x, axis, true));
   const double most = x.dtype() == DType::f32 ? std::numeric_limits<float>::max()
                                               : std::numeric_limits<double>::max();
   return clamp(peak, -most, most);
@@ -57,35 +86,29 @@ Tensor below_peak(const char* op, const Tensor& x, int axis) {
 
 }  // namespace
 
+Tensor sum(const Tensor& x) { return total(x, everything("sum", x)); }
+Tensor mean(const Tensor& x) { return average(x, everything("mean", x)); }
+Tensor max(const Tensor& x) { return extreme("max", Reducer::max, x, everything("max", x)); }
+Tensor min(const Tensor& x) { return extreme("min", Reducer::min, x, everything("min", x)); }
+
 Tensor sum(const Tensor& x, int axis, bool keep_axis) {
-  const Tensor result = reduce("sum", Reducer::sum, x, axis);
-  const Tensor total =
-      record("sum", result, {x}, [shape = x.shape()](const Tensor& grad, InputGradients& inputs) {
-        inputs.add(0, broadcast_to(grad, shape));
-      });
-  return drop_axis_unless(keep_axis, total, axis);
+  return total(x, along("sum", x, axis, keep_axis));
 }
 
 Tensor mean(const Tensor& x, int axis, bool keep_axis) {
-  require_real("mean", {x});
-  const Index count = x.shape()[checked_axis("mean", x, axis)];
-  return sum(x, axis, keep_axis) / static_cast<double>(count);
+  return average(x, along("mean", x, axis, keep_axis));
 }
 
 Tensor max(const Tensor& x, int axis, bool keep_axis) {
-  return drop_axis_unless(keep_axis, extreme("max", Reducer::max, x, axis), axis);
+  return extreme("max", Reducer::max, x, along("max", x, axis, keep_axis));
 }
 
 Tensor min(const Tensor& x, int axis, bool keep_axis) {
-  return drop_axis_unless(keep_axis, extreme("min", Reducer::min, x, axis), axis);
+  return extreme("min", Reducer::min, x, along("min", x, axis, keep_axis));
 }
 
-Tensor sum(const Tensor& x) { return sum(flatten("sum", x), 0); }
-Tensor mean(const Tensor& x) { return mean(flatten("mean", x), 0); }
-Tensor max(const Tensor& x) { return max(flatten("max", x), 0); }
-Tensor min(const Tensor& x) { return min(flatten("min", x), 0); }
-
 Tensor argmax(const Tensor& x, int axis) {
+  const OpScope scope("argmax");
   axis = checked_axis("argmax", x, axis);
   const Axis around = around_axis(x.shape(), axis);
   require(around.length > 0, "argmax: axis ", axis, " of shape ", x.shape(), " is empty");
@@ -97,16 +120,18 @@ Tensor argmax(const Tensor& x, int axis) {
 }
 
 Tensor logsumexp(const Tensor& x, int axis, bool keep_axis) {
+  const OpScope scope("logsumexp");
   const Tensor peak = finite_peak("logsumexp", x, axis);
   const Tensor result = peak + log(sum(exp(x.detach() - peak), axis, true));
-  const Tensor total = record("logsumexp", result, {x},
-                              [axis, x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
-                                inputs.add(0, grad * softmax(*x, axis));
-                              });
-  return drop_axis_unless(keep_axis, total, axis);
+  return record(
+      "logsumexp", alias(result, along("logsumexp", x, axis, keep_axis).result), {x},
+      [axis, kept = peak.shape(), x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, alias(grad, kept) * softmax(*x, axis));
+      });
 }
 
 Tensor softmax(const Tensor& x, int axis) {
+  const OpScope scope("softmax");
   const Tensor weights = exp(below_peak("softmax", x, axis));
   const Tensor y = weights / sum(weights, axis, true);
   return record("softmax", y, {x},
@@ -116,6 +141,7 @@ Tensor softmax(const Tensor& x, int axis) {
 }
 
 Tensor log_softmax(const Tensor& x, int axis) {
+  const OpScope scope("log_softmax");
   const Tensor shifted = below_peak("log_softmax", x, axis);
   const Tensor y = shifted - log(sum(exp(shifted), axis, true));
   return record("log_softmax", y, {x},

@@ -118,6 +118,7 @@ Walk broadcast_walk(const Shape& shape, const Shape& first, const Shape& second)
 Tensor map(const Unary& function, const Tensor& x) {
   Tensor result = empty_like(x);
   backend().map(x.dtype(), function, x.size(), raw(x), raw(result));
+  count_flops(x.size());
   return result;
 }
 
@@ -126,6 +127,7 @@ Tensor map(const char* op, Binary function, const Tensor& a, const Tensor& b) {
   Tensor result = empty(broadcast_shapes(op, a.shape(), b.shape()), a.dtype());
   const Walk walk = broadcast_walk(result.shape(), a.shape(), b.shape());
   backend().map(a.dtype(), function, walk, raw(a), raw(b), raw(result));
+  count_flops(result.size());
   return result;
 }
 
@@ -156,6 +158,7 @@ FusedEnding::FusedEnding(const char* op, const Tensor& bias, Activation activati
   require_per_channel(op, "bias", bias, result.shape()[-1]);
   // The slope is not negative, so the result's sign tells which side of the rectifier was taken.
   if (activation.negative_slope != 1) result_ = Saved(result);
+  count_flops(result.size(), (bias.defined() ? 1 : 0) + (activation.negative_slope != 1 ? 1 : 0));
 }
 
 Tensor FusedEnding::backward(const Tensor& grad, InputGradients& inputs) const {
@@ -169,6 +172,7 @@ Tensor FusedEnding::backward(const Tensor& grad, InputGradients& inputs) const {
   Tensor bias_gradient = inputs.wanted(bias) ? empty({layout.channels}, grad.dtype()) : Tensor();
   backend().rectifier_gradient(layout, epilogue_.negative_slope, raw(*result_), raw(grad),
                                raw(passed), raw(bias_gradient));
+  count_flops(grad.size(), bias_gradient.defined() ? 2 : 1);
   inputs.add(bias, std::move(bias_gradient));
   return passed;
 }

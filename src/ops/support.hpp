@@ -7,6 +7,7 @@
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "polyad/autograd.hpp"
 #include "polyad/ops.hpp"
 

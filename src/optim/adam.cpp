@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "backend/backend.hpp"
+#include "core/watch.hpp"
 #include "optim/checks.hpp"
 #include "polyad/optim.hpp"
 
@@ -33,6 +34,7 @@ void Adam::update(Slot& slot, const Tensor& gradient, double rate) {
                   .root_correction = 1 / std::sqrt(reached(options_.beta2)),
                   .epsilon = options_.epsilon,
                   .decay = 1 - rate * options_.weight_decay});
+  count_flops(14, gradient.size());
 }
 
 }  // namespace polyad

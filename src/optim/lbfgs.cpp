@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "backend/linalg.hpp"
+#include "core/watch.hpp"
 #include "optim/checks.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/optim.hpp"
@@ -158,6 +159,7 @@ std::optional<Point> line_search(Problem& problem, const Point& start, const Vec
 
 LbfgsReport minimize_lbfgs(const std::vector<Tensor>& parameters,
                            const std::function<Tensor()>& loss, const LbfgsOptions& options) {
+  const Stage stage("L-BFGS");
   constexpr const char* op = "minimize_lbfgs";
   require(!parameters.empty() && loss != nullptr, op, ": there must be parameters and a loss");
   require_distinct_parameters(op, parameters);

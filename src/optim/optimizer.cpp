@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "autograd/checker.hpp"
 #include "autograd/state.hpp"
 #include "core/fail.hpp"
 #include "nn/assign_by_name.hpp"
@@ -33,6 +34,7 @@ void Optimizer::add_parameters(const std::vector<Tensor>& parameters, double rat
 }
 
 void Optimizer::step() {
+  const WorkScope scope(Work::update, "optimizer step");
   const NoGrad no_grad;
   for (Slot& slot : slots_) {
     const Tensor gradient = slot.parameter.grad();
@@ -43,6 +45,8 @@ void Optimizer::step() {
     ++slot.steps;
     update(slot, gradient, learning_rate_ * slot.rate_factor);
     slot.parameter.clear_grad();
+    if (const Checker* const checker = active_checker)
+      checker->check_update(&slot - slots_.data(), slot.parameter, gradient);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
+#include "core/watch.hpp"
 
 namespace polyad {
 namespace {
@@ -56,6 +57,7 @@ Frame Frame::for_dcgan(const Shape& picture) {
 }
 
 Tensor Frame::load(const ImageSet& images, std::span<const std::int64_t> rows) const {
+  const Stage stage("pictures to a batch");
   require(picture_shape(images) == picture_, "the pictures have the shape ", picture_shape(images),
           " (height, width, channels), but the model takes ", picture_);
   Tensor batch = empty(batch_of(std::ssize(rows), padded_));
@@ -75,6 +77,7 @@ Tensor Frame::load(const ImageSet& images, std::span<const std::int64_t> rows) c
 }
 
 void Frame::store(const Tensor& intensities, std::span<std::uint8_t> pixels) const {
+  const Stage stage("batch to pictures");
   const std::int64_t count = intensities.shape()[0];
   require(intensities.shape() == batch_of(count, padded_), "the decoder gave the shape ",
           intensities.shape(), " instead of ", batch_of(count, padded_));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "vae/settings.hpp"
 #include "vae/state.hpp"
@@ -9,10 +10,15 @@
 namespace polyad {
 namespace {
 
+using Modes = std::vector<std::size_t>;
+
+constexpr std::size_t strongest_shown = 3;
+
 // The analysis of variance of M(y): the part that depends on exactly these attributes, centred
 // along each of them and averaged along the others. Unlike the trained terms, it is unique.
-double effect_size(const CombinationTable& table, Tensor effect,
-                   const std::vector<std::size_t>& modes) {
+// Returns its squared length for each combination of their values.
+std::vector<double> squared_effects(const CombinationTable& table, Tensor effect,
+                                    const Modes& modes) {
   std::int64_t before = 1;
   for (std::size_t mode = 0; mode < table.modes(); ++mode) {
     effect = reshape(effect, {before, table.extents()[mode], -1});
@@ -20,7 +26,35 @@ double effect_size(const CombinationTable& table, Tensor effect,
     effect = std::ranges::count(modes, mode) > 0 ? effect - average : average;
     before *= effect.shape()[1];
   }
-  return std::sqrt(sum(square(effect)).item() / static_cast<double>(before));
+  return sum(square(reshape(effect, {before, -1})), 1).to_vector();
+}
+
+Combination pattern_at(const CombinationTable& table, const Modes& modes, std::int64_t index) {
+  Combination pattern(table.modes(), any_value);
+  for (std::size_t i = modes.size(); i-- > 0;) {
+    const std::int64_t extent = table.extents()[modes[i]];
+    pattern[modes[i]] = static_cast<std::int32_t>(index % extent);
+    index /= extent;
+  }
+  return pattern;
+}
+
+Json effect_json(const CombinationTable& table, const Tensor& means, const Modes& modes) {
+  const std::vector<double> squares = squared_effects(table, means, modes);
+  std::vector<std::int64_t> order = all_rows(std::ssize(squares));
+  std::ranges::stable_sort(order, [&](auto a, auto b) { return squares[a] > squares[b]; });
+  order.resize(std::min(order.size(), strongest_shown));
+  Json names = Json::array(), strongest = Json::array();
+  for (const std::size_t mode : modes) names.push_back(table.attributes()[mode].name);
+  for (const std::int64_t index : order) {
+    strongest.push_back(
+        Json::object({{"combination", table.describe(pattern_at(table, modes, index))},
+                      {"size", std::sqrt(squares[index])}}));
+  }
+  const double total = std::accumulate(squares.begin(), squares.end(), 0.0);
+  return Json::object({{"attributes", names},
+                       {"size", std::sqrt(total / static_cast<double>(squares.size()))},
+                       {"strongest", strongest}});
 }
 
 Json effects_json(const Autoencoder& network) {
@@ -30,14 +64,10 @@ Json effects_json(const Autoencoder& network) {
   const NoGrad no_grad;
   const CombinationTable& table = network.table();
   const Tensor means = network.prior_mean(label_batch(table, all_rows(table.cells())));
-  const auto add = [&](const std::vector<std::size_t>& modes) {
-    Json names = Json::array();
-    for (const std::size_t mode : modes) names.push_back(table.attributes()[mode].name);
-    effects.push_back(
-        Json::object({{"attributes", names}, {"size", effect_size(table, means, modes)}}));
-  };
-  for (std::size_t mode = 0; mode < table.modes(); ++mode) add({mode});
-  for (const MultilinearMean::Term& term : prior->terms()) add(term.modes);
+  for (std::size_t mode = 0; mode < table.modes(); ++mode)
+    effects.push_back(effect_json(table, means, {mode}));
+  for (const MultilinearMean::Term& term : prior->terms())
+    effects.push_back(effect_json(table, means, term.modes));
   return effects;
 }
 

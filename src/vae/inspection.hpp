@@ -7,8 +7,9 @@
 namespace polyad {
 
 /// Has "settings", "attributes", "picture_shape", "parameters", "finished", "step", "steps",
-/// "effects" (the root mean square length of each term of M(y)), "missing" (each missing
-/// combination with its trust), and for a fitted model "completion" and "residuals_shared_over".
+/// "effects" (each term of M(y), with its root mean square length and where it is longest),
+/// "missing" (each missing combination with its trust), and for a fitted model "completion" and
+/// "residuals_shared_over".
 Json inspect_vae(const Vae& model);
 
 }  // namespace polyad

@@ -150,23 +150,5 @@ TEST_CASE("wrong calls of backward are refused", "[autograd]") {
   CHECK(x.grad().to_vector() == Values{3, 12});
 }
 
-TEST_CASE("the gradient checker tells a right gradient from wrong ones", "[autograd]") {
-  using In = const std::vector<Tensor>&;
-  const Tensor x = random_f64({3, 3}, 1);
-  CHECK(gradient_error([](In in) { return gather(cube(in[0], 3), in[1]); }, {x, indices({2, 2})}) <
-        1e-8);
-  CHECK(gradient_error([](In in) { return cube(in[0], 3.01); }, {x}) > 1e-3);
-  CHECK(gradient_error([](In in) { return in[0] * in[1].detach(); }, {x, x + 1}) > 0.1);
-  CHECK_FALSE(gradient_error([](In in) { return cube(in[0], std::nan("")); }, {x}) < 1);
-  // Under a plain sum of the result, a missing transpose would pass.
-  const auto untransposed = [](In in) {
-    return record("flip", transpose(in[0].detach()), {in[0]},
-                  [](const Tensor& grad, InputGradients& inputs) { inputs.add(0, grad); });
-  };
-  CHECK(gradient_error(untransposed, {x}) > 0.1);
-  CHECK(identical(x, random_f64({3, 3}, 1)));
-  CHECK_FALSE(x.requires_grad());
-}
-
 }  // namespace
 }  // namespace polyad::testing

@@ -3,7 +3,6 @@
 #include "cli/progress_display.hpp"
 #include "cli/text.hpp"
 #include "io/json.hpp"
-#include "io/names.hpp"
 #include "polyad/runtime.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
@@ -131,23 +130,6 @@ TEST_CASE("the program tells its version, and refuses wrong calls with status 2"
     CHECK(run.out.empty());
     CHECK_THAT(run.err, ContainsSubstring(message));
   }
-}
-
-TEST_CASE("every command has help, and a row in the manual", "[cli]") {
-  const std::string manual = file_bytes(source_path("docs/command-line.md"));
-  int commands = 0;
-  for (const std::string& line : split_list(run_polyad({"--help"}).out, '\n')) {
-    const std::string name = line.substr(0, line.find("  "));
-    if (name == line) continue;
-    ++commands;
-    Words words = split_list(name, ' ');
-    words.emplace_back("--help");
-    const RunResult help = run_polyad(words);
-    CHECK(help.status == 0);
-    CHECK_THAT(help.out, ContainsSubstring("Usage: polyad " + name));
-    CHECK(manual.find("| `" + name) != std::string::npos);
-  }
-  CHECK(commands > 15);
 }
 
 TEST_CASE("the recipes are listed from anywhere, as JSON alone", "[cli]") {

@@ -3,6 +3,7 @@
 #include "helpers.hpp"
 #include "io/json.hpp"
 #include "polyad/autograd.hpp"
+#include "polyad/inspect.hpp"
 #include "support/files.hpp"
 #include "support/public_data.hpp"
 
@@ -105,10 +106,10 @@ TEST_CASE("The debiased objective matches its explicit tensor", "[moments]") {
       const double distance = squared_norm(data - mixture_moment(mixture_in(in), order));
       CHECK(debiased_moment_objective(in[0], in[1], in[2], known, {order}).item() ==
             Approx(distance - squared_norm(data)).epsilon(1e-11));
-      const auto function = [&](const std::vector<Tensor>& x) {
-        return debiased_moment_objective(x[0], x[1], x[2], x[3], {order, 0.7});
+      const auto function = [&] {
+        return debiased_moment_objective(in[0], in[1], in[2], known, {order, 0.7});
       };
-      CHECK(gradient_error(function, {in[0], in[1], in[2], known}) < 1e-6);
+      CHECK(check_gradients({in[0], in[1], in[2], known}, function).error < 1e-6);
     }
   }
 }
@@ -120,11 +121,11 @@ TEST_CASE("The objective's gradients match finite differences", "[moments]") {
       INFO("order " << order << ", covariances of rank " << rank);
       const std::vector<Tensor> inputs = random_inputs(rank, 7, rng);
       const MomentObjective prepared(inputs[0], {order, 0.7});
-      const auto direct = [&](const std::vector<Tensor>& x) {
-        return 3 * moment_objective(x[0], mixture_in(x), {order, 0.7});
+      const auto direct = [&] {
+        return 3 * moment_objective(inputs[0], mixture_in(inputs), {order, 0.7});
       };
-      CHECK(gradient_error(direct, inputs) < 1e-6);
-      CHECK(gradient_error([&](const auto& x) { return prepared(mixture_in(x)); }, inputs) < 1e-6);
+      CHECK(check_gradients(inputs, direct).error < 1e-6);
+      CHECK(check_gradients(inputs, [&] { return prepared(mixture_in(inputs)); }).error < 1e-6);
     }
   }
 }

@@ -235,7 +235,7 @@ TEST_CASE("an input's gradient does not depend on which others are wanted", "[op
 }
 
 TEST_CASE("the table has every op that ops.hpp declares", "[ops]") {
-  std::string covered = " argmax one_hot ";  // These have no gradient.
+  std::string covered = " argmax one_hot equal < > ";  // These have no gradient.
   for (const OpCase& op : op_cases) covered += op.name.substr(0, op.name.find(' ')) + ' ';
   const std::string header = file_bytes(source_path("include/polyad/ops.hpp"));
   const std::string start = "\nTensor ";

@@ -6,7 +6,7 @@ set -eu
 layers='core backend autograd ops nn optim io mixture vae inspect capi'
 public='error:core progress:core random:core runtime:core shape:core version:core tensor:autograd
   autograd:autograd ops:ops nn:nn optim:optim images:io model_file:io table:io
-  mixture:mixture moments:mixture vae:vae polyad:capi'
+  mixture:mixture moments:mixture vae:vae inspect:inspect polyad:capi'
 
 grep -rnE '^ *# *include' src include | awk -v layers="$layers" -v public="$(echo "$public" | tr '\n' ' ')" '
   function fail(text) { print place ": " text; failed = 1 }

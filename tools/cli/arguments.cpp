@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "io/file.hpp"
 #include "io/names.hpp"
 #include "text.hpp"
 
@@ -43,12 +44,24 @@ std::string range_text(const std::string& least, const std::string& most, bool b
 
 }  // namespace
 
+bool Flag::takes(std::string_view word) const {
+  if (value.empty() || word.starts_with("--")) return false;
+  if (!has_optional_value()) return true;
+  const std::size_t dot = value.rfind('.');
+  return has_extension(word, value.substr(dot, value.size() - 1 - dot));
+}
+
 const std::vector<Flag>& common_flags() {
   static const std::vector<Flag> flags = {
       {"--seed", "N", "the seed of all random choices (default 0)"},
       {"--threads", "N", "how many threads to use (default all cores)"},
       {"--json", "", "print the result as one JSON object"},
       {"--quiet", "", "show no progress"},
+      {"--profile", "[TRACE.json]",
+       "show each op's time, GFLOP/s and memory, and write a Chrome trace if one is named"},
+      {"--check-nan", "", "stop at the first op that produces a NaN, and name it"},
+      {"--kernels", "NAME",
+       "reference for the plain loops, or an instruction set (default the fastest)"},
       {"--help", "", "show this help", Use::optional, "-h"}};
   return flags;
 }
@@ -73,10 +86,8 @@ Arguments::Arguments(std::span<const std::string> words, const std::vector<Opera
       if (spelling != word) {
         require(!flag.value.empty(), spelling, " takes no value");
         add(flag, spelling, word.substr(spelling.size() + 1));
-      } else if (flag.value.empty()) {
-        add(flag, spelling, "");
       } else {
-        const bool has_value = i + 1 < words.size() && !words[i + 1].starts_with("--");
+        const bool has_value = i + 1 < words.size() && flag.takes(words[i + 1]);
         add(flag, spelling, has_value ? words[++i] : "");
       }
     }
@@ -92,7 +103,8 @@ Arguments::Arguments(std::span<const std::string> words, const std::vector<Opera
 void Arguments::add(const Flag& flag, const std::string& spelling, std::string value) {
   Entry& found = entries_[flag.name];
   const bool is_switch = flag.value.empty();
-  require(is_switch || !value.empty(), spelling, " needs a value: ", spelling, ' ', flag.value);
+  require(is_switch || flag.has_optional_value() || !value.empty(), spelling,
+          " needs a value: ", spelling, ' ', flag.value);
   require(is_switch || flag.use == Use::repeatable || found.values.empty(), spelling,
           " is given twice");
   found.spelling = spelling;

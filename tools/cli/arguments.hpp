@@ -29,9 +29,14 @@ struct Flag {
   std::string help;   ///< Lower case, without a full stop, and with the default in brackets.
   Use use = Use::optional;
   std::string alias;  ///< Another spelling, such as "-k".
+
+  /// A value such as "[TRACE.json]" may be left out.
+  bool has_optional_value() const { return value.starts_with('[') && value.ends_with(']'); }
+  /// Whether the word after the flag is its value. An optional one must have its extension.
+  bool takes(std::string_view word) const;
 };
 
-/// --help, --seed, --threads, --quiet and --json.
+/// Those that every command takes, such as --seed and --json.
 const std::vector<Flag>& common_flags();
 
 /// Values are checked as they are read, so read them all before any long work. Each reader takes

@@ -10,7 +10,7 @@
 
 namespace polyad::cli {
 
-/// print, note and warn join their parts as join_text does, and end the line.
+/// print, note, aside and warn join their parts as join_text does, and end the line.
 class Console {
  public:
   Console(bool json, bool quiet);
@@ -29,6 +29,11 @@ class Console {
   template <class... Parts>
   void note(const Parts&... parts) {
     if (!quiet_) write_aside(join_text(parts..., '\n'));
+  }
+  /// A report that was asked for, beside the result. Always shown.
+  template <class... Parts>
+  void aside(const Parts&... parts) {
+    write_aside(join_text(parts..., '\n'));
   }
   /// A reason to doubt the result. Always shown.
   template <class... Parts>

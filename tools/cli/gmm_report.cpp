@@ -103,11 +103,19 @@ class Profiles {
   std::vector<double> weights_, means_, covariances_;
 };
 
-void print_components(const MixtureFit& fit, Console& console) {
+}  // namespace
+
+std::vector<std::string> column_names(const Mixture& mixture) {
+  std::vector<std::string> names = mixture.columns();
+  while (std::ssize(names) < mixture.dimensions())
+    names.push_back(join_text("column_", names.size() + 1));
+  return names;
+}
+
+void print_components(const Mixture& mixture, Console& console) {
   constexpr std::int64_t most_columns = 6;
   constexpr std::int64_t telling_count = 3;
-  const Mixture& mixture = fit.mixture;
-  const std::vector<std::string>& names = mixture.columns();
+  const std::vector<std::string> names = column_names(mixture);
   const bool shows_all = mixture.dimensions() <= most_columns;
   std::vector<std::string> heading{"cluster", "weight"};
   if (shows_all) heading.insert(heading.end(), names.begin(), names.end());
@@ -127,15 +135,14 @@ void print_components(const MixtureFit& fit, Console& console) {
     }
     table.add_row(row);
   }
-  console.print("Components (mean ± standard deviation)\n", table, '\n');
+  console.print("Components (mean ± standard deviation)\n", table);
 }
-
-}  // namespace
 
 void print_fit(const MixtureFit& fit, Console& console) {
   const Mixture& mixture = fit.mixture;
   if (fit.candidates.size() > 1) print_comparison(fit, console);
-  print_components(fit, console);
+  print_components(mixture, console);
+  console.print();
   console.print(mixture.components(), ' ', mixture.covariance_type(),
                 mixture.components() == 1 ? " component" : " components", " on ", grouped(fit.rows),
                 " rows: log-likelihood ", fixed(fit.log_likelihood, 2), ", BIC ", fixed(fit.bic, 2),
@@ -151,13 +158,17 @@ void print_fit(const MixtureFit& fit, Console& console) {
   }
 }
 
-Json fit_json(const MixtureFit& fit) {
-  const Mixture& mixture = fit.mixture;
+Json means_json(const Mixture& mixture) {
   const std::vector<double> flat = mixture.means().to_vector();
   Json means = Json::array();
   for (auto row = flat.begin(); row != flat.end(); row += mixture.dimensions()) {
     means.push_back(std::vector<double>(row, row + mixture.dimensions()));
   }
+  return means;
+}
+
+Json fit_json(const MixtureFit& fit) {
+  const Mixture& mixture = fit.mixture;
   return Json::object({{"rows", fit.rows},
                        {"columns", mixture.columns()},
                        {"missing_cells", fit.missing_cells},
@@ -172,7 +183,7 @@ Json fit_json(const MixtureFit& fit) {
                        {"em_seconds", fit.em_seconds},
                        {"anomaly_threshold", mixture.anomaly_threshold()},
                        {"weights", mixture.weights().to_vector()},
-                       {"means", means},
+                       {"means", means_json(mixture)},
                        {"search_rows", fit.search_rows},
                        {"candidates", mixture::to_json(fit.candidates)},
                        {"notes", fit.notes}});

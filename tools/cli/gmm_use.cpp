@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include "gmm_report.hpp"
 #include "inputs.hpp"
 #include "io/array_writer.hpp"
 #include "io/csv_writer.hpp"
@@ -20,13 +21,6 @@ const Operand model_operand{"MODEL", "a file from 'polyad gmm fit'"};
 // Rows are handled in batches of about a million numbers, so that memory stays bounded.
 std::int64_t batch_rows(const Mixture& mixture) {
   return std::max<std::int64_t>(1, (1 << 20) / (mixture.dimensions() + mixture.components()));
-}
-
-std::vector<std::string> column_names(const Mixture& mixture) {
-  std::vector<std::string> names = mixture.columns();
-  while (std::ssize(names) < mixture.dimensions())
-    names.push_back(join_text("column_", names.size() + 1));
-  return names;
 }
 
 // Naming the model's columns keeps a fault in any other column from mattering.

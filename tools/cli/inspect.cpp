@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <map>
+#include <utility>
+#include <variant>
 
 #include "command.hpp"
+#include "gmm_report.hpp"
+#include "inspect/vae_layers.hpp"
 #include "io/names.hpp"
 #include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
@@ -40,6 +44,8 @@ void add_settings(AlignedTable& table, const std::string& name, const Json& valu
       add_settings(table, join_text(name, name.empty() ? "" : ".", value.keys()[i]),
                    value.items()[i]);
     }
+  } else if (name == "candidates" && value.type() == Json::Type::array) {
+    table.add_row({name, join_text(value.items().size(), ", which --json lists")});
   } else if (value.type() == Json::Type::array && std::ranges::any_of(value.items(), is_object)) {
     for (const Json& item : value.items()) table.add_row({printable(name), printable(brief(item))});
   } else {
@@ -47,31 +53,83 @@ void add_settings(AlignedTable& table, const std::string& name, const Json& valu
   }
 }
 
-/// Opens the model as its kind does, which finds any damage, and tells what it has learned.
-Json learned_by(const ModelFile& file) {
-  if (file.text("kind") == "gmm") load_mixture(file);
+void print_layers(const Json& layers, Console& console) {
+  AlignedTable table({"layer", "type", "output", "parameters", "description"});
+  for (const Json& layer : layers.items()) {
+    const Json& output = layer.at("output");
+    table.add_row({layer.at("name").as_string(), layer.at("type").as_string(),
+                   output.is_null() ? "" : join_text('[', brief(output), ']'),
+                   grouped(layer.at("parameters").as_integer()),
+                   layer.at("description").as_string()});
+  }
+  console.print('\n', table);
+}
+
+void print_effects(const Json& effects, Console& console) {
+  if (effects.items().empty()) return;
+  AlignedTable table({"effect on the prior's mean", "size", "strongest at", "size there"});
+  for (const Json& effect : effects.items()) {
+    std::string name = printable(joined(effect.at("attributes").as_strings(), " x "));
+    std::string size = fixed(effect.at("size").as_number(), 3);
+    for (const Json& cell : effect.at("strongest").items()) {
+      table.add_row({std::exchange(name, ""), std::exchange(size, ""),
+                     printable(cell.at("combination").as_string()),
+                     fixed(cell.at("size").as_number(), 3)});
+    }
+  }
+  console.print('\n', table,
+                "\nA size is a length in the latent space, where the prior's deviation is 1");
+}
+
+void print_missing(const Json& missing, Console& console) {
+  if (missing.items().empty()) return;
+  AlignedTable table({"missing combination", "determined", "trust"});
+  for (const Json& cell : missing.items()) {
+    table.add_row({printable(cell.at("combination").as_string()),
+                   cell.at("determined").as_bool() ? "yes" : "no",
+                   fixed(cell.at("trust").as_number(), 2)});
+  }
+  console.print('\n', table);
+}
+
+Json show_vae(const Vae& model, Console& console) {
+  Json learned = inspect_vae(model);
+  learned["layers"] = layers_json(model);
+  print_layers(learned.at("layers"), console);
+  console.print(grouped(learned.at("parameters").as_integer()), " trained parameters in all");
+  print_effects(learned.at("effects"), console);
+  print_missing(learned.at("missing"), console);
+  return learned;
+}
+
+Json show_mixture(const Mixture& mixture, Console& console) {
+  console.print();
+  print_components(mixture, console);
+  console.print(grouped(mixture.free_parameters()), " free parameters");
+  return Json::object({{"parameters", mixture.free_parameters()},
+                       {"columns", column_names(mixture)},
+                       {"components", mixture.components()},
+                       {"covariance", to_string(mixture.covariance_type())},
+                       {"weights", mixture.weights().to_vector()},
+                       {"means", means_json(mixture)}});
+}
+
+using Opened = std::variant<std::monostate, Mixture, Vae>;
+
+/// Opens the model as its kind does, which finds any damage before anything is printed.
+Opened open_as_its_kind(const ModelFile& file) {
+  if (file.text("kind") == "gmm") return load_mixture(file);
   if (file.text("kind") != "vae") return {};
   // Only the program that has its author's networks can open such a model.
   const Json settings = structured(file.text("settings"));
   if (settings.type() == Json::Type::object && settings.at("networks") == Json("custom")) return {};
-  return inspect_vae(Vae(std::make_shared<detail::VaeState>(from_model_file(file, {}))));
+  return Vae(std::make_shared<detail::VaeState>(from_model_file(file, {})));
 }
 
-void print_learned(const Json& learned, Console& console) {
-  console.print('\n', grouped(learned.at("parameters").as_integer()), " trained parameters");
-  AlignedTable effects({"effect on the prior's mean", "size"}),
-      missing({"missing combination", "determined", "trust"});
-  for (const Json& effect : learned.at("effects").items()) {
-    effects.add_row({printable(joined(effect.at("attributes").as_strings(), " x ")),
-                     fixed(effect.at("size").as_number(), 3)});
-  }
-  for (const Json& cell : learned.at("missing").items()) {
-    missing.add_row({printable(cell.at("combination").as_string()),
-                     cell.at("determined").as_bool() ? "yes" : "no",
-                     fixed(cell.at("trust").as_number(), 2)});
-  }
-  if (!learned.at("effects").items().empty()) console.print('\n', effects);
-  if (!learned.at("missing").items().empty()) console.print('\n', missing);
+Json show_learned(const Opened& model, Console& console) {
+  if (const Vae* const vae = std::get_if<Vae>(&model)) return show_vae(*vae, console);
+  const Mixture* const mixture = std::get_if<Mixture>(&model);
+  return mixture != nullptr ? show_mixture(*mixture, console) : Json();
 }
 
 Json inspect(const Arguments& arguments, Console& console) {
@@ -79,7 +137,7 @@ Json inspect(const Arguments& arguments, Console& console) {
   const bool is_polyad =
       model.metadata.contains("kind") && model.metadata.contains("format_version");
   if (is_polyad) model.require_kind(model.text("kind"));
-  const Json learned = is_polyad ? learned_by(model) : Json();
+  const Opened opened = is_polyad ? open_as_its_kind(model) : Opened();
 
   Json metadata = Json::object(), tensors = Json::array(), parts = Json::object();
   for (const auto& [key, text] : model.metadata) metadata[key] = structured(text);
@@ -113,9 +171,11 @@ Json inspect(const Arguments& arguments, Console& console) {
                           : "a safetensors file from elsewhere",
                 ", with ", grouped(total), " values in ", names.size(), " tensors");
   if (!model.metadata.empty()) console.print('\n', settings);
-  if (!names.empty()) console.print('\n', listing);
-  if (part_sizes.size() < names.size()) console.print('\n', totals);
-  if (!learned.is_null()) print_learned(learned, console);
+  const Json learned = show_learned(opened, console);
+  if (learned.is_null() || arguments.has("--tensors")) {
+    if (!names.empty()) console.print('\n', listing);
+    if (part_sizes.size() < names.size()) console.print('\n', totals);
+  }
   return Json::object({{"kind", is_polyad ? Json(model.text("kind")) : Json()},
                        {"format_version", is_polyad ? Json(model.text("format_version")) : Json()},
                        {"metadata", metadata},
@@ -128,8 +188,12 @@ Json inspect(const Arguments& arguments, Console& console) {
 
 const Registration inspect_command(
     {.name = "inspect",
-     .summary = "Show a model's settings, tensors and learned effects",
+     .summary = "Show a model's settings, layers and what it has learned",
      .operands = {{"MODEL", "a model, or any other safetensors file"}},
+     .flags = {{"--tensors", "", "also list a model's tensors, as for any other file"}},
+     .details = "For a VAE it shows each layer with its parameter count, the size of each "
+                "attribute's effect and of each interaction, and the missing combinations. For a "
+                "mixture it shows the components.",
      .examples = {"polyad inspect model.safetensors"},
      .run = inspect});
 

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "command.hpp"
+#include "diagnostics.hpp"
 #include "help.hpp"
 #include "io/names.hpp"
 #include "polyad/runtime.hpp"
@@ -28,7 +29,8 @@ void take_leading_flags(Words& words, std::size_t at, Words& flags) {
           return word.substr(0, word.find('=')) == f.name || (!f.alias.empty() && word == f.alias);
         });
     if (flag == common_flags().end()) return;
-    const bool value_follows = !flag->value.empty() && word == flag->name && at + 1 < words.size();
+    const bool value_follows =
+        word == flag->name && at + 1 < words.size() && flag->takes(words[at + 1]);
     const auto first = words.begin() + static_cast<std::ptrdiff_t>(at);
     const auto last = first + (value_follows ? 2 : 1);
     flags.insert(flags.end(), first, last);
@@ -63,12 +65,30 @@ const Command& find_command(const std::string& name) {
                          : join_text("; did you mean '", nearest, "'?"));
 }
 
+// Stopping a long run early is one way to profile it. The run's own failure stays the one reported.
+void report_unfinished(const Diagnostics& diagnostics, Console& console) try {
+  diagnostics.report(console);
+} catch (const Error& error) {
+  console.warn(error.what());
+}
+
 void run_command(const Command& command, const Words& words) {
   const Arguments arguments(words, command.operands, command.flags);
   static_cast<void>(arguments.seed());  // A wrong seed is refused even where it is not used.
   set_thread_count(arguments.number("--threads", 0, 0, 1024));
   Console console(arguments.has("--json"), arguments.has("--quiet"));
-  const Json result = command.run(arguments, console);
+  const Diagnostics diagnostics(command, arguments);
+  Json result;
+  try {
+    result = command.run(arguments, console);
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error&) {
+    report_unfinished(diagnostics, console);
+    throw;
+  }
+  if (Json profile = diagnostics.report(console); !profile.is_null())
+    result["profile"] = std::move(profile);
   if (console.json()) console.write(result.dump() + '\n');
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "io/array.hpp"
 #include "io/file_kind.hpp"
 #include "io/names.hpp"
@@ -109,6 +110,7 @@ ImageSet parse_images(const Bytes& file, const ImageOptions& options, const std:
 }
 
 ImageSet read_images(const std::string& path, const ImageOptions& options) {
+  const Stage stage("read pictures");
   require(options.channels == 0 || options.channels == 1 || options.channels == 3,
           "pictures have 1 or 3 channels, not ", options.channels);
   require(std::min({options.height, options.width, options.crop_height, options.crop_width}) >= 0,

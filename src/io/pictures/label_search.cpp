@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "io/names.hpp"
 #include "io/pictures/label_rows.hpp"
 
@@ -65,6 +66,7 @@ std::string labels_beside(const std::string& source) {
 }
 
 Labels read_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
+  const Stage stage("read labels");
   require(images.count() > 0, "read_labels: there are no pictures");
   const std::string file = path.empty() ? labels_beside(images.source) : path;
   if (!file.empty()) {

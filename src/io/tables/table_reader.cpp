@@ -1,4 +1,5 @@
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "io/cells.hpp"
 #include "io/tables/table_data.hpp"
 
@@ -43,10 +44,12 @@ CodedTable parse_text_table(const Bytes& file, const TableFormat& format,
 }
 
 Table read_table(const std::string& path, const TableOptions& options) {
+  const Stage stage("read a table");
   return parse_table(read_file(path), options, display_name(path));
 }
 
 TextTable read_text_table(const std::string& path, const TableFormat& format) {
+  const Stage stage("read a table");
   const CodedTable coded = parse_text_table(read_file(path), format, display_name(path));
   TextTable table{.report = coded.report};
   for (const CodedColumn& column : coded.columns) {

@@ -1,0 +1,93 @@
+#include "diagnostics.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "inputs.hpp"
+#include "io/file.hpp"
+#include "io/names.hpp"
+#include "polyad/runtime.hpp"
+
+namespace polyad::cli {
+namespace {
+
+std::filesystem::path resolved(const std::string& path) {
+  std::error_code ignored;  // Most values are no paths at all, and then match nothing.
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
+
+void require_safe_trace(const std::string& path, const Command& command,
+                        const Arguments& arguments) {
+  require(has_extension(path, ".json"), "--profile: the trace's name must end in .json, but is ",
+          in_quotes(path));
+  std::vector<std::string> others;
+  for (const Operand& operand : command.operands) others.push_back(arguments.text(operand.name));
+  for (const Flag& flag : command.flags) others.push_back(arguments.text(flag.name));
+  std::erase(others, "");
+  for (const std::string& other : others) {
+    require(resolved(other) != resolved(path), "--profile: ", path,
+            " is also one of the command's own files; choose another name for the trace");
+  }
+  require_safe_output(path, others);
+}
+
+void choose_kernels(const std::string& name) {
+  const std::vector<std::string> known = available_kernels();
+  require(std::ranges::count(known, name) > 0, "--kernels must be one of ", joined(known),
+          " on this CPU, not ", in_quotes(name));
+  use_kernels(name);
+}
+
+Json profile_json(const Profile& profile) {
+  Json entries = Json::array();
+  for (const ProfileEntry& entry : profile.entries) {
+    entries.push_back(Json::object({{"name", entry.name},
+                                    {"pass", entry.pass},
+                                    {"calls", entry.calls},
+                                    {"seconds", entry.seconds},
+                                    {"inclusive_seconds", entry.inclusive_seconds},
+                                    {"flops", entry.flops},
+                                    {"gflops_per_second", entry.gflops_per_second()},
+                                    {"allocated_bytes", entry.allocated_bytes},
+                                    {"peak_bytes", entry.peak_bytes}}));
+  }
+  return Json::object({{"seconds", profile.seconds},
+                       {"outside_seconds", profile.outside_seconds},
+                       {"peak_bytes", profile.peak_bytes},
+                       {"threads", thread_count()},
+                       {"kernels", active_kernels()},
+                       {"entries", entries}});
+}
+
+}  // namespace
+
+Diagnostics::Diagnostics(const Command& command, const Arguments& arguments)
+    : trace_path_(arguments.text("--profile")) {
+  if (!trace_path_.empty()) require_safe_trace(trace_path_, command, arguments);
+  if (arguments.has("--kernels")) choose_kernels(arguments.text("--kernels"));
+  if (arguments.has("--check-nan")) nan_check_.emplace();
+  if (arguments.has("--profile"))
+    profiler_.emplace(trace_path_.empty() ? 0 : Profiler::usual_traced_calls);
+}
+
+Json Diagnostics::report(Console& console) const {
+  if (!profiler_) return {};
+  const Profile profile = profiler_->profile();
+  console.aside("\nProfile (threads: ", thread_count(), ", kernels: ", active_kernels(), ")\n",
+                profile);
+  Json result = profile_json(profile);
+  if (trace_path_.empty()) {
+    console.note("For a Chrome trace too, use --profile trace.json");
+    return result;
+  }
+  write_file(trace_path_, profiler_->chrome_trace());
+  console.note("Wrote ", trace_path_, ", which Perfetto and chrome://tracing open",
+               profile.untraced_calls > 0
+                   ? join_text(". It lacks the last ", grouped(profile.untraced_calls), " calls")
+                   : "");
+  result["trace"] = trace_path_;
+  result["untraced_calls"] = profile.untraced_calls;
+  return result;
+}
+
+}  // namespace polyad::cli

@@ -1,0 +1,38 @@
+# The programs of docs/tour.md. Each checks its own result. They see the public headers only, as a
+# user's program does, and write their files to $(BUILD)/examples.
+
+EXAMPLES := $(patsubst docs/examples/%.cpp,%,$(sort $(wildcard docs/examples/*.cpp)))
+EXAMPLE_PROGRAMS := $(addprefix $(BUILD)/examples/,$(EXAMPLES))
+EXAMPLE_RUNS := $(addprefix example-,$(EXAMPLES))
+PYTHON ?= python3
+
+.PHONY: examples $(EXAMPLE_RUNS) example-embedding example-ctypes_mixture
+
+examples: $(EXAMPLE_RUNS) example-embedding example-ctypes_mixture ## Build and run the programs of docs/tour.md
+
+# They run side by side, so each one's output is held back until it is whole.
+run_example = @mkdir -p $(BUILD)/examples && cd $(BUILD)/examples && \
+  output=$$(export OMP_WAIT_POLICY=passive; $(1) 2>&1); status=$$?; \
+  printf '\n== %s\n%s\n' $(@:example-%=%) "$$output"; exit $$status
+
+$(EXAMPLE_RUNS): example-%: $(BUILD)/examples/%
+	$(call run_example,./$*)
+
+example-embedding: $(BUILD)/examples/embedding $(PROGRAM)
+	$(call run_example,$(call quote,$(CURDIR))/tools/examples/check_embedding.sh ../polyad ./embedding)
+
+example-ctypes_mixture: $(SHARED_LIBRARY)
+	$(call run_example,$(PYTHON) $(call quote,$(CURDIR))/docs/examples/ctypes_mixture.py ../$(<F))
+
+$(BUILD)/examples/embedding: docs/examples/embedding.c $(LIBRARY) $(OPTIONS)/link
+	$(call step,compile) $(CC) -std=c99 -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude -c $< -o $@.o && \
+	  $(LINK) $@.o $(LIBRARY) $(LIBS) -o $@
+
+$(EXAMPLE_PROGRAMS): %: %.o $(LIBRARY) $(OPTIONS)/link
+	$(call step,link   ) $(LINK) $< $(LIBRARY) $(LIBS) -o $@
+
+# They spend their time in the library, so optimising them would only slow the build.
+$(EXAMPLE_PROGRAMS:=.o): $(BUILD)/examples/%.o: docs/examples/%.cpp $(OPTIONS)/source
+	$(call step,compile) $(filter-out -Isrc,$(COMPILE_SOURCE)) -O0 -c $< -o $@
+
+-include $(wildcard $(EXAMPLE_PROGRAMS:=.d))
