@@ -62,6 +62,7 @@ struct VaeOptions {
 
   /// Only recorded, so that later pictures can be read like these: see ImageOptions.
   std::int64_t crop_height = 0, crop_width = 0;
+  Background background = Background::white;
 
   VaePrior prior = VaePrior::tucker;
   std::int64_t rank = 4;   ///< Of each interaction.
@@ -75,6 +76,9 @@ struct VaeOptions {
   std::int64_t batch = 0;
   double learning_rate = 2e-3;
   double beta = 0;  ///< The weight of the KL term.
+  /// After training, redraw the missing combinations that the decoder gets wrong, by analogy with
+  /// pairs of seen ones. It has no effect on `plain` runs or on the baselines.
+  bool analogy = true;
   /// The paper's procedure with nothing added: a constant rate, unweighted losses, and samples
   /// from N(M(y), I). See paper_vae_options().
   bool plain = false;
@@ -93,6 +97,7 @@ struct CombinationReport {
   /// For a missing one: 1 - (the expected error of its mean) / (the distance to the nearest other
   /// mean), from leaving out seen ones. 0 if undetermined, NaN if that could not be tried.
   double trust = 1;
+  bool redrawn = false;  ///< See VaeOptions::analogy.
 };
 
 /// Means per picture, over a stretch of training that ends at `epoch`.

@@ -32,6 +32,7 @@ class Autoencoder : public Module {
   const MultilinearMean* multilinear_mean() const { return prior_.get(); }  ///< Null for baselines.
 
   std::vector<Tensor> network_parameters() const;
+  std::vector<Tensor> decoder_parameters() const { return decoder_->parameters(); }
   /// The few that depend on labels alone. They have far to travel, and so learn faster.
   std::vector<Tensor> label_parameters() const;
 

@@ -82,7 +82,8 @@ Json inspect_vae(const Vae& model) {
     if (report.pictures > 0) continue;
     missing.push_back(Json::object({{"combination", model.describe(report.values)},
                                     {"determined", report.determined},
-                                    {"trust", report.trust}}));
+                                    {"trust", report.trust},
+                                    {"redrawn", report.redrawn}}));
   }
   const Shape picture = model.picture_shape();
   Json result = Json::object({{"settings", settings_json(model.options())},

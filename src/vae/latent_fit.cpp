@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/watch.hpp"
 #include "vae/completion.hpp"
 #include "vae/residuals.hpp"
 #include "vae/streams.hpp"
@@ -49,6 +50,7 @@ Tensor mean_codes(const Autoencoder& network, const TrainingSet& set, const Tens
 
 LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set,
                       const ProgressCallback& progress) {
+  const Stage stage("fitting the codes");
   const NoGrad no_grad;
   const auto report = [&](std::int64_t done) {
     if (progress) progress({"fitting the codes", done, 2, ""});
@@ -75,7 +77,8 @@ LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set,
                 tensor({part.table.cells()}, std::span(fitted.mixture_of)),
                 fitted.mixtures,
                 completion.method,
-                {}};
+                {},
+                completion.rank};
   for (const std::size_t mode : fitted.shared_over) {
     fit.shared_over.push_back(part.table.attributes()[mode].name);
   }

@@ -11,7 +11,7 @@ namespace polyad {
 namespace {
 
 constexpr std::int64_t most_cells_to_score = 256;
-constexpr std::int64_t most_components = 8;
+constexpr std::int64_t most_components = 8, most_tied_components = 32;
 constexpr std::int64_t rows_per_dimension = 12;  // That one component needs.
 constexpr double least_gain = 0.05;              // In nats per picture, to share over an attribute.
 // Differences far below the posterior's own noise mean nothing to the decoder.
@@ -112,12 +112,19 @@ std::vector<std::size_t> choose_sharing(const CombinationTable& table,
   return chosen;
 }
 
+// Too few codes for several covariances can still share one. A single Gaussian would blend the
+// few people or things that a small set shows.
 Mixture fit_group(const Tensor& residuals, std::uint64_t seed) {
-  const std::int64_t latent = residuals.shape()[1];
+  const std::int64_t rows = residuals.shape()[0], latent = residuals.shape()[1];
+  const std::int64_t full_components = rows / (rows_per_dimension * latent);
   FitOptions options;
-  options.components =
-      std::min(most_components, residuals.shape()[0] / (rows_per_dimension * latent));
-  options.covariances = {Covariance::full};
+  if (full_components > 1) {
+    options.components = std::min(most_components, full_components);
+    options.covariances = {Covariance::full};
+  } else {
+    options.components = std::min(most_tied_components, (rows - latent) / rows_per_dimension);
+    options.covariances = {Covariance::tied};
+  }
   options.method = FitMethod::em;
   options.iterations = 25;
   options.tolerance = 1e-3;
@@ -126,7 +133,7 @@ Mixture fit_group(const Tensor& residuals, std::uint64_t seed) {
   try {
     if (options.components > 1) {
       const Mixture fitted = fit_mixture(residuals, options).mixture;
-      return {fitted.weights(), fitted.means(), tightening * tightening * fitted.covariances(),
+      return {fitted.weights(), fitted.means(), tightening * tightening * fitted.full_covariances(),
               Covariance::full};
     }
   } catch (const InputError&) {

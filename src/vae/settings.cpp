@@ -17,6 +17,9 @@ std::vector<std::string> prior_names() {
   return {"tucker", "cp", "linear", "full", "cvae", "vamp"};
 }
 
+// In the order of Background.
+std::vector<std::string> background_names() { return {"white", "black", "ignore"}; }
+
 struct WholeSetting {
   const char* name;
   std::int64_t VaeOptions::*member;
@@ -101,6 +104,7 @@ VaeOptions choose_settings(VaeOptions options, const TrainingSet& set) {
   const std::int64_t pictures = set.size();
   const auto modes = static_cast<std::int64_t>(set.table.modes());
   choose(options.order, modes <= 4 ? modes : 2);
+  options.analogy = options.analogy && !options.plain && !is_baseline(options.prior);
   choose(options.latent, 32);
   choose(options.batch, options.plain ? 128 : pictures >= 2048 ? 64 : 32);
   options.batch = std::min(options.batch, pictures);
@@ -128,10 +132,12 @@ Json settings_json(const VaeOptions& options) {
                                 {"unlabelled", options.unlabelled}});
   for (const WholeSetting& setting : whole_settings)
     settings[setting.name] = options.*setting.member;
+  settings["background"] = background_names().at(static_cast<std::size_t>(options.background));
   settings["batch_norm"] = options.batch_norm;
   settings["networks"] = options.networks.encoder ? "custom" : "dcgan";
   settings["learning_rate"] = options.learning_rate;
   settings["beta"] = options.beta;
+  settings["analogy"] = options.analogy;
   settings["plain"] = options.plain;
   settings["seed"] = std::to_string(options.seed);  // JSON numbers do not hold all 64 bits.
   return settings;
@@ -145,10 +151,15 @@ VaeOptions parse_settings(const Json& settings, const VaeNetworks& networks) {
   for (const WholeSetting& setting : whole_settings) {
     options.*setting.member = settings.at(setting.name).as_integer();
   }
+  if (const Json* const background = settings.find("background")) {
+    options.background = static_cast<Background>(
+        require_name(background_names(), background->as_string(), "the settings", "background"));
+  }
   options.batch_norm = settings.at("batch_norm").as_bool();
   if (settings.at("networks").as_string() == "custom") options.networks = networks;
   options.learning_rate = settings.at("learning_rate").as_number();
   options.beta = settings.at("beta").as_number();
+  options.analogy = settings.find("analogy") != nullptr && settings.at("analogy").as_bool();
   options.plain = settings.at("plain").as_bool();
   const std::string& seed = settings.at("seed").as_string();
   require(std::from_chars(seed.data(), seed.data() + seed.size(), options.seed).ec == std::errc(),

@@ -22,6 +22,7 @@ std::string mixture_prefix(std::size_t index) { return join_text("fit.mixture.",
 void store_fit(const LatentFit& fit, ModelFile& file) {
   file.metadata["fit"] = Json::object({{"completion", fit.completion},
                                        {"shared_over", fit.shared_over},
+                                       {"redrawn", fit.redrawn},
                                        {"mixtures", fit.mixtures.size()}})
                              .dump();
   file.tensors["fit.means"] = fit.means;
@@ -46,6 +47,9 @@ LatentFit read_fit(const ModelFile& file, std::int64_t cells, std::int64_t laten
                 .mixtures = {},
                 .completion = summary.at("completion").as_string(),
                 .shared_over = summary.at("shared_over").as_strings()};
+  if (const Json* const redrawn = summary.find("redrawn")) {
+    for (const Json& cell : redrawn->items()) fit.redrawn.push_back(cell.as_integer());
+  }
   std::ranges::replace(fit.trust.mutable_values<double>(), -1, std::nan(""));
   for (std::int64_t index = 0; index < summary.at("mixtures").as_integer(); ++index) {
     const std::string prefix = mixture_prefix(index);

@@ -18,6 +18,7 @@ enum class Stream : std::uint64_t {
   judges,
   split,
   map,
+  analogy,
 };
 
 /// `index` tells apart the epochs, steps or pictures of one stream.

@@ -63,8 +63,9 @@ class TrainingLoop {
       }
       advance();
     }
-    Vae model = trainer_.finish(run_.progress);
-    if (run_.path.empty()) return model;
+    Vae model = trainer_.finish(run_);
+    if (!model.finished()) save(trainer_.checkpoint());
+    if (!model.finished() || run_.path.empty()) return model;
     save_vae(run_.path, model);
     if (checkpoint_ != run_.path) static_cast<void>(std::remove(checkpoint_.c_str()));
     return model;

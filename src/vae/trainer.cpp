@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "vae/analogy.hpp"
 #include "vae/latent_fit.hpp"
 #include "vae/settings.hpp"
 #include "vae/streams.hpp"
@@ -117,22 +118,29 @@ Vae Trainer::model() {
   return Vae(state_);
 }
 
-Vae Trainer::finish(const ProgressCallback& progress) {
+bool Trainer::extend_to_missing_cells(const TrainingSet& labelled, const VaeRun& run) {
+  LatentFit& fit = state_->fit.emplace(fit_latents(*network_, labelled, run.progress));
+  if (std::ranges::count(state_->counts, 0) == 0) return true;
+  fit.trust = fit.trust * share_drawn_apart(model(), labelled);
+  // Where attributes interact, what a change does to one cell says little about another.
+  if (!network_->options().analogy || fit.interaction_rank > 0) return true;
+  const auto redrawn = redraw_by_analogy(*state_, labelled, run);
+  if (redrawn) fit.redrawn = *redrawn;
+  return redrawn.has_value();
+}
+
+Vae Trainer::finish(const VaeRun& run) {
   Vae result = model();
   if (state_->finished) return result;
   if (!all_finite(network_->state())) report_divergence("a weight is not finite");
   if (!state_->losses.empty()) require_loss_below(state_->losses.back().total, 2);
   const VaeOptions& options = network_->options();
-  if (!options.unlabelled.empty()) {
-    set_ = without_strays(with_inferred_labels(set_, *network_));
-    state_->counts = set_.counts();
-  }
-  if (!options.plain) {
-    LatentFit& fit = state_->fit.emplace(fit_latents(*network_, set_, progress));
-    if (std::ranges::count(state_->counts, 0) > 0)
-      fit.trust = fit.trust * share_drawn_apart(result, set_);
-  }
-  state_->finished = true;
+  const detail::VaeState trained = *state_;
+  const TrainingSet labelled =
+      options.unlabelled.empty() ? set_ : without_strays(with_inferred_labels(set_, *network_));
+  state_->counts = labelled.counts();
+  state_->finished = options.plain || extend_to_missing_cells(labelled, run);
+  if (!state_->finished) *state_ = trained;
   return result;
 }
 

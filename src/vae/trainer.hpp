@@ -25,8 +25,9 @@ class Trainer {
 
   /// Shares the weights, and so is valid until the next step.
   Vae model();
-  /// Fits the latent distribution, unless the options are plain. Ends the run.
-  Vae finish(const ProgressCallback& progress = {});
+  /// Fits the latent distribution and redraws missing cells, unless the options are plain. That
+  /// ends the run, unless `run.stop` comes first.
+  Vae finish(const VaeRun& run = {});
 
   ModelFile checkpoint() const;
   /// Continues from a checkpoint or a finished model, which must have these settings and pictures.
@@ -35,6 +36,7 @@ class Trainer {
  private:
   [[noreturn]] void report_divergence(std::string_view symptom) const;
   void require_loss_below(double loss, double multiple) const;
+  bool extend_to_missing_cells(const TrainingSet& labelled, const VaeRun& run);
   void record_loss(const VaeLoss& loss);
 
   TrainingSet set_;

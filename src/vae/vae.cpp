@@ -117,6 +117,7 @@ std::vector<CombinationReport> Vae::combinations() const {
       report.trust = 0;
     } else if (report.pictures == 0) {
       report.trust = state_->fit ? state_->fit->trust.at({cell}) : std::nan("");
+      report.redrawn = state_->fit && std::ranges::count(state_->fit->redrawn, cell) > 0;
     }
     reports.push_back(std::move(report));
   }

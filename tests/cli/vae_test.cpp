@@ -1,4 +1,5 @@
 #include <csignal>
+#include <filesystem>
 
 #include "io/json.hpp"
 #include "polyad/images.hpp"
@@ -105,6 +106,22 @@ TEST_CASE("training warns of combinations that the seen ones cannot determine", 
       Workplace().run(train + " --epochs 1 --hold-out colour=green --no-previews --quiet --out m");
   CHECK(result.status == 0);
   CHECK_THAT(result.err, ContainsSubstring("cannot determine 10"));
+}
+
+TEST_CASE("later pictures get the background of the training pictures", "[vae][cli]") {
+  const Workplace place;
+  for (const std::string label : {"a", "b"}) {
+    std::filesystem::create_directories(place.folder.path("clear/" + label));
+    std::filesystem::copy(source_path("tests/io/samples/pictures/mode_rgba.png"),
+                          place.folder.path("clear/" + label));
+  }
+  place.json("vae train clear --no-cache --background black --epochs 1 --width 4 --out m");
+  const auto codes = [&](const std::string& flags) {
+    place.json("vae embed m clear --no-cache --out codes.csv" + flags);
+    return file_bytes(place.folder.path("codes.csv"));
+  };
+  CHECK(codes("") == codes(" --background black"));
+  CHECK(codes("") != codes(" --background white"));
 }
 
 TEST_CASE("a signal loses no work", "[vae][cli]") {

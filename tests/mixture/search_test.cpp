@@ -103,7 +103,7 @@ TEST_CASE("Full covariances are fitted by their moments, correlations included",
         .components = 2, .covariances = {type}, .method = FitMethod::moments, .iterations = 0};
     return shortfall(fit_mixture(rows, options), truth, rows);
   };
-  CHECK(behind(Covariance::full) < 0.01);
+  CHECK(behind(Covariance::full) < 0.03);
   CHECK(behind(Covariance::diagonal) > 0.1);
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "polyad/model_file.hpp"
 #include "support/files.hpp"
 #include "testing.hpp"
 #include "vae/evaluation.hpp"
@@ -104,6 +105,17 @@ TEST_CASE("a model draws, recognises and transfers a combination that it never s
   const Evaluation poor = evaluate(
       untrained, Reference({"place", "colour"}, data, std::nullopt, judging), {.samples = 50});
   CHECK(poor.seen.accuracy[0] < 0.5);
+}
+
+TEST_CASE("judges saved in format 1 are used again", "[vae]") {
+  const testing::TemporaryFolder folder;
+  const std::string path = folder.path("judges");
+  write_model_file(path,
+                   read_model_file(testing::source_path("tests/vae/judges_format_1.safetensors")));
+  const auto refuse = [](const Progress&) { FAIL("the judges were trained again"); };
+  const Reference reference({"place", "colour"}, halves(), std::nullopt,
+                            {.epochs = 4, .path = path, .progress = refuse});
+  CHECK(reference.judge_accuracy() == std::vector<double>{1, 1});
 }
 
 TEST_CASE("a model of mixed-up labels is judged by the true colours", "[vae]") {

@@ -13,7 +13,7 @@ namespace {
 
 // The labels may have all of the model's attributes, perhaps without names, or only some of them.
 Labels read_known_labels(const Vae& model, const std::string& path, const ImageSet& images,
-                         LabelOptions options) {
+                         const LabelOptions& options) {
   if (!options.attributes.empty()) return read_labels(path, images, options);
   const std::vector<std::string> names = names_of(model.attributes());
   try {
@@ -93,6 +93,7 @@ LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::
     reading.crop_height = model.options().crop_height;
     reading.crop_width = model.options().crop_width;
   }
+  if (!arguments.has("--background")) reading.background = model.options().background;
   const LabelOptions labelling = label_options(arguments);
   LabelledImages set{read_images(arguments.text(pictures), reading), {}};
   describe(set.images, console);

@@ -22,18 +22,19 @@ VaeOptions with_network_flags(const Arguments& arguments, VaeOptions options) {
 }
 
 std::vector<Flag> training_flags() {
-  return all_of({{{"--prior", "tucker|cp|linear|full|cvae|vamp",
-                   "how labels shape the code (default tucker)"},
-                  {"--preset", "default|paper",
-                   "paper: its 50 epochs, rate, beta and sampling, with nothing added"},
-                  {"--epochs", "N", "passes over the pictures (default from the data)"},
-                  {"--learning-rate", "RATE", "Adam's rate at its peak (default 0.002)",
-                   Use::optional, "--lr"},
-                  {"--beta", "B", "the weight of the KL term (default from the data)"},
-                  {"--rank", "N", "the rank of each interaction (default 4)"},
-                  {"--order", "N",
-                   "the most attributes in one interaction (default all of up to 4, else 2)"}},
-                 network_flags({})});
+  return all_of(
+      {{{"--prior", "tucker|cp|linear|full|cvae|vamp",
+         "how labels shape the code (default tucker)"},
+        {"--preset", "default|paper",
+         "paper: its 50 epochs, rate, beta and sampling, with nothing added"},
+        {"--epochs", "N", "passes over the pictures (default from the data)"},
+        {"--learning-rate", "RATE", "Adam's rate at its peak (default 0.002)", Use::optional,
+         "--lr"},
+        {"--beta", "B", "the weight of the KL term (default from the data)"},
+        {"--rank", "N", "the rank of each interaction (default 4)"},
+        {"--order", "N", "the most attributes in one interaction (default all of up to 4, else 2)"},
+        {"--no-analogy", "", "leave missing combinations as the decoder first draws them"}},
+       network_flags({})});
 }
 
 VaeOptions training_options(const Arguments& arguments) {
@@ -45,6 +46,7 @@ VaeOptions training_options(const Arguments& arguments) {
   options.beta = arguments.positive("--beta", options.beta);
   options.rank = arguments.number("--rank", options.rank, 1, 64);
   options.order = arguments.number("--order", options.order, 1, 16);
+  options.analogy = !arguments.has("--no-analogy");
   return options;
 }
 

@@ -40,7 +40,9 @@ LabelledImages benchmark_set(const Recipe& recipe, Split split, const Arguments&
       read_benchmark(source == "mnist" ? Benchmark::mnist : Benchmark::fashion_mnist,
                      data_folder(source, arguments), split);
   if (setting(recipe, "morph", false).as_bool()) set = morph(set, seed, console.progress());
-  return tint(set, {recipe.settings.at("colours").as_strings(), seed});
+  return tint(set, {arguments.has("--colours") ? arguments.list("--colours")
+                                               : recipe.settings.at("colours").as_strings(),
+                    seed});
 }
 
 LabelledImages photo_set(const Recipe& recipe, const Arguments& arguments, Console& console) {
@@ -190,7 +192,7 @@ const RunnerRegistration vae_runner({
                       {"--seeds", "N",
                        "how many seeds to run, from --seed on (default from the recipe)"},
                       {"--hold-out", "A=X,B=Y", "leave these out instead", Use::repeatable},
-
+                      {"--colours", "A,B", "tint with these instead, as 'data tint' does"},
                       {"--resume", "", "continue an earlier run of the same command"}},
                      training_flags(),
                      scoring_flags(),

@@ -173,13 +173,12 @@ void print_missing(const Vae& model, Console& console) {
                       ? "all pictures"
                       : "pictures of the same " + joined(fit->shared_over, " and "));
   }
-  AlignedTable table({"missing", "trust"});
+  AlignedTable table({"missing", "trust", "drawn"});
   for (const CombinationReport& report :
        std::span(missing).first(std::min(missing.size(), most_lines))) {
-    table.add_row({model.describe(report.values), !report.determined ? "none: undetermined"
-                                                  : std::isnan(report.trust)
-                                                      ? "unknown"
-                                                      : fixed(report.trust, 2)});
+    const std::string trust = std::isnan(report.trust) ? "unknown" : fixed(report.trust, 2);
+    table.add_row({model.describe(report.values), report.determined ? trust : "none: undetermined",
+                   report.redrawn ? "by analogy" : "directly"});
   }
   console.print(table);
   if (missing.size() > most_lines) console.print("and ", missing.size() - most_lines, " more");

@@ -37,6 +37,7 @@ Json train(const Arguments& arguments, Console& console) {
   const ImageOptions reading = picture_options(arguments, console);
   options.crop_height = reading.crop_height;
   options.crop_width = reading.crop_width;
+  options.background = reading.background;
   VaeRun run;
   run.path = arguments.text("--out");
   run.resume = arguments.has("--resume");

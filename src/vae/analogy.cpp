@@ -1,0 +1,262 @@
+#include "vae/analogy.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "polyad/optim.hpp"
+#include "vae/edit_routes.hpp"
+#include "vae/editor.hpp"
+#include "vae/streams.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr std::int64_t least_steps = 200;  // A shorter run draws nothing worth editing.
+constexpr std::int64_t most_editor_steps = 2500, most_decoder_steps = 600;
+constexpr std::int64_t most_routes = 256;
+constexpr std::int64_t most_pictures = 4096, most_bytes = 32 << 20;  // In one set of pictures.
+constexpr std::int64_t pictures_to_compare = 64;
+
+constexpr double least_likeness = 0.8;   // Of before and after, for an edit to be local.
+constexpr double least_explained = 0.4;  // For an editor to be trusted.
+constexpr double tolerated_excess = 1.25;
+
+using Cells = std::vector<std::int64_t>;
+
+// Pictures in the making: each has a cell, and a style, which is its code less the cell's mean.
+struct Drafts {
+  Cells cells;
+  Tensor styles;
+};
+
+Tensor rows_of(const Tensor& matrix, std::span<const std::int64_t> rows) {
+  const std::vector<std::int32_t> indices(rows.begin(), rows.end());
+  return gather(matrix, tensor({std::ssize(rows)}, std::span(indices)));
+}
+
+class Analogy {
+ public:
+  Analogy(detail::VaeState& state, const TrainingSet& set, const VaeRun& run)
+      : state_(state),
+        network_(*state.network),
+        table_(set.table),
+        set_(set),
+        run_(run),
+        rng_(random_stream(network_.options().seed, Stream::analogy)),
+        budget_(std::clamp<std::int64_t>(most_bytes / network_.frame().picture().size(), 64,
+                                         most_pictures)),
+        editor_steps_(std::min(most_editor_steps, state.steps / 2)),
+        decoder_steps_(std::min(most_decoder_steps, state.steps / 5)) {
+    for (std::size_t index = 0; index < set.rows.size(); ++index) {
+      pictures_of_[set.cells[index]].push_back(set.rows[index]);
+    }
+  }
+
+  std::optional<Cells> redraw() {
+    EditPlan plan = plan_edits(table_, state_.counts, local_attributes());
+    if (plan.routes.empty() || std::ssize(plan.routes) > most_routes) return Cells();
+
+    Editor editor(network_.frame().picture(), std::ssize(plan.edits), rng_);
+    const auto proceed = [&] {
+      report_step();
+      return !run_.stop || !run_.stop();
+    };
+    if (!editor.learn(examples_of(plan.edits), editor_steps_, rng_, proceed)) return std::nullopt;
+
+    std::erase_if(plan.routes, [&](const Route& route) { return !improves(editor, route); });
+    Cells redrawn;
+    for (const Route& route : plan.routes) redrawn.push_back(route.target);
+    if (!redrawn.empty()) teach_decoder(editor, plan.routes);
+    return redrawn;
+  }
+
+ private:
+  template <class T>
+  T any_of(const std::vector<T>& items) {
+    return items[rng_.below(std::ssize(items))];
+  }
+
+  std::int64_t any_seen_cell() { return any_of(set_.cells); }
+
+  void report_step() {
+    if (run_.progress) {
+      run_.progress({"redrawing by analogy", ++steps_done_, editor_steps_ + decoder_steps_, ""});
+    }
+  }
+
+  // The styles of real pictures, one from each of these cells.
+  Tensor real_styles(const Cells& cells) {
+    std::vector<std::int64_t> rows;
+    for (const std::int64_t cell : cells) rows.push_back(any_of(pictures_of_.at(cell)));
+    return posterior_means(network_, set_.images, rows, cells) - cell_means(state_, cells);
+  }
+
+  // Half as a transfer from `source` would have them, and half as a sample of `target` would.
+  Tensor mixed_styles(std::int64_t source, std::int64_t target, std::int64_t count) {
+    const LatentFit& fit = state_.fit.value();
+    const Mixture& mixture = fit.mixtures[fit.mixture_of.values<std::int32_t>()[target]];
+    return concatenate({real_styles(Cells(count / 2, source)),
+                        cast(mixture.sample(count - count / 2, rng_).rows, DType::f32)},
+                       0);
+  }
+
+  Tensor codes_of(const Drafts& drafts) const {
+    return cell_means(state_, drafts.cells) + drafts.styles;
+  }
+
+  ImageSet draw(const Drafts& drafts) const {
+    const NoGrad no_grad;
+    const Tensor codes = codes_of(drafts);
+    return render_pictures(network_.frame(), codes.shape()[0],
+                           [&](std::span<const std::int64_t> rows) {
+                             return sigmoid(network_.decode(rows_of(codes, rows)));
+                           });
+  }
+
+  Tensor intensities(const ImageSet& pictures) const {
+    return network_.frame().load(pictures, all_rows(pictures.count()));
+  }
+
+  // The correlation of the grey levels before and after a change of this attribute.
+  double likeness(std::size_t mode) {
+    Cells before, after;
+    for (int tries = 0; tries < 4096 && std::ssize(before) < pictures_to_compare; ++tries) {
+      const std::int64_t cell = any_seen_cell();
+      const Cells neighbours = seen_neighbours(table_, state_.counts, cell, mode);
+      if (neighbours.empty()) continue;
+      before.push_back(cell);
+      after.push_back(any_of(neighbours));
+    }
+    if (before.empty()) return 0;
+    const Tensor styles = real_styles(before);
+    const auto outline = [&](const Cells& cells) {
+      const Tensor grey =
+          reshape(mean(intensities(draw({cells, styles})), 3), {std::ssize(cells), -1});
+      const Tensor centred = grey - mean(grey, 1, true);
+      return centred / sqrt(sum(square(centred), 1, true) + 1e-12);
+    };
+    return sum(outline(before) * outline(after)).item() / static_cast<double>(before.size());
+  }
+
+  // Those that leave a picture's outline in place, the gentlest first.
+  std::vector<std::size_t> local_attributes() {
+    std::multimap<double, std::size_t, std::greater<>> ranked;
+    for (std::size_t mode = 0; mode < table_.modes(); ++mode) {
+      const double found = likeness(mode);
+      if (found >= least_likeness) ranked.emplace(found, mode);
+    }
+    std::vector<std::size_t> modes;
+    for (const auto& [found, mode] : ranked) modes.push_back(mode);
+    return modes;
+  }
+
+  // Of each pair, one is a real picture's reconstruction and the other its transfer. They take
+  // turns, so that the editor does not mistake a transfer's blur for the edit.
+  EditExamples examples_of(const std::vector<Edit>& edits) {
+    std::vector<Cells> results(edits.size());
+    for (std::size_t index = 0; index < edits.size(); ++index) {
+      const auto [mode, value] = edits[index];
+      for (const auto& [cell, rows] : pictures_of_) {
+        if (table_.value(cell, mode) != value) continue;
+        if (!seen_neighbours(table_, state_.counts, cell, mode).empty())
+          results[index].push_back(cell);
+      }
+    }
+    Cells before, after, real;
+    std::vector<std::int32_t> shown;
+    for (std::int64_t pair = 0; pair < budget_ / 2; ++pair) {
+      const std::size_t edit = pair / 2 % edits.size();
+      shown.push_back(static_cast<std::int32_t>(edit));
+      after.push_back(any_of(results[edit]));
+      before.push_back(
+          any_of(seen_neighbours(table_, state_.counts, after.back(), edits[edit].mode)));
+      real.push_back(pair % 2 == 0 ? before.back() : after.back());
+    }
+    const Tensor styles = real_styles(real);
+    return {draw({before, styles}), draw({after, styles}), shown};
+  }
+
+  static ImageSet follow(const Editor& editor, const Route& route, ImageSet pictures) {
+    for (const std::int32_t edit : route.edits) pictures = editor.apply(pictures, edit);
+    return pictures;
+  }
+
+  // Whether the editor knows its work, and the decoder disagrees with it more than on seen cells.
+  bool improves(const Editor& editor, const Route& route) {
+    double usual = 0;
+    for (const std::int32_t edit : route.edits) {
+      if (editor.explained(edit) < least_explained) return false;
+      usual = std::max(usual, editor.disagreement(edit));
+    }
+    const Tensor styles = mixed_styles(route.source, route.target, pictures_to_compare);
+    const ImageSet sources = draw({Cells(pictures_to_compare, route.source), styles});
+    const Tensor edited = intensities(follow(editor, route, sources));
+    const Tensor drawn = intensities(draw({Cells(pictures_to_compare, route.target), styles}));
+    const double found =
+        sum(square(drawn - edited)).item() / sum(square(edited - intensities(sources))).item();
+    return found > tolerated_excess * usual;
+  }
+
+  // Half of the lesson is what the decoder draws now, so that all other cells stay as they are.
+  void teach_decoder(const Editor& editor, const std::vector<Route>& routes) {
+    const std::int64_t each = std::max<std::int64_t>(2, budget_ / std::ssize(routes));
+    std::vector<Tensor> codes;
+    std::vector<std::uint8_t> pixels;
+    const auto add = [&](const Drafts& drafts, const ImageSet& pictures) {
+      codes.push_back(codes_of(drafts));
+      pixels.insert(pixels.end(), pictures.pixels().begin(), pictures.pixels().end());
+    };
+    for (const Route& route : routes) {
+      const Tensor styles = mixed_styles(route.source, route.target, each);
+      const Drafts sources{Cells(each, route.source), styles};
+      add({Cells(each, route.target), styles}, follow(editor, route, draw(sources)));
+    }
+    constexpr std::int64_t group = 8;
+    for (std::int64_t kept = 0; kept < each * std::ssize(routes); kept += group) {
+      const std::int64_t cell =
+          kept / group % 3 == 0 ? any_of(routes).source : rng_.below(table_.cells());
+      if (std::ranges::count(routes, cell, &Route::target) > 0) continue;
+      const std::int64_t source = state_.counts[cell] > 0 ? cell : any_seen_cell();
+      const Drafts drafts{Cells(group, cell), mixed_styles(source, cell, group)};
+      add(drafts, draw(drafts));
+    }
+    const Tensor inputs = concatenate(codes, 0);
+    fit_decoder(inputs,
+                {batch_of(inputs.shape()[0], network_.frame().picture()), std::move(pixels)});
+  }
+
+  void fit_decoder(const Tensor& codes, const ImageSet& pictures) {
+    Adam adam(network_.decoder_parameters(), {});
+    std::vector<std::int64_t> rows(32);
+    for (std::int64_t step = 0; step < decoder_steps_; ++step) {
+      for (std::int64_t& row : rows) row = rng_.below(pictures.count());
+      const Tensor logits = network_.decode(rows_of(codes, rows));
+      bce_with_logits(logits, network_.frame().load(pictures, rows)).backward();
+      adam.set_learning_rate(network_.options().learning_rate *
+                             rate_schedule(step, decoder_steps_));
+      adam.step();
+      report_step();
+    }
+  }
+
+  detail::VaeState& state_;
+  const Autoencoder& network_;
+  const CombinationTable& table_;
+  const TrainingSet& set_;
+  const VaeRun& run_;
+  Rng rng_;
+  std::int64_t budget_;  // Pictures in one set.
+  std::int64_t editor_steps_, decoder_steps_, steps_done_ = 0;
+  std::map<std::int64_t, std::vector<std::int64_t>> pictures_of_;  // Rows, by seen cell.
+};
+
+}  // namespace
+
+std::optional<Cells> redraw_by_analogy(detail::VaeState& state, const TrainingSet& set,
+                                       const VaeRun& run) {
+  if (state.steps < least_steps || std::ranges::count(state.counts, 0) == 0) return Cells();
+  return Analogy(state, set, run).redraw();
+}
+
+}  // namespace polyad

@@ -1,0 +1,155 @@
+#include "vae/editor.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "polyad/optim.hpp"
+#include "vae/training_set.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr std::int64_t width = 16, batch = 16;
+constexpr double peak_rate = 4e-3;
+constexpr double contrast = 4;  // Brings intensities to a deviation near 1.
+constexpr double greatest_gain = 2;
+// Faint, so that the network heeds it only for an edit that has a left and a right.
+constexpr float mirrored_signal = 0.3F;
+
+struct Move {
+  std::int64_t down = 0, right = 0;
+  bool mirrored = false;
+};
+
+// The edges are repeated into the space that a shift frees.
+Tensor moved(const Tensor& pictures, std::span<const Move> moves) {
+  const std::int64_t rows = pictures.shape()[1], columns = pictures.shape()[2];
+  const std::int64_t channels = pictures.shape()[3];
+  Tensor result = empty(pictures.shape());
+  float* to = result.mutable_values<float>().data();
+  const float* picture = pictures.values<float>().data();
+  for (const Move& move : moves) {
+    for (std::int64_t y = 0; y < rows; ++y) {
+      const std::int64_t row = std::clamp<std::int64_t>(y - move.down, 0, rows - 1);
+      for (std::int64_t x = 0; x < columns; ++x) {
+        const std::int64_t column = std::clamp<std::int64_t>(
+            (move.mirrored ? columns - 1 - x : x) - move.right, 0, columns - 1);
+        const float* const pixel = picture + (row * columns + column) * channels;
+        for (std::int64_t channel = 0; channel < channels; ++channel) *to++ = pixel[channel];
+      }
+    }
+    picture += rows * columns * channels;
+  }
+  return result;
+}
+
+Tensor conditions_for(std::span<const std::int32_t> edits, std::span<const Move> moves,
+                      std::int64_t edit_count) {
+  Tensor conditions = one_hot(tensor({std::ssize(edits)}, edits), edit_count + 1);
+  float* flag = &conditions.mutable_values<float>()[edit_count];
+  for (std::size_t row = 0; row < moves.size(); ++row) {
+    flag[row * (edit_count + 1)] = moves[row].mirrored ? mirrored_signal : 0;
+  }
+  return conditions;
+}
+
+Tensor squared_lengths(const Tensor& pictures) {
+  return sum(reshape(square(pictures), {pictures.shape()[0], -1}), 1);
+}
+
+}  // namespace
+
+Editor::Editor(const Shape& picture, std::int64_t edit_count, Rng& rng)
+    : frame_(Frame::for_dcgan(picture)), tallies_(edit_count) {
+  std::int64_t outer = picture[2];
+  for (int level = 0; level + 1 < frame_.depth(); ++level) {
+    const std::int64_t inner = width << std::min(level, 2);
+    const ConvOptions halving{.stride = 2, .padding = 1};
+    ConvOptions doubling = halving;
+    if (level > 0) doubling.activation = Activation::leaky_relu();
+    levels_.push_back({add_module(join_text("down_", level),
+                                  std::make_shared<Conv2d>(outer, inner, 4, rng, halving)),
+                       add_module(join_text("up_", level), std::make_shared<ConvTranspose2d>(
+                                                               inner, outer, 4, rng, doubling)),
+                       add_parameter(join_text("bias_", level), zeros({edit_count + 1, inner}))});
+    outer = inner;
+  }
+  const ConvOptions keeping{.padding = 1, .activation = Activation::leaky_relu()};
+  middle_ = add_module("middle", std::make_shared<Conv2d>(outer, outer, 3, rng, keeping));
+}
+
+Tensor Editor::change(const Tensor& pictures, const Tensor& conditions) const {
+  std::vector<Tensor> skips;
+  Tensor hidden = contrast * (pictures - 0.3);
+  for (const Level& level : levels_) {
+    const Tensor bias = reshape(matmul(conditions, level.bias), {pictures.shape()[0], 1, 1, -1});
+    hidden = skips.emplace_back(leaky_relu((*level.down)(hidden) + bias));
+  }
+  hidden = (*middle_)(hidden);
+  for (std::size_t level = levels_.size(); level-- > 0;) {
+    hidden = (*levels_[level].up)(hidden + skips[level]);
+  }
+  return hidden / contrast;
+}
+
+bool Editor::learn(const EditExamples& examples, std::int64_t steps, Rng& rng,
+                   const std::function<bool()>& proceed) {
+  Adam adam(parameters(), {});
+  const std::int64_t reach = std::int64_t{1} << (levels_.size() - 1);
+  const auto shift = [&] { return rng.below(2 * reach + 1) - reach; };
+  std::vector<std::int64_t> rows(batch);
+  std::vector<std::int32_t> edits(batch);
+  std::vector<Move> moves(batch);
+  for (std::int64_t step = 0; step < steps; ++step) {
+    for (std::int64_t at = 0; at < batch; ++at) {
+      rows[at] = rng.below(examples.before.count());
+      edits[at] = examples.edits[rows[at]];
+      moves[at] = {shift(), shift(), at % 2 == 1};
+    }
+    const Tensor before = moved(frame_.load(examples.before, rows), moves);
+    const Tensor wanted = moved(frame_.load(examples.after, rows), moves) - before;
+    const Tensor found = change(before, conditions_for(edits, moves, std::ssize(tallies_)));
+    if (10 * step >= 9 * steps) {
+      const Tensor changes = squared_lengths(wanted);
+      const Tensor errors = squared_lengths(found.detach() - wanted);
+      for (std::int64_t at = 0; at < batch; ++at) {
+        tallies_[edits[at]].change += changes.at({at});
+        tallies_[edits[at]].error += errors.at({at});
+      }
+    }
+    squared_error(found, wanted).backward();
+    adam.set_learning_rate(peak_rate * rate_schedule(step, steps));
+    adam.step();
+    if (!proceed()) return false;
+  }
+  return true;
+}
+
+double Editor::explained(std::int32_t edit) const {
+  const Tally& tally = tallies_.at(edit);
+  return tally.error < tally.change ? 1 - tally.error / tally.change : 0;
+}
+
+// A least-squares prediction reaches only the explained share of the way. That is counted twice,
+// because the pictures to edit are of a kind that the examples lack.
+double Editor::gain(std::int32_t edit) const {
+  return 1 / std::max(1 / greatest_gain, explained(edit) * explained(edit));
+}
+
+// With a true change t of length 1, a least-squares prediction p has p.p = p.t = explained.
+double Editor::disagreement(std::int32_t edit) const {
+  const double scale = gain(edit), share = explained(edit);
+  return 1 + (1 - 2 * scale * share) / (scale * scale * share);
+}
+
+ImageSet Editor::apply(const ImageSet& pictures, std::int32_t edit) const {
+  const NoGrad no_grad;
+  return render_pictures(frame_, pictures.count(), [&](std::span<const std::int64_t> rows) {
+    const Tensor before = frame_.load(pictures, rows);
+    const Tensor conditions =
+        conditions_for(std::vector(rows.size(), edit), {}, std::ssize(tallies_));
+    return clamp(before + gain(edit) * change(before, conditions), 0, 1);
+  });
+}
+
+}  // namespace polyad
