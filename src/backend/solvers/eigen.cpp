@@ -15,24 +15,29 @@ namespace {
 // Beside a largest entry of about 1, this is far below rounding, and its square is still in range.
 constexpr double negligible = 1e-40;
 
+// Rows are padded with zeros, and worked on in whole cache lines of this many values.
+constexpr Index line = 8;
+
+Index line_start(Index column) { return column / line * line; }
+
 // Keeps basis' T basis equal to the matrix, while the tridiagonal T approaches the eigenvalues.
 class EigenSolver {
  public:
   EigenSolver(std::span<const double> matrix, Index size)
       : size_(size),
-        stride_((size + 7) / 8 * 8),  // Every row then starts a cache line.
+        stride_(line_start(size + line - 1)),
         diagonal_(size),
         beside_(size),
         basis_(size * stride_) {
-    PoolVector<double> work(size * size);
+    PoolVector<double> work(size * stride_);
     for (Index row = 0; row < size; ++row) {
       for (Index c = 0; c <= row; ++c) {
-        work[row * size + c] = work[c * size + row] = matrix[row * size + c];
+        work[row * stride_ + c] = work[c * stride_ + row] = matrix[row * size + c];
       }
     }
     exponent_ = builtin::scale_to_one(work);
-    for (Index row = 0; row < size; ++row) reflect(work, row);
-    multiply_reflections(work);
+    make_tridiagonal(work.data());
+    multiply_reflections(work.data());
   }
 
   Eigensystem solve() {
@@ -48,6 +53,7 @@ class EigenSolver {
         throw Error("symmetric_eigen: the iteration did not converge");
       }
     }
+    apply_rotations();
     Eigensystem result;
     result.vectors.reserve(size_ * size_);
     for (const Index i : builtin::falling_order(diagonal_)) {
@@ -58,46 +64,88 @@ class EigenSolver {
   }
 
  private:
+  struct Rotation {
+    Index row;  // And the next one.
+    double cosine, sine;
+  };
+
   double* basis_row(Index row) { return basis_.data() + row * stride_; }
 
-  // Finds the reflection I - v v' that clears the row beyond its first two entries, applies it to
-  // both sides of the block below, and leaves v where the row was.
-  void reflect(std::span<double> work, Index row) {
-    const Index count = size_ - row - 1;
-    diagonal_[row] = work[row * (size_ + 1)];
-    double* const v = work.data() + row * (size_ + 1) + 1;
-    const double length = std::sqrt(kernels_.dot(count, v, v));
-    if (length < negligible) {
-      std::fill_n(v, count, 0.0);
-      return;
-    }
-    beside_[row] = -std::copysign(length, v[0]);
-    v[0] -= beside_[row];
-    const double factor = 1 / std::sqrt(length * std::abs(v[0]));
-    for (Index i = 0; i < count; ++i) v[i] *= factor;
+  // These two run from a line's start to the rows' end.
+  double dot(Index start, const double* a, const double* b) const {
+    return kernels_.dot(stride_ - start, a + start, b + start);
+  }
+  void add(Index start, double* sum, double factor, const double* term) const {
+    kernels_.add_multiple(stride_ - start, sum + start, factor, term + start);
+  }
 
-    // With w = B v - (v' B v / 2) v, the block B becomes B - v w' - w v'.
-    double* const block = v + size_;
-    PoolVector<double> w(count);
-    for (Index i = 0; i < count; ++i) w[i] = kernels_.dot(count, block + i * size_, v);
-    kernels_.add_multiple(count, w.data(), -kernels_.dot(count, v, w.data()) / 2, v);
-    for (Index i = 0; i < count; ++i) {
-      kernels_.add_multiple(count, block + i * size_, -v[i], w.data());
-      kernels_.add_multiple(count, block + i * size_, -w[i], v);
+  // Moves two entries of a row into T, and replaces it by the v for which I - v v' clears the rest.
+  void make_reflection(Index row, double* v) {
+    diagonal_[row] = v[row];
+    std::fill_n(v, row + 1, 0.0);
+    const double length = std::sqrt(dot(line_start(row), v, v));
+    double factor = 0;
+    if (length > negligible) {
+      beside_[row] = -std::copysign(length, v[row + 1]);
+      v[row + 1] -= beside_[row];
+      factor = 1 / std::sqrt(length * std::abs(v[row + 1]));
+    }
+    for (Index c = row + 1; c < size_; ++c) v[c] *= factor;
+  }
+
+  // With w = B v - (v' B v / 2) v, a reflection turns the block B below it into B - v w' - w v'.
+  // That update waits for the next reflection's pass over B, which reads only the upper half.
+  void make_tridiagonal(double* work) {
+    PoolVector<double> w(stride_), last_w(stride_);
+    for (Index top = 0; top < size_; ++top) {
+      double* const v = work + top * stride_;
+      std::ranges::fill(w, 0.0);
+      for (Index i = top; i < size_; ++i) {
+        double* const row = work + i * stride_;
+        const Index start = line_start(i);
+        if (top > 0) {
+          const double* const last_v = v - stride_;
+          add(start, row, -last_v[i], last_w.data());
+          add(start, row, -last_w[i], last_v);
+        }
+        if (i == top) {
+          make_reflection(top, v);
+        } else {
+          w[i] += dot(start, row, v);
+          add(start + line, w.data(), v[i], row);
+        }
+      }
+      add(line_start(top), w.data(), -dot(line_start(top), v, w.data()) / 2, v);
+      std::swap(w, last_w);
     }
   }
 
-  // Row by row, so that the one being worked on stays in the nearest cache.
-  void multiply_reflections(std::span<const double> work) {
-    for (Index row = 0; row < size_; ++row) {
-      basis_row(row)[row] = 1;
-      for (Index first = row; first > 0; --first) {
-        const double* const v = work.data() + (first - 1) * size_ + first;
-        double* const target = basis_row(row) + first;
-        const Index count = size_ - first;
-        kernels_.add_multiple(count, target, -kernels_.dot(count, target, v), v);
+  // A few rows at a time, which stay in the nearest cache.
+  void multiply_reflections(const double* work) {
+    constexpr Index band = 4;
+    for (Index top = 0; top < size_; top += band) {
+      const Index bottom = std::min(size_, top + band);
+      for (Index row = top; row < bottom; ++row) basis_row(row)[row] = 1;
+      for (Index first = bottom - 1; first > 0; --first) {
+        const double* const v = work + (first - 1) * stride_;
+        const Index start = line_start(first);
+        for (Index row = top; row < bottom; ++row) {
+          add(start, basis_row(row), -dot(start, basis_row(row), v), v);
+        }
       }
     }
+  }
+
+  // Many steps' rotations at once, on strips of the basis that stay in cache.
+  void apply_rotations() {
+    const Index strip = std::max(8 * line, line_start(60'000 / size_));
+    for (Index left = 0; left < stride_; left += strip) {
+      for (const auto& [row, cosine, sine] : rotations_) {
+        kernels_.rotate(std::min(strip, stride_ - left), basis_row(row) + left,
+                        basis_row(row + 1) + left, cosine, sine);
+      }
+    }
+    rotations_.clear();
   }
 
   bool is_split(Index i) const {
@@ -126,8 +174,9 @@ class EigenSolver {
         bulge = sine * beside_[i + 1];
         beside_[i + 1] *= cosine;
       }
-      kernels_.rotate(stride_, basis_row(i), basis_row(i + 1), cosine, sine);
+      rotations_.push_back({i, cosine, sine});
     }
+    if (rotations_.size() > 4096) apply_rotations();
   }
 
   const RowKernels& kernels_ = row_kernels();
@@ -137,6 +186,7 @@ class EigenSolver {
   PoolVector<double> diagonal_;
   PoolVector<double> beside_;  // T[i, i + 1]
   PoolVector<double> basis_;
+  PoolVector<Rotation> rotations_;  // Not yet applied to the basis.
 };
 
 }  // namespace
