@@ -49,6 +49,7 @@ TEST_INCLUDES := -Itests -Itools $(CATCH_CFLAGS)
 
 COMPILE = $(CXX) $(INCLUDES) $(CODE) -MMD -MP $(if $(WERROR),-Werror) $(CPPFLAGS) $(CXXFLAGS) -std=c++20
 COMPILE_SOURCE = $(COMPILE) $(WARNINGS)
+COMPILE_COMPACT = $(COMPILE_SOURCE) $(if $(filter -O2,$(CXXFLAGS)),-Os)
 # Tests spend their time in the library, so optimising them would only slow the build.
 COMPILE_TEST = $(COMPILE) $(TEST_WARNINGS) $(TEST_INCLUDES) -O0
 LINK = $(CXX) $(CXXFLAGS) $(LDFLAGS)
@@ -82,6 +83,10 @@ LEFT_OUT := $(if $(WITH_BLAS),src/backend/cpu/no_blas.cpp,$(BLAS_SOURCES)) \
             $(if $(WITH_OPENMP),src/core/team_none.cpp,$(OPENMP_SOURCE))
 # KERNELS reaches only these.
 DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/mixture.cpp reference/rows.cpp)
+# These load and assemble models, and leave the work to others. Optimising them for size takes
+# nothing from the speed, and much from a static program.
+COMPACT_SOURCES := $(wildcard src/nn/*.cpp src/io/json*.cpp) src/io/model_file.cpp \
+                   $(addprefix src/vae/,autoencoder.cpp dcgan.cpp priors.cpp settings.cpp storage.cpp)
 
 SIMD_SOURCES := $(sort $(wildcard src/backend/cpu/simd/*.cpp))
 SOURCES := $(filter-out $(SIMD_SOURCES) $(LEFT_OUT),$(sort $(shell find src -name '*.cpp')))
@@ -159,6 +164,7 @@ differs = $(subst x$(1),,x$(2))$(subst x$(2),,x$(1))
 recorded_source = $(COMPILER) $(COMPILE_SOURCE)
 recorded_simd = $(recorded_source) $(SIMD_FLAGS) $(foreach isa,$(KNOWN_ISAS),$(ISA_FLAGS_$(isa)))
 recorded_dispatch = $(recorded_source) $(DISPATCH_FLAGS)
+recorded_compact = $(COMPILER) $(COMPILE_COMPACT)
 recorded_blas = $(recorded_source) $(BLAS_CFLAGS)
 recorded_test = $(COMPILER) $(COMPILE_TEST)
 recorded_recipes = $(RECIPES)
@@ -166,7 +172,7 @@ recorded_library = $(OBJECTS)
 recorded_link = $(LINK) $(LIBS)
 recorded_program = $(recorded_link) $(CLI_OBJECTS)
 recorded_test_program = $(recorded_link) $(TEST_OBJECTS) $(CATCH_LIBS)
-$(foreach name,source simd dispatch blas test recipes library link program test_program, \
+$(foreach name,source simd compact dispatch blas test recipes library link program test_program, \
   $(eval $(call record,$(name))))
 
 $(LIBRARY): $(OBJECTS) $(OPTIONS)/library
@@ -197,6 +203,8 @@ $(call objects_of,$(BLAS_SOURCES)): $(BUILD)/%.o: %.cpp $(OPTIONS)/blas
 	$(call step,compile) $(COMPILE_SOURCE) $(BLAS_CFLAGS) -c $< -o $@
 $(call objects_of,$(DISPATCH_SOURCES)): $(BUILD)/%.o: %.cpp $(OPTIONS)/dispatch
 	$(call step,compile) $(COMPILE_SOURCE) $(DISPATCH_FLAGS) -c $< -o $@
+$(call objects_of,$(COMPACT_SOURCES)): $(BUILD)/%.o: %.cpp $(OPTIONS)/compact
+	$(call step,compile) $(COMPILE_COMPACT) -c $< -o $@
 $(call objects_of,$(OPENMP_SOURCE)): $(OPENMP_SOURCE) $(OPTIONS)/source
 	$(call step,compile) $(COMPILE_SOURCE) -fopenmp -c $< -o $@
 $(BUILD)/tests/%.o: tests/%.cpp $(OPTIONS)/test $(TEST_PCH:=.gch)

@@ -90,9 +90,13 @@ std::string Json::dump(int indent) const {
 void Json::expect(Type type) const {
   static constexpr std::array words{"null", "true or false", "a whole number", "a number",
                                     "text", "a list",        "an object"};
-  if (type != type_) {
-    reject("expected ", words[static_cast<int>(type)], " but found ", in_quotes(dump()));
-  }
+  if (type == type_) return;
+  // Not by dump(), which would link the printing of reals into programs that only read.
+  const std::string found = type_ == Type::string    ? in_quotes(string_)
+                            : type_ == Type::integer ? join_text(integer_)
+                            : type_ == Type::real    ? join_text("the real number ", real_)
+                                                     : words[static_cast<int>(type_)];
+  reject("expected ", words[static_cast<int>(type)], " but found ", found);
 }
 
 bool Json::as_bool() const {
