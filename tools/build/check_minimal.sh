@@ -8,7 +8,6 @@ set -eu
 
 minimal=$BUILD/minimal
 make_minimal() { $MAKE --no-print-directory BUILD="$minimal" BLAS=none OPENMP=0 "$@"; }
-rm -rf "$minimal"
 copy_objects "$minimal"
 
 step "the tests, with BLAS=none OPENMP=0"

@@ -24,6 +24,7 @@ expect() {
 
 # Usage: copy_objects FOLDER. A build there then compiles only what differs from this one.
 copy_objects() {
+  rm -rf "$1"
   mkdir -p "$1"
   for part in src tools tests pch options recipes.o; do
     [ ! -e "$BUILD/$part" ] || cp -Rp "$BUILD/$part" "$1"

@@ -1,14 +1,23 @@
 # Checks of the other ways to build and to use Polyad. docs/building.md says which of them CI runs.
 
-.PHONY: check-install check-minimal check-clang check-threads check-neon check-aarch64
+.PHONY: check-install check-minimal bench-minimal check-clang check-threads check-neon check-aarch64
 
 again = $(MAKE) --no-print-directory
+
+# A build without OpenBLAS and OpenMP, which starts from a copy of this one's objects.
+MINIMAL = BUILD=$(BUILD)/minimal BLAS=none OPENMP=0
+copy_objects = BUILD=$(BUILD) sh -c '. tools/build/check_support.sh; copy_objects $(1)'
 
 check-install: all ## Use an installation, both packages and a subfolder build, as a user would
 	@MAKE=$(call quote,$(MAKE)) $(call settings,BUILD VERSION CC CXX) tools/build/check_install.sh
 
 check-minimal: all test-programs ## Test a build with BLAS=none OPENMP=0, and a small static C program
 	@MAKE=$(call quote,$(MAKE)) $(call settings,BUILD CC CPU) tools/build/check_minimal.sh
+
+bench-minimal: program $(BUILD)/engine-bench ## Time a build with BLAS=none OPENMP=0 beside this one
+	@$(call copy_objects,$(BUILD)/minimal)
+	@$(again) $(MINIMAL) program $(BUILD)/minimal/engine-bench
+	@$(PYTHON) tools/bench/compare_minimal.py $(BUILD) $(BUILD)/minimal
 
 check-clang: ## Build with clang, with warnings as errors, and run the tests
 	@$(again) all test BUILD=$(BUILD)/clang CXX=clang++ WERROR=1

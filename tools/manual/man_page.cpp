@@ -41,6 +41,11 @@ The set of kernels to use in place of the fastest, such as
 .B reference
 for the plain loops.
 .TP
+.B POLYAD_DATA
+Where
+.B polyad reproduce
+looks for public data.
+.TP
 .B TMPDIR
 Where large inputs are unpacked.
 .TP
