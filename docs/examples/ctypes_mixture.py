@@ -11,7 +11,11 @@ from ctypes import POINTER, byref, c_double, c_int32, c_size_t, c_void_p, sizeof
 
 # A struct may stop after the last field that it needs, because `size` tells the library so.
 class FitOptions(ctypes.Structure):
-    _fields_ = (("size", c_size_t), ("components", c_size_t), ("most_components", c_size_t))
+    _fields_ = (
+        ("size", c_size_t),
+        ("components", c_size_t),
+        ("most_components", c_size_t),
+    )
 
 
 class MixtureInfo(ctypes.Structure):
