@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static char memory[4 << 20];  // For the weights and all that is computed from them.
+static char memory[6 << 20];  // For the weights and all that is computed from them.
 static uint8_t pixels[128 * 128 * 3];
 
 static void check(polyad_status status) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <mutex>
 #include <numeric>
 
 #include "backend/linalg.hpp"
@@ -20,10 +22,12 @@ namespace {
 
 Tensor f64_copy(const Tensor& x, const char* name) {
   require(x.defined(), "mixture: the ", name, " are undefined");
-  const Values values = x.to_vector();
-  require(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }),
-          "mixture: the ", name, " must be finite");
-  return to_tensor(values, x.shape());
+  Tensor copy = empty(x.shape(), DType::f64);
+  copy.assign(x);
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  require(std::ranges::all_of(copy.values<double>(), is_finite), "mixture: the ", name,
+          " must be finite");
+  return copy;
 }
 
 // The mixture's own mean and deviations, in which scoring loses nothing to a large shift.
@@ -42,8 +46,8 @@ Scaling scaling_of(const Gaussians& model) {
   return scaling;
 }
 
-// The Cholesky factor of a covariance that is known to have one, or the roots of its diagonal.
-Matrix root_of(const Component& component) {
+// The Cholesky factor of a covariance, or the roots of its diagonal.
+Matrix root_of(const Component& component, std::size_t number) {
   Matrix root = component.covariance;
   for (Index i = 0; i < root.rows(); ++i) {
     for (Index c = 0; c < i; ++c) {
@@ -52,7 +56,8 @@ Matrix root_of(const Component& component) {
     }
   }
   if (component.dense()) {
-    cholesky(root.values(), root.rows());
+    require(cholesky(root.values(), root.rows()), "mixture: the covariance of component ", number,
+            " is not positive definite");
   } else {
     for (double& entry : root.values()) entry = std::sqrt(entry);
   }
@@ -81,24 +86,42 @@ struct Mixture::State {
     std::span<std::int32_t> clusters, anomalies;
   };
 
-  State(Tensor all_weights, Tensor all_means, Tensor all_covariances, Covariance type)
+  struct Scoring {
+    Scoring(Gaussians gaussians, const Scaling& units)
+        : model(std::move(gaussians)), scorer(model, units, true) {}
+    Gaussians model;
+    Scorer scorer;
+  };
+
+  State(Tensor all_weights, Tensor all_means, Tensor all_covariances, Covariance covariance_type)
       : weights(std::move(all_weights)),
         means(std::move(all_means)),
         covariances(std::move(all_covariances)),
-        scaling(scaling_of(in_units(Scaling::identity(means.shape()[1]), type))),
-        model(in_units(scaling, type)),
-        scorer(model, scaling, true) {
-    for (const Component& component : model.components) roots.push_back(root_of(component));
+        type(covariance_type),
+        scaling(scaling_of(in_units(Scaling::identity(dimensions())))) {
+    const Gaussians model = in_units(scaling);
+    for (const Component& each : model.components) roots.push_back(root_of(each, roots.size()));
   }
 
-  Gaussians in_units(const Scaling& units, Covariance type) const {
+  Index components() const { return means.shape()[0]; }
+  Index dimensions() const { return means.shape()[1]; }
+
+  Gaussians in_units(const Scaling& units) const {
     return to_gaussians(weights, means, covariances, type, units);
+  }
+
+  // Made on first use, because it triples the memory of a mixture that is only drawn from.
+  const Scorer& scorer() const {
+    const std::lock_guard lock(scoring_mutex);
+    if (scoring == nullptr) scoring = std::make_unique<Scoring>(in_units(scaling), scaling);
+    return scoring->scorer;
   }
 
   template <class T>
   void score(const Mixture& owner, std::span<const T> rows, const Outputs& out) const {
     const Stage stage("score rows");
-    const Index size = model.dimensions();
+    const Scorer& prepared = scorer();
+    const Index size = dimensions();
     const Index count = std::ssize(rows) / size;
     parallel_for((count + block_rows - 1) / block_rows, [&](Index index, int /*worker*/) {
       const Index first = index * block_rows;
@@ -106,7 +129,7 @@ struct Mixture::State {
       Workspace workspace;
       block.load(rows.subspan(first * size, std::min(block_rows, count - first) * size), {},
                  scaling, Precision::f64);
-      report(owner, scorer.score(block, workspace), first, block.rows(), out);
+      report(owner, prepared.score(block, workspace), first, block.rows(), out);
     });
   }
 
@@ -116,7 +139,8 @@ struct Mixture::State {
 
   void report(const Mixture& owner, const Scorer::Scores& scores, Index first, Index length,
               const Outputs& out) const {
-    const Index count = model.count();
+    const Index count = components();
+    const auto shares = weights.values<double>();
     if (!out.log_densities.empty()) {
       std::copy_n(scores.log_densities, length, &out.log_densities[first]);
     }
@@ -131,7 +155,7 @@ struct Mixture::State {
       for (std::int32_t j = 1; j < count; ++j) {
         if (line(scores.shares, j)[row] > line(scores.shares, best)[row]) best = j;
       }
-      const bool is_anomaly = model.components[best].weight < owner.anomaly_weight() ||
+      const bool is_anomaly = shares[best] < owner.anomaly_weight() ||
                               scores.completed[row] < owner.anomaly_threshold();
       if (!out.clusters.empty()) out.clusters[first + row] = best;
       if (!out.anomalies.empty()) out.anomalies[first + row] = is_anomaly ? 1 : 0;
@@ -139,17 +163,18 @@ struct Mixture::State {
   }
 
   Index count_rows(const Tensor& rows) const {
-    require(rows.rank() == 2 && rows.shape()[1] == model.dimensions() && rows.dtype() != DType::i32,
-            "mixture: the rows must be f32 or f64 [count, ", model.dimensions(), "], not ",
-            rows.dtype(), " ", rows.shape());
+    require(rows.rank() == 2 && rows.shape()[1] == dimensions() && rows.dtype() != DType::i32,
+            "mixture: the rows must be f32 or f64 [count, ", dimensions(), "], not ", rows.dtype(),
+            " ", rows.shape());
     return rows.shape()[0];
   }
 
   Tensor weights, means, covariances;
+  Covariance type;
   Scaling scaling;
-  Gaussians model;
-  Scorer scorer;
   std::vector<Matrix> roots;
+  mutable std::mutex scoring_mutex;
+  mutable std::unique_ptr<const Scoring> scoring;
 };
 
 Mixture::Mixture(const Tensor& weights, const Tensor& means, const Tensor& covariances,
@@ -180,9 +205,9 @@ const Mixture::State& Mixture::state() const {
   return *state_;
 }
 
-std::int64_t Mixture::components() const { return state().model.count(); }
-std::int64_t Mixture::dimensions() const { return state().model.dimensions(); }
-Covariance Mixture::covariance_type() const { return state().model.type; }
+std::int64_t Mixture::components() const { return state().components(); }
+std::int64_t Mixture::dimensions() const { return state().dimensions(); }
+Covariance Mixture::covariance_type() const { return state().type; }
 Tensor Mixture::weights() const { return state().weights.clone(); }
 Tensor Mixture::means() const { return state().means.clone(); }
 Tensor Mixture::covariances() const { return state().covariances.clone(); }
@@ -250,7 +275,7 @@ MixturePrediction Mixture::predict(const Tensor& rows) const {
 
 MixtureSample Mixture::sample(std::int64_t count, Rng& rng) const {
   require(count >= 0, "mixture: cannot draw ", count, " rows");
-  const Gaussians& model = state().model;
+  const auto shares = state().weights.values<double>();
   const Scaling& scaling = state().scaling;
   const Index size = dimensions();
   MixtureSample result{empty({count, size}, DType::f64), empty({count}, DType::i32)};
@@ -258,9 +283,7 @@ MixtureSample Mixture::sample(std::int64_t count, Rng& rng) const {
   PoolVector<double> noise(size);
   for (Index row = 0; std::int32_t & j : result.clusters.mutable_values<std::int32_t>()) {
     double left = rng.uniform();
-    for (j = 0; j + 1 < model.count() && left >= model.components[j].weight; ++j) {
-      left -= model.components[j].weight;
-    }
+    for (j = 0; j + 1 < std::ssize(shares) && left >= shares[j]; ++j) left -= shares[j];
     const Matrix& root = state().roots[j];
     for (Index c = 0; c < size; ++c) {
       noise[c] = rng.normal();

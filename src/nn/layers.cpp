@@ -1,6 +1,7 @@
 // The standard layers.
 #include <cmath>
 
+#include "nn/blank_weights.hpp"
 #include "ops/support.hpp"
 #include "ops/window.hpp"
 #include "polyad/nn.hpp"
@@ -8,17 +9,23 @@
 namespace polyad {
 namespace {
 
+thread_local int blank_scopes = 0;
+
 void require_sizes(const char* layer, std::int64_t in, std::int64_t out) {
   require(in > 0 && out > 0, layer, ": sizes must be positive, not ", in, " and ", out);
 }
 
 // Uniform within 1 / sqrt(fan-in), where a weight's fan-in is the product of all but its last axis.
 Tensor initial_values(const Shape& shape, const Shape& weight, Rng& rng) {
+  if (blank_scopes > 0) return empty(shape);
   const auto fan_in = static_cast<double>(sub_shape(weight, 0, weight.rank() - 1).size());
   return (2 * rand(shape, rng) - 1) / std::sqrt(fan_in);
 }
 
 }  // namespace
+
+BlankWeights::BlankWeights() { ++blank_scopes; }
+BlankWeights::~BlankWeights() { --blank_scopes; }
 
 Sequential& Sequential::add(std::shared_ptr<Layer> layer) {
   layers_.push_back(add_module(std::to_string(layers_.size()), std::move(layer)));

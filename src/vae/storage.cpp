@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "core/fail.hpp"
 #include "io/json.hpp"
+#include "nn/blank_weights.hpp"
 #include "vae/settings.hpp"
 #include "vae/state.hpp"
 
@@ -71,6 +73,8 @@ std::shared_ptr<Autoencoder> read_network(const ModelFile& file, const VaeNetwor
         {attribute.at("name").as_string(), attribute.at("values").as_strings(), {}});
   }
   const Json picture = parse_entry(file, "picture");
+  std::optional<BlankWeights> blank;
+  if (!networks.encoder) blank.emplace();  // A user's networks may have layers outside their state.
   auto network = std::make_shared<Autoencoder>(
       CombinationTable(attributes),
       Shape{picture.at("height").as_integer(), picture.at("width").as_integer(),

@@ -22,7 +22,8 @@ step "a static C program"
 draw=$minimal/draw
 $CC -std=c99 -O2 -Iinclude docs/examples/embedding.c "$minimal/libpolyad.a" \
   $(cat "$minimal/runtime-libs") -static -s -o "$draw"
-"$minimal/polyad" demo --shapes 300 --epochs 1 --out "$scratch" --quiet >/dev/null
+# With enough pictures for the mixtures that a real model carries.
+"$BUILD/polyad" demo --shapes 9000 --epochs 1 --out "$scratch" --quiet >/dev/null
 model=$scratch/vae.safetensors
 combination=shape=ring,colour=green,size=large
 env time -f %M -o "$scratch/peak" "$draw" "$model" $combination >"$scratch/drawn.ppm"

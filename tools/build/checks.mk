@@ -16,15 +16,15 @@ check-minimal: all test-programs ## Test a build with BLAS=none OPENMP=0, and a 
 
 bench-minimal: program $(BUILD)/engine-bench ## Time a build with BLAS=none OPENMP=0 beside this one
 	@$(call copy_objects,$(BUILD)/minimal)
-	@$(again) $(MINIMAL) program $(BUILD)/minimal/engine-bench
+	+@$(again) $(MINIMAL) program $(BUILD)/minimal/engine-bench
 	@$(PYTHON) tools/bench/compare_minimal.py $(BUILD) $(BUILD)/minimal
 
 check-clang: ## Build with clang, with warnings as errors, and run the tests
-	@$(again) all test BUILD=$(BUILD)/clang CXX=clang++ WERROR=1
+	+@$(again) all test BUILD=$(BUILD)/clang CXX=clang++ WERROR=1
 
 # Without OpenMP and OpenBLAS, whose own synchronisation the sanitizer cannot see.
 check-threads: ## Run the C API's tests under ThreadSanitizer
-	@TSAN_OPTIONS=halt_on_error=1 $(again) test BUILD=$(BUILD)/threads BLAS=none OPENMP=0 WERROR= \
+	+@TSAN_OPTIONS=halt_on_error=1 $(again) test BUILD=$(BUILD)/threads BLAS=none OPENMP=0 WERROR= \
 	  CXXFLAGS='-Og -g1 -fsanitize=thread' SIMD_OPTIMISATION=-O1 KERNELS=$(firstword $(ISAS)) \
 	  TESTS='$(wildcard tests/capi/*_test.cpp)' TEST_RUNNER='setarch -R'
 
@@ -34,11 +34,11 @@ AARCH64_RUNNER = qemu-aarch64 -L /usr/aarch64-linux-gnu
 NEON_OBJECTS = $(SIMD_SOURCES:%.cpp=$(BUILD)/aarch64/%.neon.o)
 
 check-neon: ## Cross-compile the kernels for aarch64, and look for NEON's fused multiply-adds
-	@$(again) $(AARCH64) $(NEON_OBJECTS)
+	+@$(again) $(AARCH64) $(NEON_OBJECTS)
 	@tools/build/check_neon.sh $(BUILD)/aarch64/src/backend/cpu/simd
 
 check-aarch64: check-neon program ## Cross-compile for aarch64; under qemu, compare samples and run the tests
-	@$(again) $(AARCH64) all
+	+@$(again) $(AARCH64) all
 	@RUNNER=$(call quote,$(AARCH64_RUNNER)) tools/build/check_same_samples.sh $(BUILD) $(BUILD)/aarch64
-	@POLYAD_PROGRAM=$(abspath $(BUILD))/aarch64/polyad-emulated $(again) $(AARCH64) test \
+	+@POLYAD_PROGRAM=$(abspath $(BUILD))/aarch64/polyad-emulated $(again) $(AARCH64) test \
 	  TEST_RUNNER=$(call quote,$(AARCH64_RUNNER))
