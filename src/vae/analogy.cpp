@@ -151,8 +151,8 @@ class Analogy {
     return modes;
   }
 
-  // Of each pair, one is a real picture's reconstruction and the other its transfer. They take
-  // turns, so that the editor does not mistake a transfer's blur for the edit.
+  // A pair ends in a real picture's reconstruction, and starts from its transfer. The other way
+  // round, the editor would learn a transfer's blur as part of the edit.
   EditExamples examples_of(const std::vector<Edit>& edits) {
     std::vector<Cells> results(edits.size());
     for (std::size_t index = 0; index < edits.size(); ++index) {
@@ -163,17 +163,16 @@ class Analogy {
           results[index].push_back(cell);
       }
     }
-    Cells before, after, real;
+    Cells before, after;
     std::vector<std::int32_t> shown;
     for (std::int64_t pair = 0; pair < budget_ / 2; ++pair) {
-      const std::size_t edit = pair / 2 % edits.size();
+      const std::size_t edit = pair % edits.size();
       shown.push_back(static_cast<std::int32_t>(edit));
       after.push_back(any_of(results[edit]));
       before.push_back(
           any_of(seen_neighbours(table_, state_.counts, after.back(), edits[edit].mode)));
-      real.push_back(pair % 2 == 0 ? before.back() : after.back());
     }
-    const Tensor styles = real_styles(real);
+    const Tensor styles = real_styles(after);
     return {draw({before, styles}), draw({after, styles}), shown};
   }
 

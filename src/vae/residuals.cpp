@@ -122,7 +122,7 @@ Mixture fit_group(const Tensor& residuals, std::uint64_t seed) {
     options.components = std::min(most_components, full_components);
     options.covariances = {Covariance::full};
   } else {
-    options.components = std::min(most_tied_components, (rows - latent) / rows_per_dimension);
+    options.components = std::min(most_tied_components, (rows - latent) / 2);
     options.covariances = {Covariance::tied};
   }
   options.method = FitMethod::em;
