@@ -1,6 +1,7 @@
 #include "vae_reports.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 
 #include "io/file.hpp"
@@ -126,8 +127,14 @@ Vae train_and_show(const LabelledImages& data, const VaeOptions& options, VaeRun
   bool started = false;
   run.stop = StopSignals::requested;
   run.progress = console.progress();
+  // Previews may take about a fortieth of the time.
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point next_preview = Clock::now() + std::chrono::seconds(5);
   run.observe = [&](const Vae& model) {
-    if (started && previews) write_previews(model, run.path, console);
+    if (const Clock::time_point now = Clock::now(); started && previews && now >= next_preview) {
+      write_previews(model, run.path, console);
+      next_preview = now + 40 * (Clock::now() - now);
+    }
     if (started) return;
     note_plan(model, data.images.count(), console);
     if (run.resume && model.state().step == 0) console.note("There is no progress to resume");
