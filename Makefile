@@ -97,7 +97,12 @@ CLI_OBJECTS := $(call objects_of,$(sort $(wildcard tools/cli/*.cpp))) $(BUILD)/r
 # The parts of the program that tests call directly.
 CLI_PARTS := $(call objects_of,$(addprefix tools/cli/,arguments.cpp progress_display.cpp text.cpp))
 CLI_TESTS := $(filter tests/cli/%,$(TESTS))
-TEST_OBJECTS := $(call objects_of,tests/main.cpp $(sort $(wildcard tests/support/*.cpp)) $(TESTS))
+TEST_SOURCES := tests/main.cpp $(sort $(wildcard tests/support/*.cpp)) $(TESTS)
+# `make sanitize` borrows from the ordinary build, BORROWED_FROM, the tests that are the same in both.
+ORDINARY_TESTS := $(shell grep -LE 'allocations.hpp|_SANITIZE' $(TEST_SOURCES) 2>/dev/null)
+BORROWED := $(if $(BORROWED_FROM),$(ORDINARY_TESTS))
+TEST_OBJECTS := $(call objects_of,$(filter-out $(BORROWED),$(TEST_SOURCES))) \
+                $(BORROWED:%.cpp=$(BORROWED_FROM)/%.o)
 
 VERSION := $(shell sed -n 's/.* POLYAD_VERSION "\(.*\)"/\1/p' include/polyad/version.h)
 SONAME := libpolyad.so.$(firstword $(subst ., ,$(VERSION)))
@@ -134,10 +139,10 @@ SANITIZERS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_
 # still checked against its buffer's bounds.
 SANITIZED_SIMD := -O1 -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr \
                   -fno-sanitize-address-use-after-scope
-sanitize: ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+sanitize: $(call objects_of,$(ORDINARY_TESTS)) ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=allocator_may_return_null=1 \
 	  $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize CXXFLAGS='$(SANITIZERS)' \
-	  SIMD_OPTIMISATION='$(SANITIZED_SIMD)' WERROR=
+	  SIMD_OPTIMISATION='$(SANITIZED_SIMD)' WERROR= BORROWED_FROM=$(BUILD)
 
 include tools/build/lint.mk
 include tools/build/manual.mk
@@ -183,7 +188,9 @@ $(SHARED_LIBRARY): $(OBJECTS) tools/build/exports.map $(OPTIONS)/library $(OPTIO
 	@ln -sf $(@F) $(BUILD)/$(SONAME) && ln -sf $(SONAME) $(BUILD)/libpolyad.so
 $(PROGRAM): $(LIBRARY) $(CLI_OBJECTS) $(OPTIONS)/program
 	$(call step,link   ) $(LINK) $(CLI_OBJECTS) $(LIBRARY) $(LIBS) -o $@
-$(TEST_PROGRAM): $(TEST_OBJECTS) $(if $(CLI_TESTS),$(CLI_PARTS)) $(LIBRARY) $(OPTIONS)/test_program
+# The linker keeps the first copy of an inline function, which must not be a borrowed test's.
+$(TEST_PROGRAM): $(if $(BORROWED),$(OBJECTS)) $(if $(CLI_TESTS),$(CLI_PARTS)) $(TEST_OBJECTS) $(LIBRARY) \
+                 $(OPTIONS)/test_program
 	$(call step,link   ) $(LINK) $(filter %.o %.a,$^) $(LIBS) $(CATCH_LIBS) -pthread -o $@
 
 # Parsing the system's headers is much of a small file's cost, so it is done once.

@@ -31,12 +31,12 @@ lint-python:
 	  --cache-dir $(BUILD)/mypy --no-error-summary $(PYTHON_FILES)
 
 # This is also where clang's own warnings are checked, and that no file leans on the precompiled
-# headers.
+# headers. A template is parsed where it is used, which spares most of the standard library.
 TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) -DPOLYAD_ISA=portable
 tidy/tests/%: TIDY_FLAGS = $(LANGUAGE) $(TEST_WARNINGS) $(TEST_INCLUDES)
 $(TIDY): tidy/%:
 	@echo '  tidy    $*'
-	@clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics -fdelayed-template-parsing
 
 check-isa-symbols: $(LIBRARY)
 	@tools/build/check_isa_symbols.sh $(filter %.avx2.o %.avx512.o,$(OBJECTS))
