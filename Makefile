@@ -44,6 +44,8 @@ TEST_WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
 # Only the kernels fuse multiplications with additions, so the rest rounds alike on every CPU.
 CODE := -fPIC -fno-semantic-interposition -ffunction-sections -fdata-sections -fopenmp-simd \
         -ffp-contract=off
+# On aarch64, g++ remarks on a change to the calling convention in its version 10.
+CODE += $(if $(filter aarch64,$(CPU)),-Wno-psabi)
 INCLUDES := -Iinclude -Isrc
 TEST_INCLUDES := -Itests -Itools $(CATCH_CFLAGS)
 

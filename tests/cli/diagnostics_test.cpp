@@ -4,6 +4,7 @@
 
 #include "io/json.hpp"
 #include "polyad/mixture.hpp"
+#include "polyad/runtime.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
 #include "testing.hpp"
@@ -57,9 +58,10 @@ TEST_CASE("--profile reports beside the result, and writes a trace if one is nam
 }
 
 TEST_CASE("--kernels chooses the plain loops, whatever the environment says", "[cli]") {
-  const RunResult run = run_polyad({"bench", "step", "--size", "4", "--width", "2", "--batch", "2",
-                                    "--steps", "1", "--kernels", "reference", "--json"},
-                                   {.environment = {"POLYAD_KERNELS=portable"}});
+  const RunResult run =
+      run_polyad({"bench", "step", "--size", "4", "--width", "2", "--batch", "2", "--steps", "1",
+                  "--kernels", "reference", "--json"},
+                 {.environment = {"POLYAD_KERNELS=" + available_kernels().back()}});
   CHECK(Json::parse(run.out).at("kernels").as_string() == "reference");
 }
 

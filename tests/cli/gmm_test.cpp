@@ -19,9 +19,11 @@ struct Workspace {
     std::string text = "id,name,length,mass\n";
     for (int row = 0; row < 120; ++row) {
       const double shift = row % 3 == 0 ? 8 : 0;
-      text += std::to_string(row + 1) + ",n" + std::to_string(row) + "," +
-              std::to_string(shift + rng.normal()) + "," +
-              (row == 5 ? "NA" : std::to_string(50 + 10 * (rng.normal() - shift))) + "\n";
+      // One draw a statement, because compilers differ in the order that they evaluate operands.
+      const std::string mass = row == 5 ? "NA" : std::to_string(50 + 10 * (rng.normal() - shift));
+      const std::string length = std::to_string(shift + rng.normal());
+      text +=
+          std::to_string(row + 1) + ",n" + std::to_string(row) + "," + length + "," + mass + "\n";
     }
     folder.write("t.csv", text);
   }

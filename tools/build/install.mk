@@ -36,6 +36,6 @@ DEB_ROOT := $(BUILD)/deb/debian/polyad
 deb: all manual ## Build a Debian package, build/polyad_VERSION_ARCH.deb
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --silent --no-print-directory install DESTDIR=$(DEB_ROOT) PREFIX=/usr \
-	  LIBDIR=/usr/lib/$(shell $(CXX) -print-multiarch 2>/dev/null || echo $(TRIPLE))
+	  LIBDIR=/usr/lib/$(shell $(CXX) -print-multiarch 2>/dev/null || echo $(TRIPLE)) >/dev/null
 	@$(call settings,VERSION TRIPLE WITH_BLAS) STRIP=$$($(CXX) -print-prog-name=strip) \
 	  tools/build/deb.sh $(DEB_ROOT) $(BUILD)
