@@ -67,6 +67,16 @@ TEST_CASE("a shuffled table is never matched by order when it names the pictures
   CHECK_REJECTS(labels("id,c\n3,y\n1,x\n2,x\n", padded), "only some");
 }
 
+TEST_CASE("a column may be named after one of its values", "[io]") {
+  std::string rows;
+  for (int pair = 0; pair < 4; ++pair) rows += "left,glasses\nright,bare\n";
+  const ImageSet eight({8, 1, 1, 1}, std::vector<std::uint8_t>(8));
+  const Labels named = labels("pose,glasses\n" + rows, eight);
+  CHECK(named.attributes.at(1).name == "glasses");
+  CHECK(named.attributes.at(1).labels == labels(rows, eight).attributes.at(1).labels);
+  CHECK(spelled(labels("file,hat\n1.png,hat\n2.png,cap\n3.jpg,hat\n")) == "hat: hat cap hat;");
+}
+
 TEST_CASE("values are sorted, and a picture may lack one", "[io]") {
   const Labels sizes = labels("size\n10\n9.0\n1e+01\n");
   CHECK(sizes.attributes[0].values == Strings{"9", "10"});

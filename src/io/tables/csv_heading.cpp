@@ -2,6 +2,7 @@
 // numbers. The header is then the best row of names above the first row that fits that pattern.
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "core/fail.hpp"
 #include "io/cells.hpp"
@@ -72,20 +73,33 @@ class HeadingFinder {
 
   bool is_wide_enough(const Record& row) const { return row.cells.size() >= width_; }
 
-  /// Whether a cell of the row is a picture's name, or comes again in its column.
+  /// 1 if the cell comes again in its column, and -1 if it does not belong among the few values or
+  /// the pictures' names there.
+  int vote_as_label(std::size_t index, std::size_t column) const {
+    const std::string_view text = rows_[index].cells[column].text;
+    std::set<std::string_view> values;
+    std::size_t count = 0;
+    for (const Record& row : std::span(rows_).subspan(index + 1)) {
+      if (column >= row.cells.size() || (has_numbers_ && tally(row).numbers == 0)) continue;
+      values.insert(row.cells[column].text);
+      ++count;
+    }
+    if (text.empty() || count == 0) return 0;
+    if (values.contains(text)) return 1;
+    return 4 * values.size() <= count || has_picture_extension(*values.begin()) ? -1 : 0;
+  }
+
+  /// Whether a cell of the row is a picture's name, or most are like those below them. A column
+  /// may well be named after one of its values, such as "glasses".
   bool looks_like_labels(std::size_t index) const {
     const std::vector<Cell>& cells = rows_[index].cells;
+    int votes = 0;
     for (std::size_t c = 0; c < cells.size() && is_wide_enough(rows_[index]); ++c) {
       if (has_numbers_ && (c >= width_ || is_numeric_[c])) continue;
-      const auto repeats = [&](const Record& row) {
-        return c < row.cells.size() && row.cells[c].text == cells[c].text &&
-               (!has_numbers_ || tally(row).numbers > 0);
-      };
-      const auto below = rows_.begin() + static_cast<std::ptrdiff_t>(index) + 1;
       if (has_picture_extension(cells[c].text)) return true;
-      if (!cells[c].text.empty() && std::any_of(below, rows_.end(), repeats)) return true;
+      votes += vote_as_label(index, c);
     }
-    return false;
+    return votes > 0;
   }
 
   /// The first row that is plainly no title, or the count of rows.
