@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "polyad/optim.hpp"
@@ -15,11 +16,13 @@ namespace {
 constexpr std::int64_t least_steps = 200;  // A shorter run draws nothing worth editing.
 constexpr std::int64_t most_editor_steps = 2500, most_decoder_steps = 600;
 constexpr std::int64_t most_routes = 256;
+constexpr std::int64_t editor_batch = 16, decoder_batch = 32;  // Or that of training, if less.
 constexpr std::int64_t most_pictures = 4096, most_bytes = 32 << 20;  // In one set of pictures.
 constexpr std::int64_t pictures_to_compare = 64;
 
-constexpr double least_likeness = 0.8;   // Of before and after, for an edit to be local.
+constexpr double least_likeness = 0.7;   // Of before and after, for an edit to be local.
 constexpr double least_explained = 0.4;  // For an editor to be trusted.
+constexpr double least_change = 0.15;    // As a share of the examples', for an edit to have worked.
 constexpr double tolerated_excess = 1.25;
 
 using Cells = std::vector<std::int64_t>;
@@ -35,6 +38,24 @@ Tensor rows_of(const Tensor& matrix, std::span<const std::int64_t> rows) {
   return gather(matrix, tensor({std::ssize(rows)}, std::span(indices)));
 }
 
+// The mean over the pictures, for intensities in [0, 1].
+double squared_distance(const ImageSet& first, const ImageSet& second) {
+  double total = 0;
+  for (std::size_t at = 0; at < first.pixels().size(); ++at) {
+    total += std::pow((first.pixels()[at] - second.pixels()[at]) / 255.0, 2);
+  }
+  return total / static_cast<double>(first.count());
+}
+
+// The grey levels, centred and of length 1.
+Tensor outline(const ImageSet& pictures, std::int64_t row) {
+  const std::vector<float> levels(pictures.picture(row).begin(), pictures.picture(row).end());
+  const Tensor grey = mean(
+      tensor({pictures.height() * pictures.width(), pictures.channels()}, std::span(levels)), 1);
+  const Tensor centred = grey - mean(grey);
+  return centred / sqrt(sum(square(centred)) + 1e-12);
+}
+
 class Analogy {
  public:
   Analogy(detail::VaeState& state, const TrainingSet& set, const VaeRun& run)
@@ -44,8 +65,9 @@ class Analogy {
         set_(set),
         run_(run),
         rng_(random_stream(network_.options().seed, Stream::analogy)),
-        budget_(std::clamp<std::int64_t>(most_bytes / network_.frame().picture().size(), 64,
+        budget_(std::clamp<std::int64_t>(most_bytes / network_.frame().picture().size(), 16,
                                          most_pictures)),
+        compared_(std::min(pictures_to_compare, budget_)),
         editor_steps_(std::min(most_editor_steps, state.steps / 2)),
         decoder_steps_(std::min(most_decoder_steps, state.steps / 5)) {
     for (std::size_t index = 0; index < set.rows.size(); ++index) {
@@ -58,16 +80,23 @@ class Analogy {
     if (plan.routes.empty() || std::ssize(plan.routes) > most_routes) return Cells();
 
     Editor editor(network_.frame().picture(), std::ssize(plan.edits), rng_);
-    const auto proceed = [&] {
-      report_step();
-      return !run_.stop || !run_.stop();
-    };
-    if (!editor.learn(examples_of(plan.edits), editor_steps_, rng_, proceed)) return std::nullopt;
+    if (!editor.learn(examples_of(plan.edits), editor_steps_,
+                      std::min(editor_batch, network_.options().batch), rng_,
+                      [&] { return count_step(); })) {
+      return std::nullopt;
+    }
 
     std::erase_if(plan.routes, [&](const Route& route) { return !improves(editor, route); });
+    if (plan.routes.empty()) return Cells();
+    std::vector<Tensor> weights = network_.decoder_parameters(), earlier;
+    for (const Tensor& weight : weights) earlier.push_back(weight.detach().clone());
+    const bool finished = teach_decoder(editor, plan.routes);
+    if (!finished || !all_finite(network_.state())) {
+      for (std::size_t at = 0; at < weights.size(); ++at) weights[at].assign(earlier[at]);
+      return finished ? std::optional(Cells()) : std::nullopt;
+    }
     Cells redrawn;
     for (const Route& route : plan.routes) redrawn.push_back(route.target);
-    if (!redrawn.empty()) teach_decoder(editor, plan.routes);
     return redrawn;
   }
 
@@ -79,10 +108,12 @@ class Analogy {
 
   std::int64_t any_seen_cell() { return any_of(set_.cells); }
 
-  void report_step() {
+  // False if the run is to stop.
+  bool count_step() {
     if (run_.progress) {
       run_.progress({"redrawing by analogy", ++steps_done_, editor_steps_ + decoder_steps_, ""});
     }
+    return !run_.stop || !run_.stop();
   }
 
   // The styles of real pictures, one from each of these cells.
@@ -114,14 +145,11 @@ class Analogy {
                            });
   }
 
-  Tensor intensities(const ImageSet& pictures) const {
-    return network_.frame().load(pictures, all_rows(pictures.count()));
-  }
-
-  // The correlation of the grey levels before and after a change of this attribute.
+  // How well the grey levels before and after a change of this attribute correlate. Light may
+  // turn into dark.
   double likeness(std::size_t mode) {
     Cells before, after;
-    for (int tries = 0; tries < 4096 && std::ssize(before) < pictures_to_compare; ++tries) {
+    for (int tries = 0; tries < 4096 && std::ssize(before) < compared_; ++tries) {
       const std::int64_t cell = any_seen_cell();
       const Cells neighbours = seen_neighbours(table_, state_.counts, cell, mode);
       if (neighbours.empty()) continue;
@@ -130,13 +158,12 @@ class Analogy {
     }
     if (before.empty()) return 0;
     const Tensor styles = real_styles(before);
-    const auto outline = [&](const Cells& cells) {
-      const Tensor grey =
-          reshape(mean(intensities(draw({cells, styles})), 3), {std::ssize(cells), -1});
-      const Tensor centred = grey - mean(grey, 1, true);
-      return centred / sqrt(sum(square(centred), 1, true) + 1e-12);
-    };
-    return sum(outline(before) * outline(after)).item() / static_cast<double>(before.size());
+    const ImageSet first = draw({before, styles}), second = draw({after, styles});
+    double total = 0;
+    for (std::int64_t row = 0; row < first.count(); ++row) {
+      total += std::abs(sum(outline(first, row) * outline(second, row)).item());
+    }
+    return total / static_cast<double>(first.count());
   }
 
   // Those that leave a picture's outline in place, the gentlest first.
@@ -154,12 +181,14 @@ class Analogy {
   // A pair ends in a real picture's reconstruction, and starts from its transfer. The other way
   // round, the editor would learn a transfer's blur as part of the edit.
   EditExamples examples_of(const std::vector<Edit>& edits) {
+    const auto origin = [&](const Edit& edit, std::int64_t cell) {
+      return cell + (edit.from - edit.to) * table_.stride(edit.mode);
+    };
     std::vector<Cells> results(edits.size());
     for (std::size_t index = 0; index < edits.size(); ++index) {
-      const auto [mode, value] = edits[index];
+      const Edit& edit = edits[index];
       for (const auto& [cell, rows] : pictures_of_) {
-        if (table_.value(cell, mode) != value) continue;
-        if (!seen_neighbours(table_, state_.counts, cell, mode).empty())
+        if (table_.value(cell, edit.mode) == edit.to && state_.counts[origin(edit, cell)] > 0)
           results[index].push_back(cell);
       }
     }
@@ -169,8 +198,7 @@ class Analogy {
       const std::size_t edit = pair % edits.size();
       shown.push_back(static_cast<std::int32_t>(edit));
       after.push_back(any_of(results[edit]));
-      before.push_back(
-          any_of(seen_neighbours(table_, state_.counts, after.back(), edits[edit].mode)));
+      before.push_back(origin(edits[edit], after.back()));
     }
     const Tensor styles = real_styles(after);
     return {draw({before, styles}), draw({after, styles}), shown};
@@ -183,22 +211,22 @@ class Analogy {
 
   // Whether the editor knows its work, and the decoder disagrees with it more than on seen cells.
   bool improves(const Editor& editor, const Route& route) {
-    double usual = 0;
+    double disagreement = 0, usual_change = std::numeric_limits<double>::infinity();
     for (const std::int32_t edit : route.edits) {
       if (editor.explained(edit) < least_explained) return false;
-      usual = std::max(usual, editor.disagreement(edit));
+      disagreement = std::max(disagreement, editor.disagreement(edit));
+      usual_change = std::min(usual_change, editor.usual_change(edit));
     }
-    const Tensor styles = mixed_styles(route.source, route.target, pictures_to_compare);
-    const ImageSet sources = draw({Cells(pictures_to_compare, route.source), styles});
-    const Tensor edited = intensities(follow(editor, route, sources));
-    const Tensor drawn = intensities(draw({Cells(pictures_to_compare, route.target), styles}));
-    const double found =
-        sum(square(drawn - edited)).item() / sum(square(edited - intensities(sources))).item();
-    return found > tolerated_excess * usual;
+    const Tensor styles = mixed_styles(route.source, route.target, compared_);
+    const ImageSet sources = draw({Cells(compared_, route.source), styles});
+    const ImageSet edited = follow(editor, route, sources);
+    const double change = squared_distance(edited, sources);
+    const double gap = squared_distance(edited, draw({Cells(compared_, route.target), styles}));
+    return change > least_change * usual_change && gap > tolerated_excess * disagreement * change;
   }
 
   // Half of the lesson is what the decoder draws now, so that all other cells stay as they are.
-  void teach_decoder(const Editor& editor, const std::vector<Route>& routes) {
+  bool teach_decoder(const Editor& editor, const std::vector<Route>& routes) {
     const std::int64_t each = std::max<std::int64_t>(2, budget_ / std::ssize(routes));
     std::vector<Tensor> codes;
     std::vector<std::uint8_t> pixels;
@@ -221,13 +249,13 @@ class Analogy {
       add(drafts, draw(drafts));
     }
     const Tensor inputs = concatenate(codes, 0);
-    fit_decoder(inputs,
-                {batch_of(inputs.shape()[0], network_.frame().picture()), std::move(pixels)});
+    return fit_decoder(
+        inputs, {batch_of(inputs.shape()[0], network_.frame().picture()), std::move(pixels)});
   }
 
-  void fit_decoder(const Tensor& codes, const ImageSet& pictures) {
+  bool fit_decoder(const Tensor& codes, const ImageSet& pictures) {
     Adam adam(network_.decoder_parameters(), {});
-    std::vector<std::int64_t> rows(32);
+    std::vector<std::int64_t> rows(std::min(decoder_batch, network_.options().batch));
     for (std::int64_t step = 0; step < decoder_steps_; ++step) {
       for (std::int64_t& row : rows) row = rng_.below(pictures.count());
       const Tensor logits = network_.decode(rows_of(codes, rows));
@@ -235,8 +263,9 @@ class Analogy {
       adam.set_learning_rate(network_.options().learning_rate *
                              rate_schedule(step, decoder_steps_));
       adam.step();
-      report_step();
+      if (!count_step()) return false;
     }
+    return true;
   }
 
   detail::VaeState& state_;
@@ -245,7 +274,7 @@ class Analogy {
   const TrainingSet& set_;
   const VaeRun& run_;
   Rng rng_;
-  std::int64_t budget_;  // Pictures in one set.
+  std::int64_t budget_, compared_;  // Pictures in one set to learn from, and to compare.
   std::int64_t editor_steps_, decoder_steps_, steps_done_ = 0;
   std::map<std::int64_t, std::vector<std::int64_t>> pictures_of_;  // Rows, by seen cell.
 };

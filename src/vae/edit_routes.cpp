@@ -32,8 +32,8 @@ std::optional<Route> find_route(const CombinationTable& table, std::span<const s
     std::int32_t value = queue[head];
     Route route{target + (value - goal) * table.stride(mode), target, {}};
     if (counts[route.source] > 0) {
-      while (value != goal) {
-        const Edit edit{mode, value = next_value[value]};
+      for (; value != goal; value = next_value[value]) {
+        const Edit edit{mode, value, next_value[value]};
         const auto known = std::ranges::find(edits, edit);
         route.edits.push_back(static_cast<std::int32_t>(known - edits.begin()));
         if (known == edits.end()) edits.push_back(edit);

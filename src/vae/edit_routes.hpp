@@ -9,10 +9,11 @@
 
 namespace polyad {
 
-/// Gives an attribute this value, whichever it had.
+/// Changes an attribute from one value to another. An editor that was not told the first would
+/// take anything that looks like any other value for the thing to change.
 struct Edit {
   std::size_t mode = 0;
-  std::int32_t value = 0;
+  std::int32_t from = 0, to = 0;
 
   bool operator==(const Edit&) const = default;
 };

@@ -9,7 +9,7 @@
 namespace polyad {
 namespace {
 
-constexpr std::int64_t width = 16, batch = 16;
+constexpr std::int64_t width = 16;
 constexpr double peak_rate = 4e-3;
 constexpr double contrast = 4;  // Brings intensities to a deviation near 1.
 constexpr double greatest_gain = 2;
@@ -92,7 +92,7 @@ Tensor Editor::change(const Tensor& pictures, const Tensor& conditions) const {
   return hidden / contrast;
 }
 
-bool Editor::learn(const EditExamples& examples, std::int64_t steps, Rng& rng,
+bool Editor::learn(const EditExamples& examples, std::int64_t steps, std::int64_t batch, Rng& rng,
                    const std::function<bool()>& proceed) {
   Adam adam(parameters(), {});
   const std::int64_t reach = std::int64_t{1} << (levels_.size() - 1);
@@ -104,7 +104,7 @@ bool Editor::learn(const EditExamples& examples, std::int64_t steps, Rng& rng,
     for (std::int64_t at = 0; at < batch; ++at) {
       rows[at] = rng.below(examples.before.count());
       edits[at] = examples.edits[rows[at]];
-      moves[at] = {shift(), shift(), at % 2 == 1};
+      moves[at] = {shift(), shift(), (step + at) % 2 == 1};
     }
     const Tensor before = moved(frame_.load(examples.before, rows), moves);
     const Tensor wanted = moved(frame_.load(examples.after, rows), moves) - before;
@@ -113,6 +113,7 @@ bool Editor::learn(const EditExamples& examples, std::int64_t steps, Rng& rng,
       const Tensor changes = squared_lengths(wanted);
       const Tensor errors = squared_lengths(found.detach() - wanted);
       for (std::int64_t at = 0; at < batch; ++at) {
+        ++tallies_[edits[at]].pairs;
         tallies_[edits[at]].change += changes.at({at});
         tallies_[edits[at]].error += errors.at({at});
       }
@@ -128,6 +129,10 @@ bool Editor::learn(const EditExamples& examples, std::int64_t steps, Rng& rng,
 double Editor::explained(std::int32_t edit) const {
   const Tally& tally = tallies_.at(edit);
   return tally.error < tally.change ? 1 - tally.error / tally.change : 0;
+}
+
+double Editor::usual_change(std::int32_t edit) const {
+  return tallies_.at(edit).change / tallies_.at(edit).pairs;
 }
 
 // A least-squares prediction reaches only the explained share of the way. That is counted twice,

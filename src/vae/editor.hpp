@@ -25,11 +25,13 @@ class Editor : public Module {
   Editor(const Shape& picture, std::int64_t edit_count, Rng& rng);
 
   /// Calls `proceed` after each step, and returns false as soon as that does.
-  bool learn(const EditExamples& examples, std::int64_t steps, Rng& rng,
+  bool learn(const EditExamples& examples, std::int64_t steps, std::int64_t batch, Rng& rng,
              const std::function<bool()>& proceed);
 
   /// The share of the examples' squared change that it predicts, late in its training.
   double explained(std::int32_t edit) const;
+  /// The examples' mean squared change, for intensities in [0, 1].
+  double usual_change(std::int32_t edit) const;
   /// On the examples, the squared error of apply(), as a share of its own squared change.
   double disagreement(std::int32_t edit) const;
   ImageSet apply(const ImageSet& pictures, std::int32_t edit) const;
@@ -40,7 +42,7 @@ class Editor : public Module {
     Tensor bias;  // One row for each edit, and a last one for being mirrored.
   };
   struct Tally {
-    double change = 0, error = 0;
+    double pairs = 0, change = 0, error = 0;
   };
 
   double gain(std::int32_t edit) const;

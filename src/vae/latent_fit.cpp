@@ -77,8 +77,7 @@ LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set,
                 tensor({part.table.cells()}, std::span(fitted.mixture_of)),
                 fitted.mixtures,
                 completion.method,
-                {},
-                completion.rank};
+                {}};
   for (const std::size_t mode : fitted.shared_over) {
     fit.shared_over.push_back(part.table.attributes()[mode].name);
   }

@@ -23,7 +23,6 @@ struct LatentFit {
   std::vector<Mixture> mixtures;
   std::string completion;                ///< How the missing means were found, in words.
   std::vector<std::string> shared_over;  ///< The attributes that choose the mixture.
-  std::int64_t interaction_rank = 0;     ///< Of the completion. Not saved.
   std::vector<std::int64_t> redrawn;     ///< The missing cells that were redrawn by analogy.
 };
 

@@ -122,8 +122,7 @@ bool Trainer::extend_to_missing_cells(const TrainingSet& labelled, const VaeRun&
   LatentFit& fit = state_->fit.emplace(fit_latents(*network_, labelled, run.progress));
   if (std::ranges::count(state_->counts, 0) == 0) return true;
   fit.trust = fit.trust * share_drawn_apart(model(), labelled);
-  // Where attributes interact, what a change does to one cell says little about another.
-  if (!network_->options().analogy || fit.interaction_rank > 0) return true;
+  if (!network_->options().analogy) return true;
   const auto redrawn = redraw_by_analogy(*state_, labelled, run);
   if (redrawn) fit.redrawn = *redrawn;
   return redrawn.has_value();

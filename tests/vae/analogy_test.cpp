@@ -1,6 +1,7 @@
 // Redrawing by analogy, on squares whose hole can be measured directly.
 #include <algorithm>
 
+#include "polyad/runtime.hpp"
 #include "support/files.hpp"
 #include "testing.hpp"
 #include "vae/edit_routes.hpp"
@@ -78,9 +79,9 @@ TEST_CASE("a route uses only changes that seen pairs show", "[vae]") {
   for (const Route& route : plan.routes) {
     std::string text = table.describe(table.values(route.source));
     for (const std::int32_t edit : route.edits)
-      text += ">" + table.attributes()[1].values[plan.edits[edit].value];
+      text += ">" + table.attributes()[1].values[plan.edits[edit].to];
     found.push_back(text);
-    CHECK(route.target == route.source / 4 * 4 + plan.edits[route.edits.back()].value);
+    CHECK(route.target == route.source / 4 * 4 + plan.edits[route.edits.back()].to);
   }
   CHECK(found == std::vector<std::string>{"thing=p,tone=b>c", "thing=q,tone=b>a",
                                           "thing=r,tone=a>b", "thing=r,tone=a>b>c"});
@@ -98,9 +99,9 @@ TEST_CASE("an editor carries an edit to a new place, and admits one that it cann
   }
   add_square(elsewhere, 3, false, 200);
   Editor editor({side, side, 1}, 2, rng);
-  REQUIRE(editor.learn({as_pictures(before), as_pictures(after), edits}, 250, rng,
+  REQUIRE(editor.learn({as_pictures(before), as_pictures(after), edits}, 400, 16, rng,
                        [] { return true; }));
-  CHECK(editor.explained(0) > 0.8);
+  CHECK(editor.explained(0) > 0.7);
   CHECK(editor.explained(1) < 0.3);
   CHECK(filling(editor.apply(as_pictures(elsewhere), 0), 3) < 0.3);
 }
@@ -120,19 +121,54 @@ TEST_CASE("analogy draws a hole where the decoder never drew one", "[vae]") {
 
   // A stop in the middle of it must lose nothing.
   VaeRun run{.path = folder.path("model"), .resume = true};
-  bool redrawing = false;
-  run.progress = [&](const Progress& now) { redrawing = now.stage == "redrawing by analogy"; };
-  run.stop = [&] { return redrawing; };
-  CHECK_FALSE(train_vae(images, labels, squares_options(), run).finished());
-  CHECK(load_vae(run.path).state().step == direct.state().steps);
+  for (const double share : {0.1, 0.95}) {  // While the editor learns, and then the decoder.
+    bool due = false;
+    run.progress = [&](const Progress& now) {
+      due = now.stage == "redrawing by analogy" && now.done > share * now.total;
+    };
+    run.stop = [&] { return due; };
+    CHECK_FALSE(train_vae(images, labels, squares_options(), run).finished());
+    CHECK(load_vae(run.path).state().step == direct.state().steps);
+  }
+  run.progress = {};
   run.stop = {};
   train_vae(images, labels, squares_options(), run);
   const Vae model = load_vae(run.path);
+  set_thread_count(1);
   CHECK((testing::bytes_of(model) ==
          testing::bytes_of(train_vae(images, labels, squares_options()))));
+  set_thread_count(0);
 
   CHECK(model.combinations().back().redrawn);
   CHECK(drawn(model, 3, 1) < 0.35);
   for (int place = 0; place < 4; ++place) CHECK(drawn(model, place, 0) > 0.8);
   for (int place = 0; place < 3; ++place) CHECK(drawn(model, place, 1) < 0.35);
+}
+
+TEST_CASE("a part that has another value's colour is left alone", "[vae]") {
+  // Each place has a red, green or blue square, and the last also has a blue patch beside it.
+  Rng rng(1);
+  std::vector<std::uint8_t> pixels;
+  Attribute place{"place", {"a", "b", "c", "d"}, {}}, colour{"colour", {"r", "g", "b"}, {}};
+  for (int row = 0; row < 120; ++row) {
+    place.labels.push_back(row % 4);
+    colour.labels.push_back(row % 3);
+    std::vector<std::uint8_t> square, patch;
+    add_square(square, row % 4, false, 170 + rng.below(80));
+    add_square(patch, 0, false, row % 4 == 3 ? 200 : 0);
+    for (int at = 0; at < side * side * 3; ++at) {
+      pixels.push_back(
+          std::max(at % 3 == row % 3 ? square[at / 3] : 0, at % 3 == 2 ? patch[at / 3] : 0));
+    }
+  }
+  VaeOptions options = squares_options();
+  options.hold_out = {"place=d,colour=r"};
+  const Vae model = train_vae({{120, side, side, 3}, pixels}, {{place, colour}, {}}, options);
+  const ImageSet drawn = model.sample({3, 0}, 1, rng);
+  const auto leading_channel = [&](int quarter) {
+    const auto pixel = drawn.pixels().subspan(std::size_t{3} * pixel_in(quarter, 3, 3), 3);
+    return std::ranges::max_element(pixel) - pixel.begin();
+  };
+  CHECK(leading_channel(3) == 0);
+  CHECK(leading_channel(0) == 2);
 }

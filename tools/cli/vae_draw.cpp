@@ -173,7 +173,11 @@ Json transfer(const Arguments& arguments, Console& console) {
   if (images.count() > most) {
     console.note("Taking ", grouped(most), " of ", grouped(images.count()), " pictures");
     std::vector<std::int64_t> rows = all_rows(most);
-    for (std::int64_t& row : rows) row = output.is_grid() ? row * images.count() / most : row;
+    if (output.is_grid()) {  // Even spacing could keep step with the order of the labels.
+      rows = Rng(arguments.seed()).permutation(images.count());
+      rows.resize(most);
+      std::ranges::sort(rows);
+    }
     given = take_labelled(given, rows);
   }
   output.require_room(images.count());

@@ -51,8 +51,7 @@ VaeOptions training_options(const Arguments& arguments) {
 }
 
 Flag sampling_flag() {
-  return {"--sampling", "fitted|prior",
-          "prior draws from N(M(y), I) as the paper does (default fitted)"};
+  return {"--sampling", "fitted|prior", "prior draws the codes from N(M(y), I) (default fitted)"};
 }
 
 VaeSampling sampling_of(const Arguments& arguments) {

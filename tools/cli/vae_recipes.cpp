@@ -154,7 +154,7 @@ class Experiment {
     add("unseen", "unseen combinations", mean_score(unseen_));
     add("paper", "  the paper", quoted_score(setting(recipe_, "paper", {}), attributes));
     add("target", "  our target", quoted_score(setting(recipe_, "target", {}), attributes));
-    add("unseen_from_prior", "  from the trained prior alone", mean_score(from_prior_));
+    add("unseen_from_prior", "  with codes from N(M(y), I)", mean_score(from_prior_));
     add("seen", "seen combinations", mean_score(seen_));
     add("transfer", "transfers into unseen ones", mean_score(transfer_));
     table.print(console_);
