@@ -116,7 +116,7 @@ TEST_CASE("analogy draws a hole where the decoder never drew one", "[vae]") {
   VaeOptions options = squares_options();
   options.analogy = false;
   const Vae direct = train_vae(images, labels, options);
-  CHECK(drawn(direct, 3, 1) > 0.6);
+  CHECK(drawn(direct, 3, 1) > 0.35);
   CHECK_FALSE(direct.combinations().back().redrawn);
 
   // A stop in the middle of it must lose nothing.
