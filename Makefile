@@ -30,6 +30,9 @@ endif
 ifeq ($(filter 0 1,$(OPENMP)),)
 $(error OPENMP must be 1 or 0, not '$(OPENMP)')
 endif
+ifneq ($(filter -Ofast -ffast-math -ffinite-math-only,$(CPPFLAGS) $(CXXFLAGS)),)
+$(error Polyad relies on NaN and on the order of its sums: leave out -Ofast and -ffast-math)
+endif
 WITH_BLAS := $(filter openblas,$(BLAS))
 WITH_OPENMP := $(filter 1,$(OPENMP))
 
@@ -49,7 +52,9 @@ CODE += $(if $(filter aarch64,$(CPU)),-Wno-psabi)
 INCLUDES := -Iinclude -Isrc
 TEST_INCLUDES := -Itests -Itools $(CATCH_CFLAGS)
 
-COMPILE = $(CXX) $(INCLUDES) $(CODE) -MMD -MP $(if $(WERROR),-Werror) $(CPPFLAGS) $(CXXFLAGS) -std=c++20
+# The shared library's list of exports decides what is hidden.
+VISIBILITY = $(if $(filter -fvisibility=%,$(CPPFLAGS) $(CXXFLAGS)), -fvisibility=default)
+COMPILE = $(CXX) $(INCLUDES) $(CODE) -MMD -MP $(if $(WERROR),-Werror) $(CPPFLAGS) $(CXXFLAGS) -std=c++20$(VISIBILITY)
 COMPILE_SOURCE = $(COMPILE) $(WARNINGS)
 COMPILE_COMPACT = $(COMPILE_SOURCE) $(if $(filter -O2,$(CXXFLAGS)),-Os)
 # Tests spend their time in the library, so optimising them would only slow the build.

@@ -25,6 +25,9 @@ POLYAD_ARGUMENTS = --no-print-directory -C $(POLYAD_FOLDER) CXX='$(CXX)' $(POLYA
 
 .PHONY: polyad-always polyad-clean
 
+# Your command line's variables, such as SOURCES, must not replace Polyad's own.
+$(POLYAD_LIBRARY) $(POLYAD_PROGRAM) polyad-clean: MAKEOVERRIDES =
+
 # Polyad's own Makefile knows what is out of date. Your program is linked again only if something was.
 $(POLYAD_LIBRARY): polyad-always
 	@$(MAKE) $(POLYAD_ARGUMENTS) static

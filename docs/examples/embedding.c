@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static char memory[6 << 20];  // For the weights and all that is computed from them.
+// For the weights and all that is computed from them: a little over twice the model's file.
+static char memory[6 << 20];
 static uint8_t pixels[128 * 128 * 3];
 
 static void check(polyad_status status) {

@@ -6,6 +6,7 @@
 //
 // - A function that can fail returns a status, and polyad_last_error() then says why. None prints,
 //   exits or lets an exception out. A failed load or fit sets its handle to NULL.
+// - The path "-" is standard input or output. Saving makes missing folders.
 // - A model never changes, so many threads may use one at once. Only freeing it must wait for them.
 // - Results go into the caller's arrays. Strings belong to the model, and live as long as it does.
 // - Structs may grow at the end in later versions. Zero one, and set `size` to its sizeof:
@@ -130,6 +131,9 @@ enum {
   POLYAD_METHOD_EM = 2        ///< Plain EM from one k-means start.
 };
 
+/// For `tolerance`, `regularization` and `anomaly_share`, where 0 means the default: exactly 0.
+#define POLYAD_NONE (-1.0)
+
 typedef struct polyad_fit_options {
   size_t size;
   size_t components;       ///< By default chosen by BIC,
@@ -177,16 +181,19 @@ typedef struct polyad_mixture_info {
   size_t size;
   size_t components, columns;
   int64_t covariance;               ///< A POLYAD_COVARIANCE_ constant, never AUTO.
-  double anomaly_threshold;         ///< A row of a lower log density is an anomaly.
+  double anomaly_threshold;         ///< See polyad_scores.
   const double* weights;            ///< [components]
   const double* means;              ///< [components, columns]
   const double* covariances;        ///< In the shape of their type.
   const char* const* column_names;  ///< [columns], or NULL if they have none.
+  double anomaly_weight;            ///< See polyad_scores.
 } polyad_mixture_info;
 
 polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixture_info* info);
 
-/// Where scoring puts its results. Leave NULL those that are not wanted.
+/// Where scoring puts its results. Leave NULL those that are not wanted. A row is an anomaly if its
+/// log density is below the model's `anomaly_threshold`, or if its cluster weighs less than
+/// `anomaly_weight`. A row with missing cells is judged as if those were typical.
 typedef struct polyad_scores {
   size_t size;
   double* log_densities;  ///< [count]

@@ -62,7 +62,8 @@ polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixtur
                   .weights = values("weights"),
                   .means = values("means"),
                   .covariances = values("covariances"),
-                  .column_names = model->names.empty() ? nullptr : model->names.data()},
+                  .column_names = model->names.empty() ? nullptr : model->names.data(),
+                  .anomaly_weight = mixture.anomaly_weight()},
                  info, "info");
   });
 }

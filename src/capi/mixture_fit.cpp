@@ -21,6 +21,8 @@ std::int64_t as_count(std::size_t value, const char* name) {
   return static_cast<std::int64_t>(value);
 }
 
+double amount(double asked) { return asked == POLYAD_NONE ? 0 : asked; }
+
 FitOptions translate(const polyad_fit_options& asked, std::size_t count) {
   require(asked.covariance >= 0 && asked.covariance <= POLYAD_COVARIANCE_SPHERICAL,
           "`covariance` is ", asked.covariance, ", not a POLYAD_COVARIANCE_ constant");
@@ -33,9 +35,9 @@ FitOptions translate(const polyad_fit_options& asked, std::size_t count) {
   if (asked.covariance != 0) options.covariances = {static_cast<Covariance>(asked.covariance - 1)};
   if (asked.restarts != 0) options.restarts = asked.restarts;
   if (asked.iterations != 0) options.iterations = asked.iterations;
-  if (asked.tolerance != 0) options.tolerance = asked.tolerance;
-  if (asked.regularization != 0) options.regularization = asked.regularization;
-  if (asked.anomaly_share != 0) options.anomaly_share = asked.anomaly_share;
+  if (asked.tolerance != 0) options.tolerance = amount(asked.tolerance);
+  if (asked.regularization != 0) options.regularization = amount(asked.regularization);
+  if (asked.anomaly_share != 0) options.anomaly_share = amount(asked.anomaly_share);
   if (asked.row_weights != nullptr) {
     const std::span weights(asked.row_weights, count);
     options.row_weights = tensor({std::ssize(weights)}, weights);

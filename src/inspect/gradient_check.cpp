@@ -80,6 +80,10 @@ Values central_differences(Tensor input, const std::function<double()>& loss, do
   return slopes;
 }
 
+bool is_zero(const Values& slopes) {
+  return std::ranges::all_of(slopes, [](double slope) { return slope == 0; });
+}
+
 // Errors count relative to the largest gradient, or to `scale` if that is larger.
 GradientCheck worst_element(const Values& analytic, const Values& numeric, double scale) {
   for (const double slope : numeric) scale = std::max(scale, std::abs(slope));
@@ -119,12 +123,16 @@ GradientCheck check_gradients(const std::vector<Tensor>& inputs,
 
   const std::vector<Values> analytic = analytic_gradients(inputs, output, weights);
   GradientCheck worst{.error = -1};
+  bool has_effect = false;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    GradientCheck own =
-        worst_element(analytic[i], central_differences(inputs[i], loss, options.step), least_scale);
+    const Values numeric = central_differences(inputs[i], loss, options.step);
+    has_effect = has_effect || !is_zero(numeric) || !is_zero(analytic[i]);
+    GradientCheck own = worst_element(analytic[i], numeric, least_scale);
     own.input = i;
     if (own.error > worst.error) worst = own;
   }
+  require(has_effect, tool, ": the inputs have no effect on the result, so nothing was checked. ",
+          "The function must compute it anew in each call");
   worst.passed = worst.error <= options.tolerance;
   return worst;
 }

@@ -171,6 +171,9 @@ TEST_CASE("A mixture keeps its options when saved, and samples as in C++", "[cap
                                          .row_weights = weights.data(),
                                          .column_names = names});
   CHECK(info_of(model).weights[0] == Approx(0.5).margin(0.03));
+  const MixtureHandle lenient = fit(rows, {.components = 3, .anomaly_share = POLYAD_NONE});
+  CHECK(info_of(lenient).anomaly_threshold <
+        info_of(fit(rows, {.components = 3})).anomaly_threshold);
 
   const TemporaryFolder folder;
   const std::string path = folder.path("mixture.safetensors");
@@ -279,7 +282,8 @@ TEST_CASE("Structs from older and newer headers are understood", "[capi]") {
   (offsetof(type, field) + sizeof(decltype(type::field)) == sizeof(type))
 static_assert(ENDS_WITH(polyad_memory_use, held_bytes) && ENDS_WITH(polyad_vae_info, attributes) &&
               ENDS_WITH(polyad_fit_options, context) && ENDS_WITH(polyad_fit_report, notes) &&
-              ENDS_WITH(polyad_mixture_info, column_names) && ENDS_WITH(polyad_scores, anomalies));
+              ENDS_WITH(polyad_mixture_info, anomaly_weight) &&
+              ENDS_WITH(polyad_scores, anomalies));
 
 TEST_CASE("The version is the same in every form", "[capi]") {
   constexpr int number = POLYAD_VERSION_NUMBER;

@@ -108,6 +108,8 @@ TEST_CASE("the gradient check tells a right gradient from wrong ones", "[inspect
 
   CHECK_REJECTS(check_gradients({ones({2})}, [&] { return x; }), "input 0 is f32");
   CHECK_REJECTS(check_gradients({x, x}, [&] { return x; }), "same tensor");
+  const Tensor stale = cube(x, 4);
+  CHECK_REJECTS(check_gradients({x}, [&] { return stale; }), "no effect");
   CHECK_REJECTS(check_gradients({}, [&] { return x; }), "no element");
   CHECK_REJECTS(check_gradients({x}, [&] { return matmul(x, ones({3}, DType::f64)); }), "matmul");
   CHECK(x.to_vector() == std::vector{0.5, -1.0, 2.0, 0.0});

@@ -33,7 +33,7 @@ include polyad-$VERSION/polyad.mk
 draw: embedding.c \$(POLYAD_LIBRARY)
 	\$(CC) -std=c99 -pedantic -Wall -Wextra -Werror \$(POLYAD_CFLAGS) \$< \$(POLYAD_LIBS) -o \$@
 END
-$MAKE --silent --no-print-directory -C parent >/dev/null
+$MAKE --silent --no-print-directory -C parent SOURCES=its-own.c INCLUDES=-Iits-own >/dev/null
 draws parent/draw
 touch linked
 $MAKE --silent --no-print-directory -C parent
@@ -66,6 +66,8 @@ export PKG_CONFIG_PATH="$prefix/lib/pkgconfig"
 $CC -std=c99 "$examples/embedding.c" $(pkg-config --cflags --libs polyad) -o draw
 expect "libpolyad.so.${VERSION%%.*} => $prefix" ldd draw
 draws ./draw
+$CC -std=c99 "$examples/embedding.c" $(pkg-config --static --cflags --libs polyad) -static -o draw
+./draw "$model" shape=ring >/dev/null || fail "a static program failed"
 $CXX -std=c++20 "$examples/classifier.cpp" $(pkg-config --cflags --libs polyad) -o classifier
 ./classifier >/dev/null
 

@@ -13,7 +13,9 @@ OPENMP_RUNTIME = $(if $(findstring clang,$(COMPILER)),-L$(abspath $(shell $(CXX)
 CXX_RUNTIME = $(if $(filter -stdlib=libc++,$(LINK)),-lc++ -lc++abi,-lstdc++)
 runtime_with = $(strip -Wl,--gc-sections $(1) $(if $(WITH_OPENMP),$(OPENMP_RUNTIME)) $(LDLIBS) $(CXX_RUNTIME) -lm)
 RUNTIME_LIBS = $(call runtime_with,$(BLAS_LIBS))
-STATIC_RUNTIME_LIBS = $(call runtime_with,$(BLAS_STATIC_LIBS))
+# At exit, OpenBLAS's Fortran runtime calls a function that it names too weakly to be linked.
+FORTRAN_NEEDS := -Wl,-u,pthread_mutex_destroy
+STATIC_RUNTIME_LIBS = $(call runtime_with,$(if $(WITH_BLAS),$(FORTRAN_NEEDS)) $(BLAS_STATIC_LIBS))
 
 # For polyad.mk.
 static: $(BUILD)/runtime-libs

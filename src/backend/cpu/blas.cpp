@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 #include <strings.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -62,8 +63,17 @@ SerialBlas::~SerialBlas() {
   if (threads_to_restore_ > 0) omp_set_num_threads(threads_to_restore_);
 }
 
+bool memory_is_capped() {
+  static const bool capped = std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto kind) {
+    rlimit limit{};
+    return getrlimit(kind, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  });
+  return capped;
+}
+
 bool blas_is_usable() {
-  static const bool usable = blas_suits_cpu() && openblas_get_parallel() != OPENBLAS_SEQUENTIAL;
+  static const bool usable =
+      !memory_is_capped() && blas_suits_cpu() && openblas_get_parallel() != OPENBLAS_SEQUENTIAL;
   return usable;
 }
 

@@ -45,6 +45,7 @@ void lapack_add_multiple(std::span<double> sum, double factor, std::span<const d
 }
 
 bool lapack_cholesky(std::span<double> matrix, Index size) {
+  if (memory_is_capped()) return builtin::cholesky(matrix, size);
   const SerialBlas serial;
   const auto order = static_cast<int>(size);
   int info = 0;
@@ -53,6 +54,7 @@ bool lapack_cholesky(std::span<double> matrix, Index size) {
 }
 
 void lapack_invert_lower(std::span<double> matrix, Index size) {
+  if (memory_is_capped()) return builtin::invert_lower(matrix, size);
   const SerialBlas serial;
   const auto order = static_cast<int>(size);
   int info = 0;
@@ -61,6 +63,7 @@ void lapack_invert_lower(std::span<double> matrix, Index size) {
 }
 
 Eigensystem lapack_symmetric_eigen(std::span<const double> matrix, Index size) {
+  if (memory_is_capped()) return builtin::symmetric_eigen(matrix, size);
   const SerialBlas serial;
   const auto order = static_cast<int>(size);
   Eigensystem result{std::vector<double>(size), {matrix.begin(), matrix.end()}};
@@ -83,6 +86,7 @@ Eigensystem lapack_symmetric_eigen(std::span<const double> matrix, Index size) {
 }
 
 Svd lapack_thin_svd(std::span<const double> matrix, Index rows, Index columns) {
+  if (memory_is_capped()) return builtin::thin_svd(matrix, rows, columns);
   const auto rank = static_cast<int>(std::min(rows, columns));
   const SerialBlas serial;
   const auto height = static_cast<int>(columns);
