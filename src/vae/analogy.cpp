@@ -9,6 +9,7 @@
 #include "vae/edit_routes.hpp"
 #include "vae/editor.hpp"
 #include "vae/streams.hpp"
+#include "vae/take_rows.hpp"
 
 namespace polyad {
 namespace {
@@ -32,11 +33,6 @@ struct Drafts {
   Cells cells;
   Tensor styles;
 };
-
-Tensor rows_of(const Tensor& matrix, std::span<const std::int64_t> rows) {
-  const std::vector<std::int32_t> indices(rows.begin(), rows.end());
-  return gather(matrix, tensor({std::ssize(rows)}, std::span(indices)));
-}
 
 // The mean over the pictures, for intensities in [0, 1].
 double squared_distance(const ImageSet& first, const ImageSet& second) {
@@ -141,7 +137,7 @@ class Analogy {
     const Tensor codes = codes_of(drafts);
     return render_pictures(network_.frame(), codes.shape()[0],
                            [&](std::span<const std::int64_t> rows) {
-                             return sigmoid(network_.decode(rows_of(codes, rows)));
+                             return sigmoid(network_.decode(take_rows(codes, rows)));
                            });
   }
 
@@ -258,7 +254,7 @@ class Analogy {
     std::vector<std::int64_t> rows(std::min(decoder_batch, network_.options().batch));
     for (std::int64_t step = 0; step < decoder_steps_; ++step) {
       for (std::int64_t& row : rows) row = rng_.below(pictures.count());
-      const Tensor logits = network_.decode(rows_of(codes, rows));
+      const Tensor logits = network_.decode(take_rows(codes, rows));
       bce_with_logits(logits, network_.frame().load(pictures, rows)).backward();
       adam.set_learning_rate(network_.options().learning_rate *
                              rate_schedule(step, decoder_steps_));

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "polyad/ops.hpp"
 #include "vae/design.hpp"
+#include "vae/take_rows.hpp"
 
 namespace polyad {
 namespace {
@@ -188,8 +189,7 @@ Completion complete_means(const CombinationTable& table, const std::vector<std::
   result.method = "the trained prior";
   if (std::ssize(seen.cells) > most_seen_cells) return result;
 
-  const std::vector<std::int32_t> indices(seen.cells.begin(), seen.cells.end());
-  const Tensor seen_means = gather(means, tensor({std::ssize(indices)}, std::span(indices)));
+  const Tensor seen_means = take_rows(means, seen.cells);
   const Tensor grand_mean = mean(seen_means, 0);
   seen.means = seen_means - grand_mean;
   seen.spare = tensor({std::ssize(spare), 1}, std::span<const double>(spare));

@@ -8,6 +8,7 @@
 #include "vae/completion.hpp"
 #include "vae/residuals.hpp"
 #include "vae/streams.hpp"
+#include "vae/take_rows.hpp"
 
 namespace polyad {
 namespace {
@@ -67,9 +68,7 @@ LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set,
     completion.trust = full(completion.trust.shape(), std::nan(""), DType::f64);
   }
 
-  const std::vector<std::int32_t> cells(part.cells.begin(), part.cells.end());
-  const Tensor residuals =
-      codes - gather(completion.means, tensor({part.size()}, std::span(cells)));
+  const Tensor residuals = codes - take_rows(completion.means, part.cells);
   const ResidualFit fitted =
       fit_residuals(part.table, part.cells, residuals, network.options().seed);
   LatentFit fit{cast(completion.means, DType::f32),

@@ -6,6 +6,7 @@
 
 #include "backend/linalg.hpp"
 #include "polyad/ops.hpp"
+#include "vae/take_rows.hpp"
 
 namespace polyad {
 namespace {
@@ -37,10 +38,6 @@ Groups group_rows(const CombinationTable& table, std::span<const std::int64_t> c
   std::int32_t row = 0;
   for (const std::int64_t cell : cells) groups[group_key(table, cell, modes)].push_back(row++);
   return groups;
-}
-
-Tensor take_rows(const Tensor& matrix, const std::vector<std::int32_t>& rows) {
-  return gather(matrix, tensor({std::ssize(rows)}, std::span(rows)));
 }
 
 struct Scatter {
