@@ -8,6 +8,7 @@
 #include "polyad/optim.hpp"
 #include "vae/edit_routes.hpp"
 #include "vae/editor.hpp"
+#include "vae/rendering.hpp"
 #include "vae/streams.hpp"
 #include "vae/take_rows.hpp"
 

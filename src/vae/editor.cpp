@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "polyad/optim.hpp"
+#include "vae/rendering.hpp"
 #include "vae/training_set.hpp"
 
 namespace polyad {

@@ -60,16 +60,4 @@ void in_batches(std::span<const std::int64_t> items, const Frame& frame, const V
 /// 0, 1, ..., count - 1.
 std::vector<std::int64_t> all_rows(std::int64_t count);
 
-/// Makes `count` pictures, asking `intensities_of` for each batch of their rows.
-template <class Intensities>
-ImageSet render_pictures(const Frame& frame, std::int64_t count,
-                         const Intensities& intensities_of) {
-  const Shape shape = batch_of(count, frame.picture());
-  std::vector<std::uint8_t> pixels(shape.size());
-  in_batches(all_rows(count), frame, [&](std::size_t first, std::span<const std::int64_t> rows) {
-    frame.store(intensities_of(rows), std::span(pixels).subspan(first * frame.picture().size()));
-  });
-  return {shape, std::move(pixels)};
-}
-
 }  // namespace polyad
