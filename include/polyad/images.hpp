@@ -34,10 +34,11 @@ class ImageSet {
   std::span<const std::uint8_t> picture(std::int64_t index) const;
   Tensor to_tensor() const;  ///< f32 intensities from 0 to 1.
 
-  std::string source;                ///< The file or folder that they were read from.
-  std::vector<std::string> files;    ///< For a folder: each picture's path within it.
-  std::vector<std::string> skipped;  ///< For a folder: the paths of corrupt pictures left out.
-  std::vector<std::string> notes;    ///< Whatever was skipped, converted or assumed.
+  std::string source;                 ///< The file or folder that they were read from.
+  std::vector<std::string> files;     ///< For a folder: each picture's path within it.
+  std::vector<std::string> skipped;   ///< For a folder: the paths of corrupt pictures left out.
+  std::vector<std::string> notes;     ///< Whatever was skipped, converted or assumed.
+  std::vector<std::string> warnings;  ///< Doubts that could change a result, each with its remedy.
 
  private:
   Shape shape_{0, 0, 0, 0};
@@ -79,7 +80,8 @@ struct Attribute {
 
 struct Labels {
   std::vector<Attribute> attributes;
-  std::vector<std::string> notes;  ///< How rows met pictures, and what was left out.
+  std::vector<std::string> notes;     ///< How rows met pictures, and what was left out.
+  std::vector<std::string> warnings;  ///< Doubts that could change a result, each with its remedy.
 };
 
 struct LabelOptions {

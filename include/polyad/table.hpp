@@ -47,6 +47,7 @@ struct TableReport {
   bool has_names = false;             ///< Whether the columns' names come from the file.
   std::vector<ColumnReport> columns;  ///< Every column of the file, in its order.
   std::vector<std::string> notes;     ///< Whatever else was skipped or assumed.
+  std::vector<std::string> warnings;  ///< Doubts that could change a result, each with its remedy.
 };
 
 namespace detail {

@@ -37,6 +37,7 @@ Json check_table(const Table& table, Console& console) {
     if (!column.used) console.print("left out: ", printable(column.name), " (", column.reason, ')');
   }
   for (const std::string& note : report.notes) console.print("note: ", note);
+  for (const std::string& warning : report.warnings) console.warn(warning);
   result["kind"] = "table";
   result["statistics"] = statistics;
   return result;
@@ -80,6 +81,9 @@ Json check_pictures(const ImageSet& images, const Arguments& arguments, Console&
   std::vector<std::string> notes = images.notes;
   notes.insert(notes.end(), labels.notes.begin(), labels.notes.end());
   for (const std::string& note : notes) console.print("note: ", note);
+  std::vector<std::string> warnings = images.warnings;
+  warnings.insert(warnings.end(), labels.warnings.begin(), labels.warnings.end());
+  for (const std::string& warning : warnings) console.warn(warning);
   return Json::object({{"kind", "pictures"},
                        {"source", images.source},
                        {"count", images.count()},
@@ -88,7 +92,8 @@ Json check_pictures(const ImageSet& images, const Arguments& arguments, Console&
                        {"channels", images.channels()},
                        {"skipped", images.skipped},
                        {"attributes", attributes},
-                       {"notes", notes}});
+                       {"notes", notes},
+                       {"warnings", warnings}});
 }
 
 Json check(const Arguments& arguments, Console& console) {

@@ -6,10 +6,10 @@
 #include "core/collective.hpp"
 #include "gmm_report.hpp"
 #include "inputs.hpp"
-#include "io/common_file.hpp"
 #include "io/names.hpp"
 #include "io/tables/table_data.hpp"
 #include "job.hpp"
+#include "loading/common_file.hpp"
 #include "mixture/table_match.hpp"
 #include "polyad/ops.hpp"
 

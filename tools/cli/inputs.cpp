@@ -57,8 +57,10 @@ bool is_read_with(const std::string& input, const std::string& file) {
          (has_pictures && is_same_file(file, labels_beside(input)));
 }
 
-void show_notes(const std::vector<std::string>& notes, Console& console) {
-  for (const std::string& note : notes) console.note("  ", note);
+template <class Report>
+void show_notes(const Report& report, Console& console) {
+  for (const std::string& note : report.notes) console.note("  ", note);
+  for (const std::string& warning : report.warnings) console.warn(warning);
 }
 
 }  // namespace
@@ -119,7 +121,7 @@ void describe(const Table& table, Console& console, const Ranks& ranks) {
   }
   if (!left_out.empty()) console.note("  left out: ", list_names(left_out));
   if (missing > 0) console.note("  missing cells: ", grouped(missing));
-  show_notes(report.notes, console);
+  show_notes(report, console);
 }
 
 Json to_json(const Table& table, const Ranks& ranks) {
@@ -135,7 +137,8 @@ Json to_json(const Table& table, const Ranks& ranks) {
                        {"columns", table.names()},
                        {"left_out", left_out},
                        {"missing_cells", total_over(ranks, table.missing_cells())},
-                       {"notes", report.notes}});
+                       {"notes", report.notes},
+                       {"warnings", report.warnings}});
 }
 
 std::vector<Flag> picture_shape_flags() {
@@ -195,10 +198,10 @@ void describe(const ImageSet& images, Console& console, const Ranks& ranks) {
   console.note("Read ", grouped(count), images.channels() == 1 ? " grey" : " colour",
                count == 1 ? " picture" : " pictures", " of ", images.width(), 'x', images.height(),
                " from ", images.source);
-  show_notes(images.notes, console);
+  show_notes(images, console);
 }
 
-void describe(const Labels& labels, Console& console) { show_notes(labels.notes, console); }
+void describe(const Labels& labels, Console& console) { show_notes(labels, console); }
 
 void require_safe_output(const std::string& output, const std::vector<std::string>& inputs) {
   if (!is_first_rank()) return;

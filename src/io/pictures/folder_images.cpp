@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "io/common_file.hpp"
 #include "io/names.hpp"
 #include "io/pictures/folder.hpp"
 #include "io/pictures/picture_source.hpp"
+#include "loading/common_file.hpp"
 
 namespace polyad {
 namespace {

@@ -5,10 +5,10 @@
 #include "core/fail.hpp"
 #include "core/watch.hpp"
 #include "io/array.hpp"
-#include "io/common_file.hpp"
 #include "io/file_kind.hpp"
 #include "io/names.hpp"
 #include "io/pictures/picture_source.hpp"
+#include "loading/common_file.hpp"
 
 namespace polyad {
 namespace {

@@ -4,9 +4,9 @@
 #include "core/collective.hpp"
 #include "core/fail.hpp"
 #include "core/watch.hpp"
-#include "io/common_file.hpp"
 #include "io/names.hpp"
 #include "io/pictures/label_rows.hpp"
+#include "loading/common_file.hpp"
 
 namespace polyad {
 namespace {

@@ -2,8 +2,8 @@
 #include "core/fail.hpp"
 #include "core/watch.hpp"
 #include "io/cells.hpp"
-#include "io/common_file.hpp"
 #include "io/tables/table_data.hpp"
+#include "loading/common_file.hpp"
 
 namespace polyad {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/common_file.hpp"
+#include "loading/common_file.hpp"
 
 #include <sys/stat.h>
 
