@@ -2,9 +2,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <set>
 
 #include "core/fail.hpp"
 #include "core/watch.hpp"
@@ -75,6 +77,15 @@ void sync_folder(const std::string& folder) {
   close(descriptor);
 }
 
+/// Syncs this file with all others on its file system, where there is a call for that.
+bool sync_file_system([[maybe_unused]] int descriptor) {
+#ifdef __linux__
+  return syncfs(descriptor) == 0;
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
 void require_writable(const std::string& path) {
@@ -121,19 +132,59 @@ void AtomicFile::write(std::string_view bytes) {
 
 void AtomicFile::commit() {
   const Stage stage("write and sync a file");
+  flush();
+  if (target_.empty()) return;
+  if (fsync(descriptor_) != 0) fail();
+  publish();
+  sync_folder(folder_of(target_));
+}
+
+void AtomicFile::flush() {
   write_all(descriptor_, buffer_, path_);
   buffer_.clear();
-  if (target_.empty()) return;
-
   struct stat earlier {};
   if (stat(target_.c_str(), &earlier) == 0) fchmod(descriptor_, earlier.st_mode & 0777);
-  const std::string folder = folder_of(target_);
-  if (fsync(descriptor_) != 0 || !name_draft(descriptor_, folder, temporary_) ||
+}
+
+void AtomicFile::publish() {
+  if (!name_draft(descriptor_, folder_of(target_), temporary_) ||
       std::rename(temporary_.c_str(), target_.c_str()) != 0) {
-    throw Error(join_text("cannot write ", path_, ": ", system_reason()));
+    fail();
   }
   temporary_.clear();
-  sync_folder(folder);
+}
+
+void AtomicFile::fail() const {
+  throw Error(join_text("cannot write ", path_, ": ", system_reason()));
+}
+
+const AtomicFile& FileBatch::add(const std::string& path, std::string_view bytes) {
+  // Each draft holds a descriptor until it is renamed.
+  if (std::ssize(drafts_) >= std::clamp(sysconf(_SC_OPEN_MAX) / 2, 1L, 2048L)) commit();
+  auto draft = std::make_unique<AtomicFile>(path);
+  write_all(draft->descriptor_, bytes, draft->path_);
+  draft->flush();
+  return *drafts_.emplace_back(std::move(draft));
+}
+
+void FileBatch::commit() {
+  const Stage stage("write and sync a file");
+  std::erase_if(drafts_, [](const auto& draft) { return draft->target_.empty(); });
+  std::set<std::string> folders;
+  std::string synced_folder;
+  for (const auto& draft : drafts_) {
+    const std::string folder = folder_of(draft->target_);
+    folders.insert(folder);
+    if (folder == synced_folder) continue;
+    if (sync_file_system(draft->descriptor_)) {
+      synced_folder = folder;
+    } else if (fsync(draft->descriptor_) != 0) {
+      draft->fail();
+    }
+  }
+  for (const auto& draft : drafts_) draft->publish();
+  drafts_.clear();
+  for (const std::string& folder : folders) sync_folder(folder);
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace polyad {
 
@@ -53,13 +54,31 @@ class AtomicFile {
 
   void write(std::string_view bytes);  ///< Buffered.
   void commit();
+  int descriptor() const { return descriptor_; }  ///< For setting the draft's attributes.
 
  private:
+  friend class FileBatch;
+  void flush();
+  void publish();
+  [[noreturn]] void fail() const;
+
   std::string path_, target_, temporary_, buffer_;
   int descriptor_ = -1;
 };
 
 void write_file(const std::string& path, std::string_view bytes);
+
+/// Many small files, each as safe as an AtomicFile. Hundreds share one sync, since waiting for the
+/// disk takes far longer than writing such a file.
+class FileBatch {
+ public:
+  /// Returns the draft, which a later add() or commit() syncs and renames.
+  const AtomicFile& add(const std::string& path, std::string_view bytes);
+  void commit();
+
+ private:
+  std::vector<std::unique_ptr<AtomicFile>> drafts_;
+};
 
 /// Collects bytes on the heap while they are few, and then in a temporary file without a name.
 class Spool {

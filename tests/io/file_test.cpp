@@ -103,6 +103,40 @@ TEST_CASE("replacing a file keeps its permissions and the links to it", "[io]") 
   CHECK(is_same_file(path, folder.path("link")));
 }
 
+TEST_CASE("a batch replaces files only once they are complete", "[io]") {
+  const TemporaryFolder folder;
+  const std::string path = folder.write("a", "earlier");
+  REQUIRE(chmod(path.c_str(), 0600) == 0);
+  {
+    FileBatch batch;
+    batch.add(path, "later");
+    const FileSizeLimit limit(1000);
+    CHECK_THROWS_WITH(batch.add(folder.path("b"), std::string(2000, 'x')),
+                      ContainsSubstring("cannot write"));
+  }
+  CHECK(file_bytes(path) == "earlier");
+  CHECK(folder.names() == Strings{"a"});
+
+  // There are more files than the process may have open.
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit few{100, usual.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &few);
+  CHECK_NOTHROW([&] {
+    FileBatch batch;
+    for (int i = 0; i < 120; ++i) batch.add(folder.path(std::to_string(i)), std::to_string(i));
+    batch.add(path, "later");
+    batch.commit();
+  }());
+  setrlimit(RLIMIT_NOFILE, &usual);
+  struct stat status {};
+  stat(path.c_str(), &status);
+  CHECK((status.st_mode & 0777) == 0600);
+  CHECK(file_bytes(path) == "later");
+  CHECK(file_bytes(folder.path("70")) == "70");
+  CHECK(folder.names().size() == 121);
+}
+
 TEST_CASE("an output is checked without being touched", "[io]") {
   const TemporaryFolder folder;
   const std::string file = folder.write("file", "kept"), nested = folder.path("a/b/c.csv");
