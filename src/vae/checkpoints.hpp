@@ -9,4 +9,8 @@ namespace polyad {
 /// would replace anything other than an earlier checkpoint. Empty for a device or a pipe.
 std::string checkpoint_path(const std::string& model_path);
 
+/// Where a run would keep the file that it finds in the place of its checkpoints: the first name
+/// of MODEL.earlier, MODEL.earlier.2 and so on that is free.
+std::string set_aside_path(const std::string& model_path);
+
 }  // namespace polyad

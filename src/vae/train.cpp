@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <filesystem>
 #include <optional>
 
 #include "core/fail.hpp"
@@ -38,7 +39,7 @@ ModelFile read_for_all(const std::string& path, const Ranks& ranks) {
 }
 
 // The file to go on from, or "".
-std::string earlier_path(const VaeRun& run, const std::string& checkpoint) {
+std::string path_to_continue(const VaeRun& run, const std::string& checkpoint) {
   require(!run.resume || !checkpoint.empty(), "resuming needs the model to be an ordinary file");
   if (checkpoint.empty()) return "";
   require_writable(checkpoint);
@@ -61,7 +62,7 @@ SavedRun find_saved_run(const VaeRun& run) {
       require_writable(run.path);
       saved.checkpoint = checkpoint_path(run.path);
     }
-    path = earlier_path(run, saved.checkpoint);
+    path = path_to_continue(run, saved.checkpoint);
   }
   broadcast(run.ranks, 0, path, saved.resume);
   if (!path.empty()) saved.file = read_for_all(path, run.ranks);
@@ -87,11 +88,10 @@ class TrainingLoop {
  public:
   TrainingLoop(Trainer& trainer, const VaeRun& run, const SavedRun& saved)
       : trainer_(trainer), state_(trainer.state()), run_(run), checkpoint_(saved.checkpoint) {
-    if (!saved.file) return;
-    if (saved.resume) {
+    if (saved.file && saved.resume) {
       trainer.restore(*saved.file);
-    } else {
-      adopt_or_keep(*saved.file);
+    } else if (!saved.file || !adopt(*saved.file)) {
+      set_aside();
     }
   }
 
@@ -117,13 +117,23 @@ class TrainingLoop {
  private:
   bool is_writer() const { return run_.ranks.rank() == 0; }
 
-  // A checkpoint of this very run leads to the same bytes sooner. One of another run is work too.
-  void adopt_or_keep(const ModelFile& earlier) {
-    try {
-      trainer_.restore(earlier);
-    } catch (const InputError&) {
-      if (is_writer()) write_model_file(run_.path + ".earlier", earlier);
-    }
+  // A checkpoint of this very run leads to the same bytes sooner.
+  bool adopt(const ModelFile& checkpoint) try {
+    trainer_.restore(checkpoint);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+
+  // The first checkpoint would replace this file long before there is a new model to show for it.
+  void set_aside() const {
+    std::error_code failure;
+    if (std::filesystem::file_size(checkpoint_, failure) == 0 || failure) return;
+    AtomicFile copy(set_aside_path(run_.path));
+    fchmod(copy.descriptor(),
+           static_cast<mode_t>(std::filesystem::status(checkpoint_).permissions()));
+    copy.write(read_raw_file(checkpoint_).view);
+    copy.commit();
   }
 
   void save(const ModelFile& checkpoint) {
@@ -173,6 +183,14 @@ std::string checkpoint_path(const std::string& model_path) {
     return beside;
   }
   return model_path;
+}
+
+std::string set_aside_path(const std::string& model_path) {
+  std::string path = model_path + ".earlier";
+  struct stat status {};
+  for (int number = 2; lstat(path.c_str(), &status) == 0; ++number)
+    path = join_text(model_path, ".earlier.", number);
+  return path;
 }
 
 Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& options,

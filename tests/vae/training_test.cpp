@@ -90,14 +90,30 @@ TEST_CASE("starting anew loses no checkpoint", "[vae]") {
   const auto [images, labels] = small_set();
   const TemporaryFolder folder;
   VaeOptions options = small_options();
-  for (const std::uint64_t seed : {0, 0, 1}) {
+  for (const std::uint64_t seed : {0, 0, 1, 2}) {
     options.seed = seed;
     VaeRun run = stopping_after(3, folder.path("model"));
     run.resume = false;
     train_vae(images, labels, options, run);
   }
   CHECK(load_vae(folder.path("model.earlier")).state().step == 6);
+  CHECK(load_vae(folder.path("model.earlier.2")).options().seed == 1);
   CHECK(load_vae(folder.path("model")).state().step == 3);
+}
+
+TEST_CASE("an interrupted run loses no finished model, whatever its name", "[vae]") {
+  const auto [images, labels] = small_set();
+  const TemporaryFolder folder;
+  VaeOptions options = small_options();
+  const std::string finished = bytes_of(train_vae(images, labels, options));
+  for (const char* name : {"model", "model.checkpoint", "model.earlier"})
+    folder.write(name, finished);
+  options.seed = 1;
+  VaeRun run = stopping_after(3, folder.path("model"));
+  run.resume = false;
+  CHECK_FALSE(train_vae(images, labels, options, run).finished());
+  for (const char* name : {"model", "model.earlier", "model.earlier.2"})
+    CHECK((file_bytes(folder.path(name)) == finished));
 }
 
 TEST_CASE("one seed gives the same model at any thread count", "[vae]") {
