@@ -66,7 +66,7 @@ Judges::Judges(const TrainingSet& set, const JudgeOptions& options)
 
 bool Judges::load(const std::string& path, const std::string& identity) {
   if (path.empty()) return false;
-  if (path_exists(path)) {
+  try {
     const ModelFile file = read_model_file(path);
     file.require_kind("judges");
     if (file.text("trained_on") == identity) {
@@ -74,6 +74,8 @@ bool Judges::load(const std::string& path, const std::string& identity) {
       set_training(false);
       return true;
     }
+  } catch (const InputError&) {
+    // There are no judges to use again. The caller has decided that the file may be replaced.
   }
   require_writable(path);
   return false;

@@ -46,8 +46,9 @@ TEST_CASE("--profile reports beside the result, and writes a trace if one is nam
   folder.write("t.json", table_text);
   const std::pair<Words, const char*> refusals[] = {
       {{"data", "check", "t.csv", "--profile=t.csv"}, "must end in .json"},
-      {{"data", "check", "t.json", "--profile", "./t.json"}, "own files"},
-      {{"gmm", "fit", "t.csv", "--out", "m.json", "--profile", "m.json"}, "own files"},
+      {{"data", "check", "t.json", "--profile", "./t.json"}, "also an input"},
+      {{"gmm", "fit", "t.csv", "--out", "m.json", "--profile", "m.json"},
+       "two of the command's outputs"},
       {{"data", "check", "t.csv", "--kernels", "quantum"}, "one of reference"}};
   for (const auto& [words, message] : refusals) {
     const RunResult refused = run(words);

@@ -57,6 +57,7 @@ const std::vector<Flag>& common_flags() {
       {"--threads", "N", "how many threads to use (default all cores)"},
       {"--json", "", "print the result as one JSON object"},
       {"--quiet", "", "show no progress"},
+      {"--force", "", "replace files that are not this command's earlier output; never its inputs"},
       {"--profile", "[TRACE.json]",
        "show each op's time, GFLOP/s and memory, and write a Chrome trace if one is named"},
       {"--check-nan", "", "stop at the first op that produces a NaN, and name it"},

@@ -1,7 +1,10 @@
 // polyad data tint, morph and shapes
+#include <optional>
+
 #include "inputs.hpp"
 #include "io/array_writer.hpp"
 #include "io/csv_writer.hpp"
+#include "output_kinds.hpp"
 #include "vae/datasets.hpp"
 #include "vae/settings.hpp"
 #include "vae_inputs.hpp"
@@ -20,45 +23,72 @@ std::vector<Flag> source_flags() {
                  picture_flags()});
 }
 
-class SetOutput {
- public:
-  SetOutput(const Arguments& arguments, std::initializer_list<std::string_view> inputs)
-      : images_(arguments.text("--out") + "/images.npy"),
-        labels_(arguments.text("--out") + "/labels.csv") {
-    require(!arguments.text("--out").empty(), "--out is empty");
-    require_output(arguments, images_, inputs);
-    require_output(arguments, labels_, inputs);
-    require(!holds_data(labels_) || holds_data(images_), labels_,
-            " belongs to other pictures, and would be lost; choose another --out");
+// Row 0 is the heading.
+Cells label_cells(const std::vector<Attribute>& attributes, std::size_t row) {
+  Cells cells;
+  for (const Attribute& attribute : attributes) {
+    const std::int32_t label = row == 0 ? -1 : attribute.labels[row - 1];
+    cells.push_back(row == 0 ? attribute.name : label < 0 ? "" : attribute.values[label]);
   }
+  return cells;
+}
 
-  Json write(const LabelledImages& set, Console& console) const {
-    const std::vector<Attribute>& attributes = set.labels.attributes;
-    CsvWriter csv(labels_);
-    for (const Attribute& attribute : attributes) csv.text(attribute.name);
+bool holds_labels(std::string_view bytes, const LabelledImages& set) {
+  std::int64_t rows = 0;
+  const auto accepts = [&](std::size_t row, const Cells& cells) {
+    return rows++ <= set.images.count() && cells == label_cells(set.labels.attributes, row);
+  };
+  return all_rows_fit(bytes, accepts) && rows == set.images.count() + 1;
+}
+
+bool holds_pictures(std::string_view bytes, const ImageSet& images) {
+  const std::string header = npy_header("|u1", images.shape());
+  return bytes.starts_with(header) && bytes.substr(header.size()) == as_text(images.pixels());
+}
+
+// `make` is the command's work, and `last_attribute` the last column of its labels.
+Json write_set(const Arguments& arguments, Console& console, std::string_view last_attribute,
+               const std::function<LabelledImages()>& make) {
+  const std::string images = arguments.text("--out") + "/images.npy";
+  const std::string labels = arguments.text("--out") + "/labels.csv";
+  outputs().require_no_input(images);
+  outputs().require_no_input(labels);
+
+  // A user's own set can look just like ours. So files without a mark count as ours only if they
+  // hold exactly this run's result, which is worked out only if the heading leaves that possible.
+  const bool may_be_own =
+      !outputs().is_forced() && is_recognized(labels, [&](std::string_view bytes) {
+        return bytes.substr(0, bytes.find('\n')).ends_with(join_text(',', last_attribute));
+      });
+  std::optional<LabelledImages> made;
+  if (may_be_own && !(outputs().marks().find(images) && outputs().marks().find(labels)))
+    made = make();
+  outputs().claim_marked(
+      labels, [&](std::string_view bytes) { return made && holds_labels(bytes, *made); });
+  outputs().claim_marked(
+      images, [&](std::string_view bytes) { return made && holds_pictures(bytes, made->images); });
+
+  const LabelledImages set = made ? *made : make();
+  const std::vector<Attribute>& attributes = set.labels.attributes;
+  CsvWriter csv(labels);
+  for (std::int64_t row = 0; row <= set.images.count(); ++row) {
+    for (const std::string& cell : label_cells(attributes, row)) csv.text(cell);
     csv.end_row();
-    for (std::int64_t row = 0; row < set.images.count(); ++row) {
-      for (const Attribute& attribute : attributes) {
-        csv.text(attribute.labels[row] < 0 ? "" : attribute.values[attribute.labels[row]]);
-      }
-      csv.end_row();
-    }
-    write_npy(images_, set.images.shape(), set.images.pixels());
-    csv.commit();
-
-    console.print("Wrote ", grouped(set.images.count()), " pictures to ", images_,
-                  ", and their labels to ", labels_);
-    for (const Attribute& attribute : attributes)
-      console.print("  ", attribute.name, ": ", joined(attribute.values));
-    return Json::object({{"images", images_},
-                         {"labels", labels_},
-                         {"count", set.images.count()},
-                         {"attributes", attributes_json(attributes)}});
   }
+  write_npy(images, set.images.shape(), set.images.pixels());
+  csv.commit();
+  outputs().mark(labels);
+  outputs().mark(images);
 
- private:
-  std::string images_, labels_;
-};
+  console.print("Wrote ", grouped(set.images.count()), " pictures to ", images,
+                ", and their labels to ", labels);
+  for (const Attribute& attribute : attributes)
+    console.print("  ", attribute.name, ": ", joined(attribute.values));
+  return Json::object({{"images", images},
+                       {"labels", labels},
+                       {"count", set.images.count()},
+                       {"attributes", attributes_json(attributes)}});
+}
 
 LabelledImages read_source(const Arguments& arguments, Console& console) {
   const std::string classes = arguments.choice("--classes", "");
@@ -70,28 +100,28 @@ LabelledImages read_source(const Arguments& arguments, Console& console) {
 }
 
 Json tint_set(const Arguments& arguments, Console& console) {
-  const SetOutput output(arguments, {"IMAGES", "--labels"});
   TintOptions options;
   if (arguments.has("--colours")) options.colours = arguments.list("--colours");
   options.seed = arguments.seed();
-  LabelledImages set = tint(read_source(arguments, console), options);
-  if (arguments.has("--mix-up")) mix_up(set.labels);
-  return output.write(set, console);
+  return write_set(arguments, console, "colour", [&] {
+    LabelledImages set = tint(read_source(arguments, console), options);
+    if (arguments.has("--mix-up")) mix_up(set.labels);
+    return set;
+  });
 }
 
 Json morph_set(const Arguments& arguments, Console& console) {
-  const SetOutput output(arguments, {"IMAGES", "--labels"});
-  return output.write(morph(read_source(arguments, console), arguments.seed(), console.progress()),
-                      console);
+  return write_set(arguments, console, "thickness", [&] {
+    return morph(read_source(arguments, console), arguments.seed(), console.progress());
+  });
 }
 
 Json shapes_set(const Arguments& arguments, Console& console) {
-  const SetOutput output(arguments, {});
   ShapesOptions options;
   options.count = arguments.number("--count", options.count, 1, 10000000);
   options.size = arguments.number("--size", options.size, 8, 1024);
   options.seed = arguments.seed();
-  return output.write(draw_shapes(options), console);
+  return write_set(arguments, console, "size", [&] { return draw_shapes(options); });
 }
 
 const Registration tint_command({

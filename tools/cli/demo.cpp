@@ -2,16 +2,22 @@
 #include <chrono>
 
 #include "command.hpp"
+#include "gmm_outputs.hpp"
 #include "gmm_report.hpp"
 #include "io/csv_writer.hpp"
 #include "io/file.hpp"
 #include "mixture/plots.hpp"
+#include "output_kinds.hpp"
 #include "polyad/table.hpp"
 #include "vae/datasets.hpp"
 #include "vae/figures.hpp"
 
 namespace polyad::cli {
 namespace {
+
+constexpr std::int64_t point_count = 1500;
+constexpr const char* held_out_bags = "object=bag,colour=orange";
+constexpr const char* held_out_triangles = "shape=triangle,colour=orange";
 
 struct PictureTask {
   std::string source;
@@ -27,15 +33,14 @@ PictureTask choose_pictures(const Arguments& arguments, Console& console) {
     console.note("Using Fashion-MNIST from ", folder, ", tinted in three colours.");
     return {"Fashion-MNIST",
             tint(read_benchmark(Benchmark::fashion_mnist, folder, Split::train), {.seed = seed}),
-            "object=bag,colour=orange", "orange bags"};
+            held_out_bags, "orange bags"};
   }
   console.note(
       "Using the built-in shapes",
       arguments.has("--shapes") ? "." : ", as Debian's dataset-fashion-mnist is not installed.");
   ShapesOptions shapes{.seed = seed};
   shapes.count = arguments.number("--shapes", shapes.count, 300, 1000000);
-  return {"built-in shapes", draw_shapes(shapes), "shape=triangle,colour=orange",
-          "orange triangles"};
+  return {"built-in shapes", draw_shapes(shapes), held_out_triangles, "orange triangles"};
 }
 
 Json show_unseen(const PictureTask& task, const VaeOptions& options, const std::string& folder,
@@ -46,10 +51,12 @@ Json show_unseen(const PictureTask& task, const VaeOptions& options, const std::
   const Vae model =
       train_vae(task.data.images, task.data.labels, options, {.progress = console.progress()});
   save_vae(model_path, model);
+  outputs().mark(model_path);
   draw_combinations(model, {.title = join_text("Drawn by a model that never saw ", task.unseen),
                             .samples = 6,
                             .seed = options.seed})
       .save_png(picture_path);
+  outputs().mark(picture_path);
 
   console.print(picture_path, "\n  Samples of every combination, learned from ", task.source,
                 ".\n  The framed ", task.unseen,
@@ -76,6 +83,7 @@ void write_points(const std::string& path, const Tensor& points) {
     csv.number(points.at({row, 0})).number(points.at({row, 1})).end_row();
   }
   csv.commit();
+  outputs().mark(path);
 }
 
 Json show_mixture(std::uint64_t seed, const std::string& folder, Console& console) {
@@ -84,18 +92,20 @@ Json show_mixture(std::uint64_t seed, const std::string& folder, Console& consol
   const std::string picture_path = folder + "mixture.png";
   const Mixture truth = hidden_mixture();
   Rng rng(seed);
-  const Tensor points = truth.sample(1500, rng).rows;
+  const Tensor points = truth.sample(point_count, rng).rows;
   write_points(table_path, points);
 
   const MixtureFit fit =
       fit_mixture(Table(points, {"x", "y"}), {.seed = seed, .progress = console.progress()});
   save_mixture(model_path, fit);
+  outputs().mark(model_path);
   Chart chart = mixture::mixture_chart(fit.mixture, points);
   chart.title = join_text(fit.mixture.components(), " Gaussians found in ", grouped(fit.rows),
                           " unlabelled points");
   const std::vector<Canvas> panels = {draw(chart),
                                       draw(mixture::bic_chart(fit.candidates, fit.mixture))};
   arrange(panels, 2).save_png(picture_path);
+  outputs().mark(picture_path);
 
   console.print(picture_path, "\n  A mixture fitted to points from ", truth.components(),
                 " Gaussians. By BIC it chose ", fit.mixture.components(), ", with ",
@@ -109,6 +119,26 @@ Json show_mixture(std::uint64_t seed, const std::string& folder, Console& consol
   return result;
 }
 
+// The user chose none of these names, so a model of the right kind is not enough.
+void claim_files(const std::string& folder, std::uint64_t seed) {
+  const auto stored = [](std::string_view bytes, const char* kind, const char* key) {
+    return Json::parse(model_metadata(bytes, kind).at(key).as_string());
+  };
+  outputs().claim_marked(folder + "vae.safetensors", [&](std::string_view bytes) {
+    const Cells held_out = stored(bytes, "vae", "settings").at("hold_out").as_strings();
+    return held_out == Cells{held_out_bags} || held_out == Cells{held_out_triangles};
+  });
+  outputs().claim_marked(folder + "mixture.safetensors", [&](std::string_view bytes) {
+    return stored(bytes, "gmm", "columns").as_strings() == Cells{"x", "y"} &&
+           stored(bytes, "gmm", "fit").at("rows").as_integer() == point_count;
+  });
+  outputs().claim_marked(folder + "points.csv", [&](std::string_view bytes) {
+    return holds_samples(bytes, hidden_mixture(), {"x", "y"}, seed, point_count);
+  });
+  outputs().claim_marked(folder + "combinations.png", is_drawn_png);
+  outputs().claim_marked(folder + "mixture.png", is_drawn_png);
+}
+
 Json demo(const Arguments& arguments, Console& console) {
   const auto start = std::chrono::steady_clock::now();
   VaeOptions options;
@@ -116,7 +146,7 @@ Json demo(const Arguments& arguments, Console& console) {
   options.epochs = arguments.number("--epochs", options.epochs, 1, 1000);
   std::string folder = arguments.text("--out", "demo");
   if (!folder.ends_with('/')) folder += '/';
-  require_writable(folder + "combinations.png");
+  claim_files(folder, options.seed);
 
   const PictureTask task = choose_pictures(arguments, console);
   options.hold_out = {task.held_out};

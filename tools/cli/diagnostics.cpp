@@ -2,34 +2,22 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 
-#include "inputs.hpp"
 #include "io/file.hpp"
 #include "io/names.hpp"
+#include "outputs.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad::cli {
 namespace {
 
-std::filesystem::path resolved(const std::string& path) {
-  std::error_code ignored;  // Most values are no paths at all, and then match nothing.
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-}
-
-void require_safe_trace(const std::string& path, const Command& command,
-                        const Arguments& arguments) {
+void claim_trace(const std::string& path) {
   require(has_extension(path, ".json"), "--profile: the trace's name must end in .json, but is ",
           in_quotes(path));
-  std::vector<std::string> others;
-  for (const Operand& operand : command.operands) others.push_back(arguments.text(operand.name));
-  for (const Flag& flag : command.flags) others.push_back(arguments.text(flag.name));
-  std::erase(others, "");
-  for (const std::string& other : others) {
-    require(resolved(other) != resolved(path), "--profile: ", path,
-            " is also one of the command's own files; choose another name for the trace");
-  }
-  require_safe_output(path, others);
+  outputs().claim(path, [](std::string_view bytes) {
+    return bytes.starts_with(R"({"traceEvents":[
+{"name":"process_name","ph":"M","pid":1,"args":{"name":"polyad"}})");
+  });
 }
 
 void choose_kernels(const std::string& name) {
@@ -73,9 +61,8 @@ Json profile_json(const Profile& profile) {
 
 }  // namespace
 
-Diagnostics::Diagnostics(const Command& command, const Arguments& arguments)
-    : trace_path_(arguments.text("--profile")) {
-  if (!trace_path_.empty()) require_safe_trace(trace_path_, command, arguments);
+Diagnostics::Diagnostics(const Arguments& arguments) : trace_path_(arguments.text("--profile")) {
+  if (!trace_path_.empty()) claim_trace(trace_path_);
   if (arguments.has("--kernels")) choose_kernels(arguments.text("--kernels"));
   choose_device(arguments);
   if (arguments.has("--check-nan")) nan_check_.emplace();

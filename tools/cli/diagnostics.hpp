@@ -12,7 +12,7 @@ namespace polyad::cli {
 /// Keeps the tools that the flags ask for switched on while it lives.
 class Diagnostics {
  public:
-  Diagnostics(const Command& command, const Arguments& arguments);
+  explicit Diagnostics(const Arguments& arguments);
 
   /// Under --profile, shows the table, writes the trace and returns the same as JSON. Else null.
   Json report(Console& console) const;

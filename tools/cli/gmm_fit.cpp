@@ -11,6 +11,7 @@
 #include "job.hpp"
 #include "loading/common_file.hpp"
 #include "mixture/table_match.hpp"
+#include "output_kinds.hpp"
 #include "polyad/ops.hpp"
 
 namespace polyad::cli {
@@ -132,8 +133,9 @@ Json fit(const Arguments& arguments, Console& console) {
     refuse_unused(arguments, {"--anomaly-share"}, "--anomaly-threshold");
   }
   require(out != "-", "--out must name a file, as the report goes to standard output");
-  require_safe_output(out, {arguments.text("TABLE"), arguments.text("--weights"),
-                            arguments.text("--known-covariance")});
+  // A fit may go on from the model that it replaces, as it could replace that model anyway.
+  if (is_recognized(out, model_of_kind("gmm"))) outputs().inputs().release("--start");
+  outputs().claim(out, model_of_kind("gmm"));
 
   TableOptions reading = table_options(arguments);
   const Ranks& ranks = options.ranks = reading.ranks = job_ranks();

@@ -1,18 +1,32 @@
 // The runners of `polyad reproduce moments-*`.
 #include "io/csv_writer.hpp"
 #include "mixture/experiments.hpp"
+#include "output_kinds.hpp"
 #include "recipe.hpp"
 
 namespace polyad::cli {
 namespace {
 
+// An earlier table has the headings that the result beside it has.
+bool is_table_of(const std::string& result_path, std::string_view bytes) {
+  const std::vector<Json> records = Json::parse(read_file(result_path).view).at("results").items();
+  return all_rows_fit(bytes, [&](std::size_t row, const Cells& cells) {
+    return row > 0 ? row <= records.size() : !records.empty() && cells == records[0].keys();
+  });
+}
+
 template <auto Experiment>
 Json run(const Recipe& recipe, const std::string& folder, const Arguments& arguments,
          Console& console) {
+  const std::string table_path = folder + "/table.csv", plot_path = folder + "/plot.png";
+  outputs().claim_marked(table_path, [&](std::string_view bytes) {
+    return is_table_of(folder + "/result.json", bytes);
+  });
+  outputs().claim_marked(plot_path, is_drawn_png);
   const mixture::Findings findings =
       Experiment(recipe.settings, arguments.seed(), console.progress());
   AlignedTable table(findings.heading);
-  CsvWriter csv(folder + "/table.csv");
+  CsvWriter csv(table_path);
   for (const std::string& name : findings.heading) csv.text(name);
   csv.end_row();
   Json records = Json::array();
@@ -33,9 +47,11 @@ Json run(const Recipe& recipe, const std::string& folder, const Arguments& argum
     records.push_back(record);
   }
   csv.commit();
+  outputs().mark(table_path);
   std::vector<Canvas> panels;
   for (const Chart& chart : findings.charts) panels.push_back(draw(chart));
-  arrange(panels, 2).save_png(folder + "/plot.png");
+  arrange(panels, 2).save_png(plot_path);
+  outputs().mark(plot_path);
   const std::string legend =
       findings.legend +
       " The talk does not give its generator, so these problems are in its style.";

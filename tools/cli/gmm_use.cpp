@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include "gmm_outputs.hpp"
 #include "gmm_report.hpp"
 #include "inputs.hpp"
 #include "io/array_writer.hpp"
@@ -11,6 +12,7 @@
 #include "mixture/mixture_file.hpp"
 #include "mixture/plots.hpp"
 #include "mixture/table_match.hpp"
+#include "output_kinds.hpp"
 #include "polyad/ops.hpp"
 
 namespace polyad::cli {
@@ -49,9 +51,6 @@ class RowWriter {
  public:
   RowWriter(const std::string& path, const std::vector<std::string>& names, bool json)
       : names_(names) {
-    for (const char* extension : {".npy", ".npz", ".gz", ".xlsx", ".parquet"}) {
-      require(!has_extension(path, extension), "--out ", path, " would hold CSV; name it .csv");
-    }
     if (path == "-" && json) {
       columns_.assign(names.size(), Json::array());
       return;
@@ -116,7 +115,7 @@ std::vector<std::vector<std::string>> kept_columns(const Arguments& arguments, c
 
 Json predict(const Arguments& arguments, Console& console) {
   const std::string out = arguments.text("--out", "-");
-  require_safe_output(out, {arguments.text("MODEL"), arguments.text("TABLE")});
+  claim_predictions(out, arguments.list("--keep"));
   const ModelFile file = read_model_file(arguments.text("MODEL"));
   Mixture mixture = load_mixture(file);
   mixture.set_anomaly_threshold(
@@ -163,6 +162,7 @@ Json predict(const Arguments& arguments, Console& console) {
                               {"anomaly_threshold", mixture.anomaly_threshold()},
                               {"log_likelihood", log_likelihood}});
   writer.finish(report);
+  outputs().mark(out);
   if (out != "-") {
     console.print("Wrote ", grouped(table.rows()), " rows to ", out, ": log-likelihood ",
                   fixed(log_likelihood, 2), ", anomalies ", grouped(anomalies));
@@ -173,12 +173,12 @@ Json predict(const Arguments& arguments, Console& console) {
 Json sample(const Arguments& arguments, Console& console) {
   const std::string out = arguments.text("--out", "-");
   const std::int64_t count = arguments.number("--count", std::int64_t{100}, 1, 1'000'000'000'000);
-  require_safe_output(out, {arguments.text("MODEL")});
   const Mixture mixture = load_mixture(arguments.text("MODEL"));
   const std::int64_t size = mixture.dimensions();
   std::vector<std::string> heading = column_names(mixture);
   Json report = Json::object({{"rows", count}, {"columns", heading}});
   heading.emplace_back(find_name(heading, "cluster") ? "cluster_id" : "cluster");
+  claim_samples(out, mixture, heading, arguments.seed(), batch_rows(mixture));
   std::optional<AtomicFile> array;
   std::optional<RowWriter> writer;
   if (has_extension(out, ".npy")) {
@@ -197,7 +197,10 @@ Json sample(const Arguments& arguments, Console& console) {
     }
   }
   if (array) array->commit();
-  if (writer) writer->finish(report);
+  if (writer) {
+    writer->finish(report);
+    outputs().mark(out);
+  }
   if (out != "-") console.print("Wrote ", grouped(count), " rows to ", out);
   return report;
 }
@@ -208,7 +211,7 @@ Json plot(const Arguments& arguments, Console& console) {
   const std::string out = arguments.text("--out");
   const std::string show = arguments.choice("--show", "auto");
   require(has_extension(out, ".png"), "--out must end in .png, and ", out, " does not");
-  require_safe_output(out, {arguments.text("MODEL"), arguments.text("TABLE")});
+  outputs().claim(out, named_format(out));
   const ModelFile file = read_model_file(arguments.text("MODEL"));
   const Mixture mixture = load_mixture(file);
   const std::vector<MixtureCandidate> candidates = mixture::stored_candidates(file);

@@ -5,11 +5,7 @@
 #include <cstdlib>
 
 #include "core/collective.hpp"
-#include "io/file.hpp"
-#include "io/file_kind.hpp"
 #include "io/names.hpp"
-#include "io/pictures/label_rows.hpp"
-#include "job.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -45,16 +41,6 @@ std::string cache_folder() {
     if (folder != nullptr && *folder != 0) return join_text(folder, below);
   }
   return "";
-}
-
-/// Whether the file is a picture in the folder `input`, or the labels that are found beside it.
-bool is_read_with(const std::string& input, const std::string& file) {
-  if (input.empty() || !path_exists(file)) return false;
-  const bool is_within = without_links(file).starts_with(without_links(input) + '/');
-  const bool has_pictures =
-      is_folder(input) || input.ends_with("images.npy") || input.find("idx3") < SIZE_MAX;
-  return (is_within && has_picture_extension(file)) ||
-         (has_pictures && is_same_file(file, labels_beside(input)));
 }
 
 template <class Report>
@@ -202,14 +188,5 @@ void describe(const ImageSet& images, Console& console, const Ranks& ranks) {
 }
 
 void describe(const Labels& labels, Console& console) { show_notes(labels, console); }
-
-void require_safe_output(const std::string& output, const std::vector<std::string>& inputs) {
-  if (!is_first_rank()) return;
-  for (const std::string& input : inputs) {
-    require(output == "-" || !(is_same_file(output, input) || is_read_with(input, output)),
-            "the output ", output, " is also an input, and would be lost; choose another name");
-  }
-  require_writable(output);
-}
 
 }  // namespace polyad::cli

@@ -44,8 +44,4 @@ LabelOptions label_options(const Arguments& arguments);
 void describe(const ImageSet& images, Console& console, const Ranks& ranks = {});
 void describe(const Labels& labels, Console& console);
 
-/// Refuses an output that would replace one of the inputs, or that cannot be written. Only the
-/// first rank writes, and so only it checks.
-void require_safe_output(const std::string& output, const std::vector<std::string>& inputs);
-
 }  // namespace polyad::cli

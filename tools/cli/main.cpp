@@ -11,6 +11,7 @@
 #include "help.hpp"
 #include "io/names.hpp"
 #include "job.hpp"
+#include "outputs.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad::cli {
@@ -90,7 +91,8 @@ void run_command(const Command& command, const Words& words) {
                  ranks.size(), " ranks; rank 0 has ", thread_count(),
                  thread_count() == 1 ? " thread" : " threads");
   }
-  const Diagnostics diagnostics(command, arguments);
+  Outputs command_outputs(command, arguments);
+  const Diagnostics diagnostics(arguments);
   Json result;
   try {
     result = command.run(arguments, console);

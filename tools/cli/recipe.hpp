@@ -19,7 +19,8 @@ struct RecipeRunner {
   std::string name;
   /// Added to those of `polyad reproduce`. Runners may share a flag.
   std::vector<Flag> flags;
-  /// `folder` is for the pictures and tables, and exists. Returns the object that --json prints.
+  /// `folder` is for the pictures and tables, which it must claim. Returns the object that --json
+  /// prints.
   Json (*run)(const Recipe& recipe, const std::string& folder, const Arguments& arguments,
               Console& console) = nullptr;
 };

@@ -3,6 +3,7 @@
 
 #include "io/file.hpp"
 #include "io/names.hpp"
+#include "outputs.hpp"
 #include "recipe.hpp"
 
 namespace polyad::cli {
@@ -67,12 +68,16 @@ Json reproduce(const Arguments& arguments, Console& console) {
   }
 
   const std::string folder = arguments.text("--out", "results/" + recipe.name);
-  make_folders(folder);
-  require_writable(folder + "/result.json");
+  const std::string result_path = folder + "/result.json";
+  outputs().claim_marked(result_path, [&](std::string_view bytes) {
+    const Json earlier = Json::parse(bytes);
+    return earlier.at("recipe") == recipe.name && earlier.keys().back() == "recipe";
+  });
   console.note(recipe.name, ": ", recipe.settings.at("summary").as_string());
   Json result = runner.run(recipe, folder, arguments, console);
   result["recipe"] = recipe.name;
-  write_file(folder + "/result.json", result.dump(2) + '\n');
+  write_file(result_path, result.dump(2) + '\n');
+  outputs().mark(result_path);
   console.note("The results are in ", folder);
   return result;
 }

@@ -1,9 +1,11 @@
 // polyad vae eval and embed
+#include <algorithm>
 #include <cmath>
 
 #include "io/array_writer.hpp"
 #include "io/csv_writer.hpp"
 #include "io/names.hpp"
+#include "output_kinds.hpp"
 #include "vae/figures.hpp"
 #include "vae/streams.hpp"
 #include "vae/tsne.hpp"
@@ -64,6 +66,23 @@ void write_codes(const std::string& path, const Vae& model, const ImageSet& imag
     csv.end_row();
   }
   csv.commit();
+  outputs().mark(path);
+}
+
+void claim_codes(const std::string& path, const Vae& model) {
+  Cells names = names_of(model.attributes());
+  const auto accepts = [&](std::size_t row, const Cells& cells) {
+    if (row == 0 && cells[0] == "file" && names[0] != "file") names.insert(names.begin(), "file");
+    if (cells.size() <= names.size()) return false;
+    const std::span codes = std::span(cells).subspan(names.size());
+    if (row > 0) return are_numbers(codes);
+    return std::equal(names.begin(), names.end(), cells.begin()) && are_numbered(codes, "z", 1);
+  };
+  const auto is_own = [&](std::string_view bytes) { return all_rows_fit(bytes, accepts); };
+  // The codes of faces.npy may be in faces.csv, which the next run then takes for its labels.
+  if (holds_data(path) && outputs().is_earlier_output(path, is_own))
+    outputs().inputs().release(CommandInputs::found_labels);
+  outputs().claim_marked(path, is_own);
 }
 
 Json embed(const Arguments& arguments, Console& console) {
@@ -73,8 +92,12 @@ Json embed(const Arguments& arguments, Console& console) {
           "--out must end in .png, .npy or .csv, but is ", in_quotes(path));
   require(as_map || !arguments.has("--count"), "--count applies only to a map, which is a .png");
   const auto most = arguments.number<std::int64_t>("--count", 1500, 2, 5000);
-  require_output(arguments, path, {"MODEL", "IMAGES", "--labels"});
   const Vae model = open_model(arguments, console);
+  if (has_extension(path, ".csv")) {
+    claim_codes(path, model);
+  } else {
+    claim_named_output(path, arguments.text("IMAGES"));
+  }
   LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console);
   const auto& [images, known] = given;
   if (as_map && images.count() > most) {

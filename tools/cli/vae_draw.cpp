@@ -1,10 +1,10 @@
 // polyad vae sample, transfer and interpolate
 #include <algorithm>
-#include <filesystem>
+#include <optional>
 
 #include "io/array_writer.hpp"
-#include "io/csv_writer.hpp"
 #include "io/names.hpp"
+#include "picture_folder.hpp"
 #include "vae/figures.hpp"
 #include "vae/state.hpp"
 #include "vae/streams.hpp"
@@ -23,17 +23,15 @@ Flag output_flag() {
 
 class PictureOutput {
  public:
-  PictureOutput(const Arguments& arguments, std::initializer_list<std::string_view> inputs)
+  /// `pictures` is the path of those that the command reads, if any.
+  PictureOutput(const Arguments& arguments, bool has_labels, const std::string& pictures = "")
       : path_(arguments.text("--out")) {
     require(is_grid() || is_array() || path_.ends_with('/') || is_folder(path_),
             "--out must end in .png, in .npy, or in / for a folder, but is ", in_quotes(path_));
-    require_output(arguments, is_grid() || is_array() ? path_ : path_ + "/labels.csv", inputs);
-    require(!is_folder(path_) || std::filesystem::is_empty(path_), "the folder ", path_,
-            " is not empty; choose a new one for --out");
-    for (const std::string_view input : inputs) {
-      require(!lies_within(path_, arguments.text(input)), "--out lies within ",
-              arguments.text(input), "; choose a place outside it");
-    }
+    if (is_grid() || is_array()) claim_named_output(path_, pictures);
+    require(!lies_within(path_, pictures), "--out lies within ", pictures,
+            "; choose a place outside it");
+    if (!is_grid() && !is_array()) folder_.emplace(path_, has_labels);
   }
 
   bool is_grid() const { return has_extension(path_, ".png"); }
@@ -54,7 +52,7 @@ class PictureOutput {
     if (is_array()) {
       write_npy(path_, images.shape(), images.pixels());
     } else {
-      write_folder(model, images, labels);
+      folder_.value().write(model, images, labels);
     }
     Json result = report(images.count(), console);
     result["shape"] = std::vector(images.shape().begin(), images.shape().end());
@@ -67,34 +65,8 @@ class PictureOutput {
     return Json::object({{"out", path_}, {"count", count}});
   }
 
-  void write_folder(const Vae& model, const ImageSet& images,
-                    const std::vector<Combination>& labels) const {
-    std::vector<std::string> names;
-    for (std::int64_t index = 0; index < images.count(); ++index) {
-      std::string name = std::to_string(index + 1);
-      name.insert(0, std::to_string(images.count()).size() - name.size(), '0');
-      if (!images.files.empty())
-        name += '_' + std::filesystem::path(images.files[index]).stem().string();
-      for (std::size_t mode = 0; !labels.empty() && mode < labels[index].size(); ++mode) {
-        name += '_' + model.attributes()[mode].values[labels[index][mode]];
-      }
-      names.push_back(safe_file_name(name) + ".png");
-      write_png(path_ + '/' + names.back(), images.height(), images.width(), images.channels(),
-                images.picture(index));
-    }
-    if (labels.empty()) return;
-    CsvWriter csv(path_ + "/labels.csv");
-    csv.text("file");
-    for (const Attribute& attribute : model.attributes()) csv.text(attribute.name);
-    csv.end_row();
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      write_labels(model, labels[index], csv.text(names[index]));
-      csv.end_row();
-    }
-    csv.commit();
-  }
-
   std::string path_;
+  std::optional<PictureFolder> folder_;
 };
 
 Combination combination_flag(const Vae& model, const Arguments& arguments, std::string_view flag) {
@@ -117,7 +89,7 @@ std::vector<Combination> matching(const Vae& model, const Combination& pattern, 
 }
 
 Json sample(const Arguments& arguments, Console& console) {
-  const PictureOutput output(arguments, {"MODEL"});
+  const PictureOutput output(arguments, /*has_labels=*/true);
   const VaeSampling sampling = sampling_of(arguments);
   const Vae model = open_model(arguments, console);
   const Combination pattern = combination_flag(model, arguments, "--set");
@@ -160,7 +132,7 @@ Json sample(const Arguments& arguments, Console& console) {
 }
 
 Json transfer(const Arguments& arguments, Console& console) {
-  const PictureOutput output(arguments, {"MODEL", "IMAGES", "--labels"});
+  const PictureOutput output(arguments, /*has_labels=*/true, arguments.text("IMAGES"));
   const std::int64_t most =
       arguments.number<std::int64_t>("--count", output.is_grid() ? 48 : most_pictures, 1);
   const Vae model = open_model(arguments, console);
@@ -201,7 +173,7 @@ Json transfer(const Arguments& arguments, Console& console) {
 }
 
 Json interpolate(const Arguments& arguments, Console& console) {
-  const PictureOutput output(arguments, {"MODEL"});
+  const PictureOutput output(arguments, /*has_labels=*/false);
   const auto steps = arguments.number<std::int64_t>("--steps", 10, 2, 1000);
   const auto lines = arguments.number<std::int64_t>("--count", 6, 1, 10000);
   output.require_room(steps * lines);

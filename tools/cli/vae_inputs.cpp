@@ -5,6 +5,7 @@
 
 #include "inputs.hpp"
 #include "io/names.hpp"
+#include "output_kinds.hpp"
 #include "vae/state.hpp"
 #include "vae/training_set.hpp"
 
@@ -37,15 +38,10 @@ Operand images_operand() {
   return {"IMAGES", "a folder of pictures, an IDX file, or a u8 NPY array"};
 }
 
-void require_output(const Arguments& arguments, const std::string& path,
-                    std::initializer_list<std::string_view> inputs) {
-  std::vector<std::string> paths;
-  for (const std::string_view name : inputs) paths.push_back(arguments.text(name));
-  require_safe_output(path, paths);
-  for (const std::string& input : paths) {
-    require(!has_extension(path, ".png") || !lies_within(path, input), "the output ", path,
-            " would lie among the pictures of ", input, "; choose a place outside it");
-  }
+void claim_named_output(const std::string& path, const std::string& pictures) {
+  outputs().claim(path, named_format(path));
+  require(!has_extension(path, ".png") || !lies_within(path, pictures), "the output ", path,
+          " would lie among the pictures of ", pictures, "; choose a place outside it");
 }
 
 bool lies_within(const std::string& path, const std::string& folder) {
@@ -54,11 +50,6 @@ bool lies_within(const std::string& path, const std::string& folder) {
   const auto inner = std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
   const auto outer = std::filesystem::canonical(folder, ignored);
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
-
-bool holds_data(const std::string& path) {
-  std::error_code failure;
-  return std::filesystem::file_size(path, failure) > 0 && !failure;
 }
 
 LabelledImages read_labelled(const std::string& pictures, const ImageOptions& reading,

@@ -1,7 +1,6 @@
 // Reading the models and the labelled pictures that commands are given.
 #pragma once
 
-#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,15 +16,12 @@ namespace polyad::cli {
 Operand model_operand();
 Operand images_operand();
 
-/// Refuses a path that cannot be written, that one of these operands or flags names, or that
-/// would replace or add a picture in a folder that they name.
-void require_output(const Arguments& arguments, const std::string& path,
-                    std::initializer_list<std::string_view> inputs);
+/// Claims the PNG or NPY file that --out names. A picture may not join those in the folder
+/// `pictures`, where the next run would read it.
+void claim_named_output(const std::string& path, const std::string& pictures);
 
 /// Whether the path is, or would be, somewhere in that folder.
 bool lies_within(const std::string& path, const std::string& folder);
-/// False if there is no such file, or it is empty or a device.
-bool holds_data(const std::string& path);
 
 /// Reads both, and says what it found.
 LabelledImages read_labelled(const std::string& pictures, const ImageOptions& reading,

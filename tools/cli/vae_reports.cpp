@@ -6,7 +6,9 @@
 
 #include "core/collective.hpp"
 #include "io/file.hpp"
+#include "output_kinds.hpp"
 #include "stop_signals.hpp"
+#include "training_files.hpp"
 #include "vae/checkpoints.hpp"
 #include "vae/figures.hpp"
 #include "vae/state.hpp"
@@ -76,16 +78,14 @@ void note_plan(const Vae& model, std::int64_t available, Console& console) {
 
 // A failure here must not cost the run.
 void write_previews(const Vae& model, const std::string& model_path, Console& console) {
-  const std::string_view extension = ".safetensors";
-  const std::string stem = model_path.substr(
-      0, model_path.size() - (has_extension(model_path, extension) ? extension.size() : 0));
+  const PreviewPaths paths = preview_paths(model_path);
   CombinationGridOptions grid;
   grid.title = model.finished()
                    ? "Samples of every combination"
                    : join_text("Step ", model.state().step, " of ", model.state().steps);
   try {
-    draw_combinations(model, grid).save_png(stem + ".preview.png");
-    draw_losses(model).save_png(stem + ".loss.png");
+    draw_combinations(model, grid).save_png(paths.samples);
+    draw_losses(model).save_png(paths.losses);
   } catch (const Error& error) {
     console.warn("no preview: ", error.what());
   }
@@ -124,6 +124,7 @@ Vae train_and_show(const LabelledImages& data, const VaeOptions& options, VaeRun
                    Console& console) {
   const StopSignals signals;
   const std::string checkpoint = checkpoint_path(run.path);
+  const std::string set_aside = set_aside_path(run.path);
   previews = previews && !checkpoint.empty();
   bool started = false;
   const std::int64_t available = total_over(run.ranks, data.images.count());
@@ -139,6 +140,12 @@ Vae train_and_show(const LabelledImages& data, const VaeOptions& options, VaeRun
     }
     if (started) return;
     note_plan(model, available, console);
+    if (path_exists(set_aside))
+      console.warn(checkpoint, " is not from this run, and has been kept as ", set_aside);
+    if (!model.finished() && !checkpoint.empty() && checkpoint != run.path)
+      console.note("Checkpoints go to ", checkpoint, " until the new model is finished");
+    if (const auto [samples, losses] = preview_paths(run.path); previews)
+      console.note("Previews go to ", samples, " and ", losses);
     if (run.resume && model.state().step == 0) console.note("There is no progress to resume");
     started = true;
   };
@@ -166,9 +173,14 @@ EvaluationOptions evaluation_options(const Arguments& arguments, Console& consol
           arguments.seed(), console.progress(), false};
 }
 
-JudgeOptions judge_options(const Arguments& arguments, Console& console) {
-  return {arguments.number<std::int64_t>("--judge-epochs", 0, 1, 10000), 0,
-          arguments.text("--judges"), console.progress()};
+JudgeOptions judge_options(const Arguments& arguments, Console& console,
+                           std::string_view usual_path) {
+  const std::string path = arguments.text("--judges", usual_path);
+  // Judges that are used again are only read, so their file need not be writable.
+  const Recognizer is_own = model_of_kind("judges");
+  if (!path.empty() && !is_recognized(path, is_own)) outputs().claim(path, is_own);
+  return {arguments.number<std::int64_t>("--judge-epochs", 0, 1, 10000), 0, path,
+          console.progress()};
 }
 
 void print_missing(const Vae& model, Console& console) {

@@ -16,7 +16,9 @@ Vae train_and_show(const LabelledImages& data, const VaeOptions& options, VaeRun
 /// --count, --judges and --judge-epochs.
 std::vector<Flag> scoring_flags();
 EvaluationOptions evaluation_options(const Arguments& arguments, Console& console);
-JudgeOptions judge_options(const Arguments& arguments, Console& console);
+/// Also claims the judges' file, which is `usual_path` unless --judges names one.
+JudgeOptions judge_options(const Arguments& arguments, Console& console,
+                           std::string_view usual_path = "");
 
 /// Lists the missing combinations with their trust.
 void print_missing(const Vae& model, Console& console);

@@ -3,6 +3,7 @@
 
 #include "inputs.hpp"
 #include "job.hpp"
+#include "training_files.hpp"
 #include "vae/inspection.hpp"
 #include "vae/state.hpp"
 #include "vae_inputs.hpp"
@@ -25,12 +26,6 @@ void read_unlabelled(const Arguments& arguments, VaeOptions& options) {
   options.unlabelled_values = std::stoi(count);
 }
 
-// A safetensors file has its header's opening brace after 8 bytes.
-void require_replaceable(const std::string& path) {
-  require(!holds_data(path) || read_file(path).view.find("{\"", 8) == 8, path,
-          " exists and is not a model; choose another --out, or remove it");
-}
-
 Json train(const Arguments& arguments, Console& console) {
   VaeOptions options = training_options(arguments);
   options.hold_out = arguments.texts("--hold-out");
@@ -46,16 +41,15 @@ Json train(const Arguments& arguments, Console& console) {
   run.resume = arguments.has("--resume");
   run.checkpoint_seconds = arguments.number("--checkpoint-every", run.checkpoint_seconds, 0.0);
   require(run.path != "-", "--out must name a file");
-  require_output(arguments, run.path, {"IMAGES", "--labels"});
-  if (is_first_rank()) require_replaceable(run.path);
+  const bool among_pictures = lies_within(run.path, arguments.text("IMAGES"));
+  const bool previews = is_first_rank() && !among_pictures && !arguments.has("--no-previews");
+  claim_training_files(run.path, previews);
 
   const LabelledImages data = read_labelled(arguments.text("IMAGES"), reading,
                                             arguments.text("--labels"), labelling, console);
-  const bool among_pictures = lies_within(run.path, arguments.text("IMAGES"));
   if (among_pictures)
     console.note("No previews are written, since they would lie among the pictures");
   const auto start = std::chrono::steady_clock::now();
-  const bool previews = is_first_rank() && !among_pictures && !arguments.has("--no-previews");
   const Vae model = train_and_show(data, options, run, previews, console);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 

@@ -147,9 +147,17 @@ class Output(Case):
                     folder.mkdir()
                 found = self.start(2, line, "../rank").wait()
                 self.assertEqual([sorted(os.listdir(folder)) for folder in folders], [written, []])
-                self.assertEqual(found.output().count("\n"), self.alone(line).output().count("\n"))
+                alone = self.alone(f"{line} --force")  # The VAE replaces the mixture.
+                self.assertEqual(found.output().count("\n"), alone.output().count("\n"))
                 notes = found.err.splitlines()
                 self.assertEqual(len(notes), len(set(notes)), found.err)
+
+    def test_only_the_first_rank_checks_the_output(self) -> None:
+        for rank in 0, 1:
+            (self.folder / f"rank{rank}").mkdir()
+        (self.folder / "rank1/model").write_text("mine\n")
+        self.start(2, f"{FIT} ../../table.csv --method em", "rank").wait().output()
+        self.assertEqual((self.folder / "rank1/model").read_text(), "mine\n")
 
     def test_bytes_of_an_em_step(self) -> None:
         fit = f"{FIT} ../table.csv --method em --tolerance 0 --json --iterations"
@@ -193,6 +201,12 @@ class BadInput(Case):
         ending = self.start(2, f"{FIT} table.csv", "rank").wait()
         self.assert_refused(ending, "cannot read table.csv")
         self.assertIn("rank 1 on ", ending.err)
+
+    def test_an_output_that_would_replace_a_file_of_the_user(self) -> None:
+        (self.folder / "notes").write_text("mine\n")
+        for line in f"{FIT} ../table.csv", TRAIN:
+            self.assert_refused(self.on(2, line.replace("--out model", "--out notes")), "--force")
+        self.assertEqual((self.folder / "notes").read_text(), "mine\n")
 
     def test_a_build_without_mpi(self) -> None:
         if options.plain is None:
