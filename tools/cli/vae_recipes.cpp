@@ -6,6 +6,7 @@
 #include "inputs.hpp"
 #include "io/file.hpp"
 #include "recipe.hpp"
+#include "training_files.hpp"
 #include "vae/design.hpp"
 #include "vae/inspection.hpp"
 #include "vae/streams.hpp"
@@ -94,6 +95,10 @@ Score quoted_score(const Json& percentages, const std::vector<Attribute>& attrib
   return score;
 }
 
+std::string model_path(const std::string& folder, std::uint64_t seed) {
+  return join_text(folder, "/seed-", seed, ".safetensors");
+}
+
 class Experiment {
  public:
   Experiment(const Recipe& recipe, const std::string& folder, const Arguments& arguments,
@@ -103,16 +108,15 @@ class Experiment {
         arguments_(arguments),
         console_(console),
         scoring_(evaluation_options(arguments, console)),
-        judging_(judge_options(arguments, console)),
+        judging_(judge_options(arguments, console, folder + "/judges.safetensors")),
         data_(load_data(recipe, arguments, console)) {
     scoring_.mixed_up = setting(recipe, "mix_up", false).as_bool();
-    if (judging_.path.empty()) judging_.path = folder + "/judges.safetensors";
   }
 
   void run(const VaeOptions& base) {
     const VaeOptions options = recipe_options(recipe_, data_, base, arguments_);
     VaeRun run;
-    run.path = join_text(folder_, "/seed-", options.seed, ".safetensors");
+    run.path = model_path(folder_, options.seed);
     run.resume = arguments_.has("--resume");
     LabelledImages training = data_.train;
     if (scoring_.mixed_up) mix_up(training.labels);
@@ -181,6 +185,8 @@ Json run_recipe(const Recipe& recipe, const std::string& folder, const Arguments
   VaeOptions options = training_options(arguments);
   const std::int64_t seeds =
       arguments.number("--seeds", setting(recipe, "seeds", 3).as_integer(), 1, 1000);
+  for (std::int64_t done = 0; done < seeds; ++done)
+    claim_training_files(model_path(folder, options.seed + done), true);
   Experiment experiment(recipe, folder, arguments, console);
   for (std::int64_t done = 0; done < seeds; ++done, ++options.seed) experiment.run(options);
   return experiment.report();
