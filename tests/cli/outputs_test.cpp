@@ -241,6 +241,7 @@ TEST_CASE("not even force replaces an input", "[cli][outputs]") {
            "vae transfer vae faces.npy --set size=small --out faces.npy",
            "vae transfer vae " + picture + " --set size=small --out drawn/",
            "vae train faces.npy --out faces.csv", evaluate + " --judges vae",
+           evaluate + " --judges t.csv --profile soft.json",
            evaluate + " --test faces.npy --judges faces.csv",
            evaluate + " --test faces.npy --test-labels hard.csv --judges t.csv",
            tint + " --out set", "data morph faces.npy --labels set/labels.csv --out set",

@@ -11,7 +11,7 @@ namespace polyad::cli {
 namespace {
 
 bool names_an_input(const Flag& flag) {
-  if (flag.name == "--out" || flag.name == "--judges") return false;
+  if (flag.name == "--out") return false;
   return flag.value.ends_with("FILE") || flag.value == "IMAGES" || flag.value == "MODEL" ||
          flag.value == "FOLDER";
 }

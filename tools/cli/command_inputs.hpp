@@ -14,7 +14,7 @@
 namespace polyad::cli {
 
 /// The inputs are every operand, the value of every flag that takes a FILE, IMAGES, a MODEL or a
-/// FOLDER and is no output, and the file on standard input. Pictures bring with them the files in
+/// FOLDER and is not --out, and the file on standard input. Pictures bring with them the files in
 /// their folder, and the labels that are found beside them. Links to an input count as the input.
 class CommandInputs {
  public:
@@ -23,7 +23,7 @@ class CommandInputs {
   CommandInputs(const Command& command, const Arguments& arguments);
 
   /// Stops protecting the input in this role: a flag's name, or `found_labels`. Call it only for
-  /// an earlier output that the command is meant to read and then bring up to date.
+  /// an output that the command is meant to read and then bring up to date.
   void release(std::string_view role);
 
   /// What the file is read as, such as "TABLE" or "--labels". Empty if it is no input.

@@ -24,10 +24,10 @@ bool holds_predictions(std::string_view bytes, const std::vector<std::string>& k
   std::ptrdiff_t first_result = 0;
   return all_rows_fit(bytes, [&](std::size_t row, const Cells& cells) {
     if (row > 0) return are_numbers(std::span(cells).subspan(first_result));
-    const auto found = std::ranges::search(cells, results);
-    first_result = found.begin() - cells.begin();
-    return !found.empty() && std::all_of(cells.begin(), found.begin(), is_kept) &&
-           are_numbered({found.end(), cells.end()}, "probability_", 0);
+    const auto found = std::search(cells.begin(), cells.end(), results.begin(), results.end());
+    first_result = found - cells.begin();
+    return found != cells.end() && std::all_of(cells.begin(), found, is_kept) &&
+           are_numbered({found + std::ssize(results), cells.end()}, "probability_", 0);
   });
 }
 

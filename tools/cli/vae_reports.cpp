@@ -176,6 +176,7 @@ EvaluationOptions evaluation_options(const Arguments& arguments, Console& consol
 JudgeOptions judge_options(const Arguments& arguments, Console& console,
                            std::string_view usual_path) {
   const std::string path = arguments.text("--judges", usual_path);
+  outputs().inputs().release("--judges");
   // Judges that are used again are only read, so their file need not be writable.
   const Recognizer is_own = model_of_kind("judges");
   if (!path.empty() && !is_recognized(path, is_own)) outputs().claim(path, is_own);

@@ -38,7 +38,8 @@ class Bench:
 
     def start(self, line: str, ranks: int = 1) -> Job:
         launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
-        return Job([*launcher, str(self.program), *line.split(), "--json"], self.folder)
+        # Mixtures and VAEs take turns under the same names.
+        return Job([*launcher, str(self.program), *line.split(), "--json", "--force"], self.folder)
 
     def run(self, line: str, ranks: int = 1) -> Any:
         return self.start(line, ranks).wait().report()
@@ -56,7 +57,7 @@ class Bench:
     def seconds(self, line: str, ranks: int = 1, copies: int = 1) -> float:
         """Of the whole command, with the launcher's start."""
         start = time.perf_counter()
-        for job in [self.start(f"{line} --out model{copy} --force", ranks) for copy in range(copies)]:
+        for job in [self.start(f"{line} --out model{copy}", ranks) for copy in range(copies)]:
             job.wait().report()
         return time.perf_counter() - start
 
@@ -75,7 +76,7 @@ class Bench:
     def show_traffic(self, name: str) -> None:
         line, counts = STEPS[name]
         alone, shared = (
-            [self.run(f"{line} {count} --out model --force", ranks) for count in counts] for ranks in (1, 2)
+            [self.run(f"{line} {count} --out model", ranks) for count in counts] for ranks in (1, 2)
         )
         if name == "em":
             steps, step = "em_iterations", traffic.em_step(alone[1])
