@@ -84,6 +84,10 @@ struct Labels {
   std::vector<std::string> warnings;  ///< Doubts that could change a result, each with its remedy.
 };
 
+/// Whether labels that differ only in their case or a full stop are one value. With `automatic`
+/// they are only if all such spellings in the column are rare, and longer than two characters.
+enum class LabelCase { automatic, keep, ignore };
+
 struct LabelOptions {
   /// The attributes to use, in this order. Default: every column that looks like one. For labels
   /// from folders or from a file without names, new names for the levels or columns.
@@ -91,6 +95,7 @@ struct LabelOptions {
   std::string file_column;  ///< The column of file names, or "none". Default: detected.
   TableFormat format;
   Ranks ranks;  ///< Those that read the pictures together. Each gets its own pictures' labels.
+  LabelCase label_case = LabelCase::automatic;
 };
 
 /// Reads a table, an IDX or NPY file, or a CelebA list. Rows meet pictures by a column of file

@@ -176,6 +176,7 @@ struct MixtureFit {
   std::vector<MixtureCandidate> candidates;
   std::map<std::string, std::string> settings;  ///< The options, for the model file.
   std::vector<std::string> notes;  ///< What a user should know, such as a constant column.
+  TableNotation notation;          ///< Of the table, for the model file.
 };
 
 MixtureFit fit_mixture(const Tensor& rows, const FitOptions& options = {});

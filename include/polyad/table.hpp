@@ -18,11 +18,13 @@ struct TableFormat {
   char decimal = 0;                        ///< '.' or ','.
   std::optional<bool> header;              ///< Whether the first row holds the columns' names.
   std::optional<std::int64_t> skip_lines;  ///< The number of lines above the table.
-  std::string encoding;                    ///< "utf-8", "utf-16le", "utf-16be" or "latin-1".
-  std::vector<std::string> missing;        ///< Further spellings of a missing value, like "-999".
-  std::string array;                       ///< Which array of an NPZ file to read.
+  std::string encoding;  ///< Any that iconv knows. Default: UTF-8. A byte-order mark wins.
+  std::vector<std::string> missing;  ///< Further spellings of a missing value, like "-999".
+  std::string array;                 ///< Which array of an NPZ file to read.
   /// Keep rows of bare separators among the data, as rows of missing values.
   bool keep_empty_rows = false;
+  std::vector<std::string>
+      ignore_rows;  ///< Leave out the rows that start with these, like "Total".
 };
 
 struct TableOptions {
@@ -50,6 +52,19 @@ struct TableReport {
   std::vector<std::string> warnings;  ///< Doubts that could change a result, each with its remedy.
 };
 
+/// How the numbers of one column were written.
+struct Notation {
+  char decimal = 0;  ///< '.' or ',', or 0 if nothing showed which.
+  /// Such as "kg", "$" or "%". Empty for bare numbers, and absent if all are zero or missing.
+  std::optional<std::string> unit;
+};
+
+/// What a model must remember of a table, to read other files in the same way.
+struct TableNotation {
+  std::vector<Notation> columns;
+  std::vector<std::string> missing;  ///< From TableFormat.
+};
+
 namespace detail {
 struct TableState;
 }
@@ -67,13 +82,14 @@ class Table {
   const std::vector<std::string>& names() const;
   std::int64_t missing_cells() const;
   const TableReport& report() const;
+  TableNotation notation() const;
 
   /// Writes rows [first, last) to `out`, row after row. Allocates nothing.
   void copy_rows(std::int64_t first, std::int64_t last, double* out) const;
   Tensor to_tensor() const;  ///< f64, of shape (rows, columns).
 
   /// These columns in this order, from all the file's numeric columns, used or not. Names match
-  /// regardless of case and stray spaces. No values are copied.
+  /// regardless of case and stray spaces, unless that leaves a choice. No values are copied.
   Table select(const std::vector<std::string>& names) const;
 
  private:

@@ -141,15 +141,19 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
   return parse_decorated(cell, decimal);
 }
 
+bool could_be_number(std::string_view cell) {
+  return parse_number(cell, '.') || parse_number(cell, ',');
+}
+
 bool means_no_label(std::string_view cell) {
+  if (cell.size() > 7) return false;  // No spelling is longer.
   return is_among(cell, {"", "NA", "N/A", "NaN", "?", "null", "(null)", "<NA>", "\\N"}) ||
          is_among(cell, {"#N/A", "#NA", "#NV", "#NULL!", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!",
                          "#NAME?"});
 }
 
 bool means_missing(std::string_view cell) {
-  if (cell.size() > 7) return false;  // No spelling is longer.
-
+  if (cell.size() > 7) return false;
   return means_no_label(cell) || is_among(cell, {"-", "--", "---", "–", "—", ".", "..", "..."}) ||
          is_among(cell, {"n.a.", "none", "nil", "missing", "unknown", "NaT", "-nan", "1.#QNAN",
                          "-1.#IND"});
@@ -175,7 +179,11 @@ std::string_view unit_of(std::string_view cell) {
   const bool is_apart = unit.size() < cell.size() - number.size();
   const bool is_short_word = unit.size() <= 8 && unit.find(' ') == std::string_view::npos;
   const bool is_unit = is_short_word && (is_apart || looks_like_unit(unit));
-  return is_unit && (parse_number(number, '.') || parse_number(number, ',')) ? unit : "";
+  return is_unit && could_be_number(number) && !could_be_number(cell) ? unit : "";
+}
+
+std::string_view without_unit(std::string_view cell, std::string_view unit) {
+  return trim(cell.substr(0, cell.size() - unit.size()));
 }
 
 bool looks_like_unit(std::string_view cell) {
@@ -194,6 +202,17 @@ bool looks_like_date(std::string_view cell) {
   const auto count = [&](char mark) { return std::ranges::count(cell, mark); };
   return !cell.empty() && is_digit(cell.front()) && std::ranges::count_if(cell, is_digit) >= 3 &&
          (count('-') >= 2 || count('/') == 2 || count(':') >= 1 || count('.') == 2);
+}
+
+bool needs_apostrophe(std::string_view text) {
+  while (text.starts_with('\'')) text.remove_prefix(1);
+  if (text.starts_with('\t') || text.starts_with('\r')) return true;
+  text = trim(text);
+  if (text.empty() || std::string_view("=+-@").find(text.front()) == std::string_view::npos)
+    return false;
+  // A plain negative number is harmless.
+  const bool is_plain = text.find_first_not_of("0123456789.eE+-") == std::string_view::npos;
+  return !(text.front() == '-' && is_plain && parse_number(text, '.'));
 }
 
 std::string exact_text(double value) {

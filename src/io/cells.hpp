@@ -13,6 +13,9 @@ namespace polyad {
 /// infinite, but is never NaN.
 std::optional<double> parse_number(std::string_view cell, char decimal);
 
+/// Whether a cell is a number with either decimal mark.
+bool could_be_number(std::string_view cell);
+
 /// Whether a trimmed cell is empty, or one of the usual ways to say "no number".
 bool means_missing(std::string_view cell);
 /// The same for a label, where "none" and "unknown" may well be values.
@@ -24,9 +27,15 @@ bool is_one_of(std::string_view cell, std::span<const std::string> spellings);
 std::string_view sign_of(std::string_view cell);
 /// The "kg" of "12.5 kg". Empty for any other kind of cell.
 std::string_view unit_of(std::string_view cell);
+/// The cell without that unit.
+std::string_view without_unit(std::string_view cell, std::string_view unit);
 /// For example "mm", "[counts]" or "mg/l".
 bool looks_like_unit(std::string_view cell);
 bool looks_like_date(std::string_view cell);
+
+/// Whether text is written to CSV behind an apostrophe, lest a spreadsheet run it as a formula.
+/// So is text that only seems guarded already, so that reading can always take one off.
+bool needs_apostrophe(std::string_view text);
 
 /// The shortest text that reads back as the same double. Whole numbers have no exponent.
 std::string exact_text(double value);

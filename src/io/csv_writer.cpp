@@ -3,20 +3,19 @@
 #include <cmath>
 
 #include "io/cells.hpp"
-#include "io/names.hpp"
 
 namespace polyad {
 namespace {
 
-/// A spreadsheet runs these as formulas, quoted or not. A plain negative number is harmless.
-bool looks_like_formula(std::string_view cell) {
-  if (cell.starts_with('\t') || cell.starts_with('\r')) return true;
-  const std::string_view text = trim(cell);
-  if (text.empty() || std::string_view("=+-@").find(text.front()) == std::string_view::npos) {
-    return false;
-  }
-  const bool is_plain = text.find_first_not_of("0123456789.", 1) == std::string_view::npos;
-  return !(text.front() == '-' && is_plain && parse_number(text, '.'));
+/// Without quotes, a reader would take these for something else: a separator, a comment or no
+/// label, and in the header also for data, a unit or two names.
+bool needs_quotes(std::string_view cell, bool is_name) {
+  if (cell.find_first_of(",;|\"#\t\r\n") != std::string_view::npos) return true;
+  if (cell.empty()) return false;
+  if (cell.starts_with("//") || cell.starts_with('`') || means_no_label(cell)) return true;
+  return is_name &&
+         (could_be_number(cell) || means_missing(cell) || looks_like_unit(cell) ||
+          !unit_of(cell).empty() || cell.find_first_of(" {[=") != std::string_view::npos);
 }
 
 }  // namespace
@@ -29,8 +28,8 @@ CsvWriter& CsvWriter::raw(std::string_view cell) {
 }
 
 CsvWriter& CsvWriter::text(std::string_view cell) {
-  const bool is_formula = looks_like_formula(cell);
-  if (!is_formula && cell.find_first_of(",;\"#\t\r\n") == std::string_view::npos) return raw(cell);
+  const bool is_formula = needs_apostrophe(cell);
+  if (!is_formula && !needs_quotes(cell, is_header_)) return raw(cell);
   std::string quoted = is_formula ? "\"'" : "\"";
   for (const char c : cell) quoted.append(c == '"' ? 2 : 1, c);
   return raw(quoted + '"');
@@ -38,13 +37,15 @@ CsvWriter& CsvWriter::text(std::string_view cell) {
 
 CsvWriter& CsvWriter::number(double cell) { return raw(std::isnan(cell) ? "" : exact_text(cell)); }
 
+CsvWriter& CsvWriter::percentage(double fraction) { return raw(exact_text(100 * fraction) + '%'); }
+
 CsvWriter& CsvWriter::integer(std::int64_t cell) { return raw(std::to_string(cell)); }
 
 void CsvWriter::end_row() {
   row_ += row_.empty() ? "\"\"\n" : "\n";  // Readers skip an empty line.
   file_.write(row_);
   row_.clear();
-  row_has_cells_ = false;
+  row_has_cells_ = is_header_ = false;
 }
 
 }  // namespace polyad

@@ -58,6 +58,16 @@ char32_t lower_case(char32_t c) {
   return c == U'ς' ? U'σ' : c;
 }
 
+/// The same for a letter in either case.
+char32_t with_accent_in_its_case(char32_t letter, char32_t mark) {
+  const char32_t small = with_accent(lower_case(letter), mark);
+  if (small == 0 || lower_case(letter) == letter) return small;
+  for (const char32_t capital : {small - 32, small - 80, small - 1}) {
+    if (lower_case(capital) == small) return capital;
+  }
+  return 0;
+}
+
 bool is_plainly_visible(char c) { return c > ' ' && c < 0x7F; }
 
 std::size_t leading_blank(std::string_view text) {
@@ -143,7 +153,7 @@ std::string list_names(std::span<const std::string> names, std::size_t most) {
 
 std::string in_quotes(std::string_view text) { return join_text('\'', printable(text), '\''); }
 
-std::string fold_name(std::string_view name) {
+std::string normal_name(std::string_view name) {
   std::u32string characters;
   for (name = trim(name); !name.empty();) {
     if (const std::size_t size = leading_blank(name)) {
@@ -152,26 +162,51 @@ std::string fold_name(std::string_view name) {
       continue;
     }
     const auto byte = static_cast<unsigned char>(name.front());
-    const char32_t taken = take_character(name);
-    const char32_t c = lower_case(taken == invalid_character ? byte : taken);
-    const char32_t joined = c < 0x300 || characters.empty() ? 0 : with_accent(characters.back(), c);
+    const char32_t taken = take_character(name), c = taken == invalid_character ? byte : taken;
+    const char32_t joined =
+        c < 0x300 || characters.empty() ? 0 : with_accent_in_its_case(characters.back(), c);
     if (joined != 0) characters.pop_back();
     characters += joined != 0 ? joined : c;
   }
-  std::string folded;
-  for (const char32_t c : characters) append_utf8(folded, c);
-  return folded;
+  std::string normal;
+  for (const char32_t c : characters) append_utf8(normal, c);
+  return normal;
+}
+
+std::string fold_name(std::string_view name) {
+  std::string lowered;
+  while (!name.empty()) {
+    const auto byte = static_cast<unsigned char>(name.front());
+    const char32_t c = take_character(name);
+    append_utf8(lowered, lower_case(c == invalid_character ? byte : c));
+  }
+  const bool is_normal = std::ranges::all_of(lowered, is_plainly_visible);
+  return is_normal ? lowered : normal_name(lowered);
+}
+
+NameIndex::NameIndex(std::span<const std::string> names) {
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const auto add = [i](auto& index, std::string key) {
+      if (const auto [entry, is_new] = index.try_emplace(std::move(key), i); !is_new)
+        entry->second.reset();
+    };
+    if (!exact_.try_emplace(names[i], i).second) continue;
+    add(normal_, normal_name(names[i]));
+    add(folded_, fold_name(names[i]));
+  }
+}
+
+std::optional<std::size_t> NameIndex::find(std::string_view wanted) const {
+  if (const auto entry = exact_.find(wanted); entry != exact_.end()) return entry->second;
+  if (const auto entry = normal_.find(normal_name(wanted)); entry != normal_.end())
+    return entry->second;
+  const auto entry = folded_.find(fold_name(wanted));
+  return entry == folded_.end() ? std::nullopt : entry->second;
 }
 
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view wanted) {
-  auto match = std::find(names.begin(), names.end(), wanted);
-  if (match == names.end()) {
-    const std::string folded = fold_name(wanted);
-    match = std::find_if(names.begin(), names.end(),
-                         [&](const std::string& name) { return fold_name(name) == folded; });
-  }
-  if (match == names.end()) return std::nullopt;
-  return match - names.begin();
+  const auto match = std::ranges::find(names, wanted);
+  return match != names.end() ? match - names.begin() : NameIndex(names).find(wanted);
 }
 
 std::string nearest_name(std::span<const std::string> names, std::string_view wanted) {
@@ -198,6 +233,11 @@ std::string nearest_name(std::span<const std::string> names, std::string_view wa
 std::size_t require_name(std::span<const std::string> names, std::string_view wanted,
                          std::string_view owner, std::string_view what) {
   if (const auto index = find_name(names, wanted)) return *index;
+  std::vector<std::string> alike(names.begin(), names.end());
+  std::erase_if(alike,
+                [&](const std::string& name) { return fold_name(name) != fold_name(wanted); });
+  require(alike.empty(), owner, " has no ", what, ' ', in_quotes(wanted),
+          ", and it could mean any of ", list_names(alike), "; type it in its own case");
   const std::string nearest = nearest_name(names, wanted);
   reject(owner, " has no ", what, ' ', in_quotes(wanted),
          nearest.empty() ? "." : join_text("; did you mean ", in_quotes(nearest), '?'),

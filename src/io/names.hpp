@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace polyad {
@@ -22,7 +23,22 @@ std::string in_quotes(std::string_view text);  ///< The same, in quotes.
 
 /// Lower case, trimmed, with single spaces: names match if these are equal.
 std::string fold_name(std::string_view name);
-/// An exact match, or else the first regardless of case and stray spaces.
+/// The same in its own case and width: labels are one value if these are equal.
+std::string normal_name(std::string_view name);
+
+/// Finds many names in one list, which must outlive it.
+class NameIndex {
+ public:
+  explicit NameIndex(std::span<const std::string> names);
+  /// An exact match, or else the only one regardless of stray spaces, and then of case.
+  std::optional<std::size_t> find(std::string_view wanted) const;
+
+ private:
+  std::unordered_map<std::string_view, std::size_t> exact_;
+  std::unordered_map<std::string, std::optional<std::size_t>> normal_, folded_;
+};
+
+/// NameIndex::find, for one name.
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view wanted);
 /// The name that `wanted` is probably a slip for, or "".
 std::string nearest_name(std::span<const std::string> names, std::string_view wanted);

@@ -149,6 +149,7 @@ class Fitter {
     const Index parameters = fit.mixture.free_parameters();
     fit.bic = bic(fit.log_likelihood, parameters, survey_.weight);
     fit.aic = -2 * fit.log_likelihood + 2 * static_cast<double>(parameters);
+    fit.notation = table_.notation();
     if (table_.report().has_names) fit.mixture.set_columns(table_.names());
     fit.mixture.set_anomaly_threshold(
         anomaly_threshold(sample_, solution.model, survey_.scaling, options_.anomaly_share));

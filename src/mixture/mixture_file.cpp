@@ -20,6 +20,15 @@ auto blaming(const ModelFile& file, const Read& read) {
   }
 }
 
+Json notation_json(const TableNotation& notation) {
+  Json decimals = Json::array(), units = Json::array();
+  for (const auto& [decimal, unit] : notation.columns) {
+    decimals.push_back(decimal == 0 ? Json() : Json(std::string(1, decimal)));
+    units.push_back(unit ? Json(*unit) : Json());
+  }
+  return Json::object({{"decimals", decimals}, {"units", units}, {"missing", notation.missing}});
+}
+
 }  // namespace
 
 ModelFile mixture::to_model_file(const Mixture& mixture) {
@@ -47,6 +56,7 @@ ModelFile mixture::to_model_file(const MixtureFit& fit) {
                                        {"converged", fit.converged}})
                              .dump();
   file.metadata["candidates"] = mixture::to_json(fit.candidates).dump();
+  if (!fit.notation.columns.empty()) file.metadata["notation"] = notation_json(fit.notation).dump();
   return file;
 }
 
@@ -90,6 +100,24 @@ Json mixture::to_json(const std::vector<MixtureCandidate>& candidates) {
                                  {"doubtful", candidate.doubtful}}));
   }
   return list;
+}
+
+TableNotation mixture::stored_notation(const ModelFile& file, const Mixture& mixture) {
+  if (!file.metadata.contains("notation")) return {};
+  return blaming(file, [&] {
+    const Json stored = Json::parse(file.text("notation"), "notation");
+    const std::vector<Json>&decimals = stored.at("decimals").items(),
+          &units = stored.at("units").items();
+    require(std::ssize(decimals) == mixture.dimensions() && units.size() == decimals.size(),
+            "its notation is not one for each column");
+    TableNotation notation{std::vector<Notation>(units.size()), stored.at("missing").as_strings()};
+    for (std::size_t c = 0; c < units.size(); ++c) {
+      if (!decimals[c].is_null())
+        notation.columns[c].decimal = decimals[c].as_string() == "," ? ',' : '.';
+      if (!units[c].is_null()) notation.columns[c].unit = units[c].as_string();
+    }
+    return notation;
+  });
 }
 
 std::vector<MixtureCandidate> mixture::stored_candidates(const ModelFile& file) {

@@ -2,9 +2,15 @@
 
 #include <algorithm>
 
+#include "core/collective.hpp"
 #include "core/fail.hpp"
+#include "core/watch.hpp"
 #include "io/json.hpp"
 #include "io/names.hpp"
+#include "io/tables/column_names.hpp"
+#include "loading/common_file.hpp"
+#include "loading/table.hpp"
+#include "mixture/mixture_file.hpp"
 
 namespace polyad::mixture {
 namespace {
@@ -19,6 +25,63 @@ std::string unnamed_width(const ModelFile& file) {
   return width != nullptr ? width->as_string() : "";
 }
 
+bool has_all(const std::vector<std::string>& names, const std::vector<std::string>& wanted) {
+  const NameIndex index(names);
+  return std::ranges::all_of(wanted,
+                             [&](const std::string& name) { return index.find(name).has_value(); });
+}
+
+/// The names in the table of the mixture's columns, in the mixture's order.
+std::vector<std::string> match_columns(const ModelFile& file, const Mixture& mixture,
+                                       TableData& data, const TableOptions& options) {
+  const TableReport& report = data.report;
+  const std::vector<std::string>&names = mixture.columns(), all = names_in(report);
+  const std::string width = unnamed_width(file);
+  const bool is_named = !names.empty() && width.empty();
+  if (options.columns.empty() && !names.empty()) {
+    if (report.has_names ? has_all(all, names) : width == join_text(all.size())) return names;
+    if (is_named && report.has_names) {
+      const NameIndex index(all);
+      for (const std::string& name : names) {
+        if (!index.find(name)) require_name(all, name, report.source, "column");
+      }
+    }
+  }
+  const Table chosen = choose_columns(data, options);
+  if (is_named && report.has_names && has_all(chosen.names(), names)) return names;
+  require(chosen.columns() == mixture.dimensions(), report.source, " has ", chosen.columns(),
+          " columns of numbers, but ", file.source, " was fitted to ", mixture.dimensions(),
+          "; choose them with --columns or --ignore");
+  if (is_named || report.has_names) {
+    data.report.warnings.push_back(
+        join_text("columns matched by position: ", list_names(chosen.names()),
+                  is_named ? " taken for " + list_names(names) : ""));
+  }
+  return chosen.names();
+}
+
+/// Two units are a conflict, and so is a percent sign on one side, which changes the scale. Bare
+/// numbers beside a unit may well be in that unit.
+void compare_units(const std::vector<std::string>& names, const TableNotation& fitted,
+                   const std::string& model, TableData& data) {
+  const std::vector<std::size_t> columns =
+      find_columns(names_in(data.report), names, data.report.source);
+  const auto spelled = [](const std::string& unit) {
+    return unit.empty() ? "no unit" : in_quotes(unit);
+  };
+  for (std::size_t i = 0; i < fitted.columns.size(); ++i) {
+    StoredColumn& column = data.columns[columns[i]];
+    const std::optional<std::string>&then = fitted.columns[i].unit, &now = column.notation.unit;
+    if (!then || !now || *then == *now || !column.flaw.text.empty()) continue;
+    const bool is_conflict = (!then->empty() && !now->empty()) || *then == "%" || *now == "%";
+    Finding& finding = is_conflict ? column.flaw : column.doubt;
+    finding = {column.census.high.at,
+               join_text("its numbers have ", spelled(*now), ", but those that ", model,
+                         " was fitted to had ", spelled(*then))};
+    finding.text += is_conflict ? "; convert them" : "; they are taken to be in the same unit";
+  }
+}
+
 }  // namespace
 
 void record_columns(MixtureFit& fit, const Table& table) {
@@ -26,27 +89,23 @@ void record_columns(MixtureFit& fit, const Table& table) {
   if (!table.report().has_names) fit.settings[width_key] = join_text(table.report().columns.size());
 }
 
-MatchedTable match_columns(const ModelFile& file, const Mixture& mixture, const Table& table,
-                           bool chosen) {
-  const TableReport& report = table.report();
-  const std::vector<std::string>& names = mixture.columns();
-  const std::string width = unnamed_width(file);
-  const bool is_named = !names.empty() && width.empty();
-  const auto is_present = [&](const std::string& name) {
-    return find_name(table.names(), name).has_value();
-  };
-  if (is_named && report.has_names && (!chosen || std::ranges::all_of(names, is_present))) {
-    return {table.select(names), ""};
-  }
-  if (!chosen && !report.has_names && width == join_text(report.columns.size())) {
-    return {table.select(names), ""};
-  }
-  require(table.columns() == mixture.dimensions(), report.source, " has ", table.columns(),
-          " columns of numbers, but ", file.source, " was fitted to ", mixture.dimensions(),
-          "; choose them with --columns or --ignore");
-  if (!is_named && !report.has_names) return {table, ""};
-  return {table, join_text("columns matched by position: ", list_names(table.names()),
-                           is_named ? " taken for " + list_names(names) : "")};
+MatchedTable read_for_mixture(const ModelFile& file, const Mixture& mixture,
+                              const std::string& path, const TableOptions& options,
+                              const std::vector<std::string>& keep) {
+  const Stage stage("read a table");
+  const ModelColumns expected{mixture.columns(), stored_notation(file, mixture)};
+  return together(options.ranks, [&] {
+    TableData data = load_table(read_common_file(path, options.ranks), options, display_name(path),
+                                expected, keep);
+    const std::vector<std::string> names = match_columns(file, mixture, data, options);
+    // An array cannot show units, and holds the values as the mixture has them.
+    if (data.is_text) compare_units(names, expected.notation, file.source, data);
+    std::vector<std::string> kept_names;
+    for (const std::size_t c : find_columns(names_in(data.report), keep, data.report.source))
+      kept_names.push_back(data.report.columns[c].name);
+    const KeptCells kept = data.kept;
+    return MatchedTable{choose_columns(std::move(data), {.columns = names}), kept_names, kept};
+  });
 }
 
 Tensor spaced_rows(const Table& table, std::int64_t most) {

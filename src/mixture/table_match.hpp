@@ -1,6 +1,7 @@
-// Finding a saved mixture's columns in another table.
+// Reading a table for a saved mixture: finding its columns, and reading them as it did.
 #pragma once
 
+#include "io/tables/table_data.hpp"
 #include "polyad/mixture.hpp"
 
 namespace polyad::mixture {
@@ -9,15 +10,17 @@ namespace polyad::mixture {
 void record_columns(MixtureFit& fit, const Table& table);
 
 struct MatchedTable {
-  Table table;       ///< The mixture's columns, in its order.
-  std::string note;  ///< What had to be assumed, if anything.
+  Table table;  ///< The mixture's columns, in its order. Its report warns of what was assumed.
+  std::vector<std::string> kept_names;
+  KeptCells kept;
 };
 
-/// By name where both sides have names. Otherwise by position, if the widths leave no doubt.
-/// `chosen` says that the user picked the table's columns, which are then taken in that order
-/// unless they have the mixture's names.
-MatchedTable match_columns(const ModelFile& file, const Mixture& mixture, const Table& table,
-                           bool chosen);
+/// Matches by name where both sides have names, and otherwise by position if the widths leave no
+/// doubt. Columns that the options choose are taken in that order, unless they have the mixture's
+/// names. Refuses other units than the mixture's. The columns in `keep` are also kept as text.
+MatchedTable read_for_mixture(const ModelFile& file, const Mixture& mixture,
+                              const std::string& path, const TableOptions& options,
+                              const std::vector<std::string>& keep = {});
 
 /// Up to `most` rows, evenly spaced.
 Tensor spaced_rows(const Table& table, std::int64_t most);

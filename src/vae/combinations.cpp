@@ -118,6 +118,10 @@ std::vector<std::int32_t> match_values(const Attribute& source, const Attribute&
   for (const std::string& value : source.values) {
     indices.push_back(
         static_cast<std::int32_t>(require_name(target.values, value, whose, "value")));
+    const std::string& taken_for = target.values[indices.back()];
+    require(taken_for == value || std::ranges::count(source.values, taken_for) == 0, whose, " has ",
+            in_quotes(taken_for), " but not ", in_quotes(value),
+            "; if they are one value, use --label-case ignore");
   }
   return indices;
 }

@@ -246,7 +246,7 @@ TEST_CASE("not even force replaces an input", "[cli][outputs]") {
            evaluate + " --test faces.npy --test-labels hard.csv --judges t.csv",
            tint + " --out set", "data morph faces.npy --labels set/labels.csv --out set",
            fit + " --out soft.json", fit + " --out hard.csv", fit + " --out m --profile soft.json",
-           fit + " --weights weights.csv --out weights.csv", "gmm fit t.csv --start vae --out vae",
+           fit + " --weights weights.csv --out weights.csv", "gmm fit t.csv --start gmm --out gmm",
            "gmm fit - --out /dev/stdin", "gmm predict gmm t.csv --out gmm",
            "gmm sample gmm --out ./gmm"}) {
     place.refuses(line + " --force", "also an input");
@@ -255,10 +255,6 @@ TEST_CASE("not even force replaces an input", "[cli][outputs]") {
 
 TEST_CASE("a command may bring its own output up to date", "[cli][outputs]") {
   const Place place;
-  const std::string start = place.read("gmm");
-  place.succeeds("gmm fit t.csv --start gmm --anomaly-threshold -7 --out gmm");
-  CHECK((place.read("gmm") != start));
-
   place.write("faces.npy", place.read("set/images.npy"));
   place.succeeds("vae embed vae faces.npy --out faces.csv");
   const std::string codes = place.read("faces.csv");

@@ -4,7 +4,7 @@
 #include "io/array_writer.hpp"
 #include "io/byte_order.hpp"
 #include "io/inflate.hpp"
-#include "io/tables/table_data.hpp"
+#include "loading/table.hpp"
 #include "polyad/model_file.hpp"
 #include "support/public_data.hpp"
 #include "testing.hpp"

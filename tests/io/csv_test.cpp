@@ -1,5 +1,5 @@
 #include "helpers.hpp"
-#include "io/tables/table_data.hpp"
+#include "loading/table.hpp"
 #include "support/public_data.hpp"
 #include "testing.hpp"
 
@@ -44,7 +44,7 @@ TEST_CASE("every ordinary way to write a table gives the same table", "[io]") {
       "x,y\n1.5,\"2,000\"\n-3,40.25\n",
       "\xEF\xBB\xBFx,y\n1.5,2000\n-3,40.25\n",
       utf16(u"\uFEFFx\ty\r\n1.5\t2000\r\n−3\t40.25\r\n", false),
-      utf16(u"x,y,z\n1.5,2000,😀\n-3,40.25,é\n", true),
+      utf16(u"\uFEFFx,y,z\n1.5,2000,😀\n-3,40.25,é\n", true),
       "sep=;\nx;y\n1,5;2000\n-3;40,25\n",
       "Results, second run, all\n\nx,y\n1.5,2000\n-3,40.25\n",
       "Results,\n,\nx,y\n1.5,2000\n-3,40.25\n",
@@ -93,9 +93,9 @@ TEST_CASE("headers are told from data", "[io]") {
       {"x\n1,5\n2\n", "x | 1.5 | 2"},
       {"bill length   body mass\n39.1          3750\n40            3800\n",
        "bill length body mass | 39.1 3750 | 40 3800"},
-      {"gr\xF6\xDF"
-       "e;\x80\n1;2\n",
-       "größe € | 1 2"},
+      {"\"450\",\"550\",cluster\n0.5,2.5,0\n", "450 550 | 0.5 2.5"},
+      {"#x,y\n1,2\n", "x y | 1 2"},
+      {"#,x,y\n1,5,2\n2,3,4\n", "x y | 5 2 | 3 4"},
   };
   for (const auto& [text, expected] : cases) {
     CAPTURE(text);
@@ -118,18 +118,12 @@ TEST_CASE("whole numbers that stand out from their columns are names, or in doub
 
 TEST_CASE("empty rows among the data are kept on request", "[io]") {
   CHECK(read("x,y\n1,2\n,\n\n3,\n,\n,\n", {.keep_empty_rows = true}) ==
-        "x y | 1 2 | nan nan | 3 nan");
+        "x y | 1 2 | nan nan | 3 nan | nan nan | nan nan");
+  CHECK(read(",\n1,2\n3,4\n", {.keep_empty_rows = true}) ==
+        "column_1 column_2 | nan nan | 1 2 | 3 4");
+  CHECK(read("x,y\n-,-\n1,2\n") == "x y | nan nan | 1 2");
+  CHECK(read("x,y\n--,---\n1,2\n") == "x y | nan nan | 1 2");
   CHECK(read("x\n1\n\n3\n\n", {.keep_empty_rows = true}) == "x | 1 | nan | 3");
-}
-
-TEST_CASE("columns of distinct whole numbers are left out or doubted as ids", "[io]") {
-  std::string text = "customerid,patient_no,code7,days_since_date\n";
-  for (int i = 0; i < 50; ++i) {
-    const std::string number = std::to_string(50'000'000 + i * 7919 % 1000) + ',';
-    text += number + number + number + "2.5\n";
-  }
-  CHECK(table(text).names() == Strings{"code7", "days_since_date"});
-  CHECK(mentions(table(text).report().notes, "in code7; if they are ids"));
 }
 
 TEST_CASE("missing cells become NaN and are counted", "[io]") {
@@ -140,14 +134,14 @@ TEST_CASE("missing cells become NaN and are counted", "[io]") {
 }
 
 TEST_CASE("the report says what was used and what was left out", "[io]") {
-  std::string text = "n,sample_id,when,kind,year,empty,class,x\n";
+  std::string text = "nr,sample_id,when,kind,year,empty,class,x\n";
   for (int i = 1; i <= 12; ++i) text += std::to_string(i) + ",7,1/2/2024,a,2007,,1,0.5\n";
   const Table whole = table(text);
   Strings reasons;
   for (const ColumnReport& column : whole.report().columns) reasons.push_back(column.reason);
   CHECK(reasons ==
         Strings{"row numbers", "ids", "dates", "text", "years", "no values", "class labels", ""});
-  CHECK(whole.select({" YEAR", "x", "1"}).names() == Strings{"year", "x", "n"});
+  CHECK(whole.select({" YEAR", "x", "1"}).names() == Strings{"year", "x", "nr"});
   CHECK(whole.select({"year"}).to_tensor().at({11, 0}) == 2007);
   CHECK_REJECTS(whole.select({"kind"}), "line 2", "'kind'", "'a' is not a number");
   CHECK_REJECTS(whole.select({"yaer"}), "t.csv", "did you mean 'year'");
@@ -164,6 +158,7 @@ TEST_CASE("options override every guess", "[io]") {
   CHECK(read("x;y\n1,234;2\n", {.decimal = '.'}) == "x y | 1234 2");
   CHECK(read("a,b\n7,8\nx,y\n1,2\n", {.skip_lines = 2}) == "x y | 1 2");
   CHECK(read("é\n1\n", {.encoding = "Latin1"}) == "Ã© | 1");
+  CHECK(read("n,x\nAll,9\na,4\nb,5\n", {.ignore_rows = {"all"}}) == "x | 4 | 5");
   CHECK(spelled(table("id,x,y\n1,2,oops\n2,3,4\n", {.columns = {"x", "id"}})) ==
         "x id | 2 1 | 3 2");
   CHECK(spelled(table("x,y\n2,oops\n3,4\n", {.ignore = {"Y"}})) == "x | 2 | 3");
@@ -196,6 +191,40 @@ TEST_CASE("a broken or ambiguous table is refused with its place and cause", "[i
   CHECK_REJECTS(read("[{\"x\": 1}]"), "JSON");
   CHECK_REJECTS(read("\x01\x02\x03\x04\x05\x06"), "binary");
   CHECK_REJECTS(read(std::string(100'001, ',')), "limit of 100000 columns");
+}
+
+TEST_CASE("text is UTF-8 unless a mark or an option names another encoding", "[io]") {
+  const std::vector<std::tuple<std::string, std::string, std::string>> names{
+      {"latin-1",
+       "gr\xF6\xDF"
+       "e \x80",
+       "größe €"},
+      {"windows-1251", "\xE2\xE5\xF1", "вес"},
+      {"KOI8-R", "\xD7\xC5\xD3", "вес"},
+      {"shift_jis", "\x83\x7C\x83\x93\x83\x68", "ポンド"},  // One of its bytes is a '|'.
+  };
+  for (const auto& [encoding, bytes, name] : names) {
+    CAPTURE(encoding);
+    CHECK(read(bytes + ",y\n1,2\n", {.encoding = encoding}) == name + " y | 1 2");
+    CHECK_REJECTS(read(bytes + ",y\n1,2\n"), "line 1", "--encoding");
+  }
+  CHECK(read("x,y\n1,2\n3,4", {.encoding = "windows-1258"}) == "x y | 1 2 | 3 4");
+  CHECK(read(std::string("\xFF\xFE\0\0x\0\0\0\n\0\0\0"
+                         "7\0\0\0",
+                         16)) == "x | 7");
+  CHECK(read("\xEF\xBB\xBFé\n1\n", {.encoding = "latin-1"}) == "é | 1");
+  const std::string unmarked = utf16(u"x,y\n1,2\n", false);
+  CHECK(read(unmarked, {.encoding = "utf-16le"}) == "x y | 1 2");
+  CHECK_REJECTS(read(unmarked), "--encoding");
+  CHECK_REJECTS(read("größe,note\r\n1,a\r\n2,caf\xE9\r\n"), "t.csv, line 3", "0xE9", "--encoding");
+  CHECK_REJECTS(read("x\n1\n\x83", {.encoding = "shift_jis"}), "line 3", "shift_jis");
+  CHECK_REJECTS(read("x\n1\n", {.encoding = "klingon"}), "'klingon'", "iconv -l");
+
+  // The text is checked in pieces, which must not be cut within a character.
+  std::string text = "x,note\n";
+  for (int i = 0; i < 9000; ++i) text += "1.5,€€€€€€€€€€€€€€€€€€€€€€€€€€€€€€\n";
+  CHECK(table(text).rows() == 9000);
+  CHECK_REJECTS(table(text + "1.5,\xE2\x82\n"), "line 9002");
 }
 
 TEST_CASE("a decimal comma far down a file decides how all of it is read", "[io]") {

@@ -42,7 +42,7 @@ Labels labels(const std::string& text, const ImageSet& images = pictures(three_f
 TEST_CASE("rows meet pictures by their names, however those are spelled", "[io]") {
   for (const char* text : {
            "file,colour\nb/3.jpg,blue\na/1.png,red\na/2.png,red\n",
-           "colour;path\nblue;b\\3.JPG\nred;./a/1.png\nRED. ;/home/me/photos/a/2.png\n",
+           "colour;path\nblue;b\\3.JPG\nred;./a/1.png\nred ;/home/me/photos/a/2.png\n",
            "name,colour\n3.jpg,blue\n2.png,red\n1.png,red\n9.png,green\n",
            "id,colour\n3,blue\n2,red\n1,red\n",
            "file,colour\nother/a/1.png,green\nphotos/a/1.png,red\n2.png,red\n3.jpg,blue\n",
@@ -81,9 +81,45 @@ TEST_CASE("values are sorted, and a picture may lack one", "[io]") {
   const Labels sizes = labels("size\n10\n9.0\n1e+01\n");
   CHECK(sizes.attributes[0].values == Strings{"9", "10"});
   CHECK(spelled(labels("file,hat\n1.png,none\n2.png,NA\n")) == "hat: none - -;");
-  CHECK(mentions(labels("file,hat\n1.png,none\n2.png,cap\n").notes, "without a row: b/3.jpg"));
-  CHECK(mentions(labels("c\nblue\nblue\nblue\nblue\nblue\nbleu\n", pictures(Strings(6, "p"))).notes,
-                 "'bleu' of 'c' may be a slip for 'blue'"));
+  CHECK(mentions(labels("file,hat\n1.png,none\n2.png,cap\n").warnings,
+                 "without a row of labels: b/3.jpg"));
+  CHECK(mentions(
+      labels("c\nblue\nblue\nblue\nblue\nblue\nbleu\n", pictures(Strings(6, "p"))).warnings,
+      "'bleu' of 'c' may be a slip for 'blue'"));
+}
+
+TEST_CASE("labels that differ are different", "[io]") {
+  const ImageSet six({6, 1, 1, 1}, std::vector<std::uint8_t>(6));
+  for (const std::string cells :
+       {"a A a A b B", "AA Aa aa AA Aa aa", "a a a a a A", "# #ff0000 # x x #ff0000",
+        "red Red red Red red Red", "σ ς σ ς Σ Σ", "m 1 2 3 1 2", "- - = = . ."}) {
+    CAPTURE(cells);
+    std::string text = "c\n" + cells + '\n';
+    std::ranges::replace(text, ' ', '\n');
+    CHECK(spelled(labels(text, six)) == "c: " + cells + ';');
+  }
+  const Labels marks = labels("c\n\"?\"\n\"NA\"\nx\n?\nNA\nx\n", six);
+  CHECK(spelled(marks) == "c: ? NA x - - x;");
+  CHECK(mentions(marks.warnings, "1 picture has '?' for 'c', which is taken for no label"));
+  CHECK(labels("c\nÉ\nE\u0301\né\ne\u0301\na b\na  b\n", six).attributes[0].values.size() == 3);
+
+  const ImageSet glyphs = pictures({"a/1.png", "A/1.png", "NA/1.png"});
+  CHECK(spelled(read_labels("", glyphs)) == "folder_1: a A NA;");
+  CHECK(spelled(labels("file,c\n./A/1.png,x\n./a/1.png,y\n./NA/1.png,x\n", glyphs)) == "c: y x x;");
+}
+
+TEST_CASE("a rare spelling of a word is a slip, unless an option says otherwise", "[io]") {
+  const ImageSet seven({7, 1, 1, 1}, std::vector<std::uint8_t>(7));
+  const std::string text = "c\nred\nRed.\nred\nred\nred\nred\nblue\n";
+  CHECK(labels(text, seven).attributes[0].values == Strings{"blue", "red"});
+  CHECK(mentions(labels(text, seven).warnings,
+                 "'Red.' beside 'red', taken for one value; --label-case keep"));
+  CHECK(labels(text, seven, {.label_case = LabelCase::keep}).attributes[0].values ==
+        Strings{"blue", "Red.", "red"});
+  const std::string even = "c\nred\nRED\nred\nRED\nred\nred\nblue\n";
+  CHECK(mentions(labels(even, seven).warnings, "--label-case ignore"));
+  CHECK(labels(even, seven, {.label_case = LabelCase::ignore}).attributes[0].values ==
+        Strings{"blue", "red"});
 }
 
 TEST_CASE("attributes are chosen by name, or named if the file has none", "[io]") {

@@ -42,7 +42,8 @@ std::string check_shares(const std::function<Reading(const Ranks&)>& read) {
 std::string check_table(const std::string& path) {
   return check_shares([&](const Ranks& ranks) {
     const Table table = read_table(path, {.ranks = ranks});
-    Reading reading{table.report().format + lines(table.report().notes), ""};
+    Reading reading{
+        table.report().format + lines(table.report().notes) + lines(table.report().warnings), ""};
     for (const ColumnReport& column : table.report().columns) {
       reading.first += join_text(column.name, '/', column.reason, '/', column.missing, ' ');
     }
@@ -67,8 +68,9 @@ TEST_CASE("ranks read a text table as one process does", "[ranks]") {
   CHECK_THAT(odd_one(90, "1,2,3\n"), ContainsSubstring("line 92: this row has 3"));
   CHECK_THAT(odd_one(50, "1,\"2\n"), ContainsSubstring("line 52: a quote"));
   CHECK_THAT(odd_one(95, "1,5%\n"), ContainsSubstring("units differ"));
-  CHECK_THAT(odd_one(95, "# caf\xE9\n"), ContainsSubstring("latin-1"));
-  CHECK_THAT(odd_one(100, "total,7\n"), ContainsSubstring("footer"));
+  CHECK_THAT(odd_one(95, "# caf\xE9\n"), ContainsSubstring("line 97: the byte 0xE9"));
+  CHECK_THAT(odd_one(95, "-999,2\n"), ContainsSubstring("line 97, column 'a': -999"));
+  CHECK_THAT(odd_one(100, "total,150\n"), ContainsSubstring("footer"));
   // Most cuts fall within quotes, before lines that look like rows or like broken ones.
   for (const std::string inner : {"7,8,€€€\r\n", "€\n"}) {
     CHECK_THAT(check("a,b,note\n", 23,

@@ -68,7 +68,10 @@ TEST_CASE("names match regardless of case, spaces and the form of accents", "[io
   const Strings names{"Ankle boot", "colour", "Colour", "Größe", "Café", "Цвет"};
   CHECK(find_name(names, " ankle\u00A0 BOOT ") == 0);
   CHECK(find_name(names, "Colour") == 2);
-  CHECK(find_name(names, "ＣＯＬＯＵＲ") == 1);
+  CHECK(find_name(names, " Colour") == 2);
+  CHECK(find_name(names, "ＣＡＦÉ") == 4);
+  CHECK_REJECTS(require_name(names, "COLOUR", "it", "name"), "any of colour, Colour");
+  CHECK(normal_name("E\u0301  C\u0301e\u0301") == "É Ćé");
   CHECK(find_name(names, "GRÖßE") == 3);
   CHECK(find_name(names, "cafe\u0301") == 4);
   CHECK(find_name(names, "цВЕТ") == 5);
@@ -181,5 +184,36 @@ TEST_CASE("random tables read back exactly as they were written", "[io]") {
     CAPTURE(file_bytes(path));
     REQUIRE(read_table(path).to_tensor().to_vector() == values);
     REQUIRE(read_text_table(path).cells[0] == notes);
+  }
+}
+
+TEST_CASE("odd names and labels read back as they were written", "[io]") {
+  const TemporaryFolder folder;
+  const std::string path = folder.path("table.csv");
+  const Strings odd{"-log10p", "+ve",  "=",   "@",   "-",  "'",    "'=x",   "''+", "#",    "# a",
+                    "#ff0000", "// a", "```", "?",   "NA", "null", "450",   "0",   "1,5",  "5 kg",
+                    "kg",      "(mm)", "a b", "a|b", "\"", "{",    "sep=;", "--",  "Total"};
+  for (const std::string& text : odd) {
+    CAPTURE(text);
+    CsvWriter named(path);
+    named.text(text).text("y").end_row();
+    for (const double value : {0.25, -1e-7}) named.number(value).number(2).end_row();
+    named.commit();
+    CHECK(spelled(read_table(path)) == text + " y | 0.25 2 | -1e-07 2");
+
+    const Strings labels{text, "other", "other", text};
+    for (const bool has_files : {false, true}) {
+      CsvWriter csv(path);
+      if (has_files) csv.text("file");
+      csv.text("label").end_row();
+      for (std::size_t i = 0; i < labels.size(); ++i) {
+        if (has_files) csv.text(std::to_string(i) + ".png");
+        csv.text(labels[i]).end_row();
+      }
+      csv.commit();
+      const TextTable read = read_text_table(path);
+      CHECK(read.cells.back() == labels);
+      CHECK(read.report.columns.back().missing == 0);
+    }
   }
 }

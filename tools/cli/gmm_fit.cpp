@@ -2,14 +2,15 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <optional>
 
 #include "core/collective.hpp"
 #include "gmm_report.hpp"
 #include "inputs.hpp"
 #include "io/names.hpp"
-#include "io/tables/table_data.hpp"
 #include "job.hpp"
 #include "loading/common_file.hpp"
+#include "loading/table.hpp"
 #include "mixture/table_match.hpp"
 #include "output_kinds.hpp"
 #include "polyad/ops.hpp"
@@ -124,6 +125,26 @@ Tensor take_weights(const std::string& name, Table& table) {
   return reshape(column.to_tensor(), {column.rows()});
 }
 
+// Reads the table, and puts the start and the weights that go with it in the options.
+Table read_rows(const Arguments& arguments, TableOptions reading, FitOptions& options) {
+  const std::string path = arguments.text("TABLE"), weights = arguments.text("--weights");
+  std::optional<Table> table;
+  if (arguments.has("--start")) {
+    refuse_unused(arguments, {"--method", "--restarts", "--max-components"}, "--start");
+    const std::string start = arguments.text("--start");
+    const ModelFile file =
+        parse_model_file(read_common_file(start, reading.ranks).view, display_name(start));
+    options.start = load_mixture(file);
+    if (!weights.empty() && !on_any_rank(reading.ranks, path_exists(weights)))
+      reading.ignore.push_back(weights);
+    table = mixture::read_for_mixture(file, options.start, path, reading).table;
+  } else {
+    table = read_table(path, reading);
+  }
+  if (arguments.has("--weights")) options.row_weights = take_weights(weights, *table);
+  return *table;
+}
+
 Json fit(const Arguments& arguments, Console& console) {
   const auto began = std::chrono::steady_clock::now();
   const std::string out = arguments.text("--out");
@@ -133,22 +154,11 @@ Json fit(const Arguments& arguments, Console& console) {
     refuse_unused(arguments, {"--anomaly-share"}, "--anomaly-threshold");
   }
   require(out != "-", "--out must name a file, as the report goes to standard output");
-  // A fit may go on from the model that it replaces, as it could replace that model anyway.
-  if (is_recognized(out, model_of_kind("gmm"))) outputs().inputs().release("--start");
   outputs().claim(out, model_of_kind("gmm"));
 
   TableOptions reading = table_options(arguments);
   const Ranks& ranks = options.ranks = reading.ranks = job_ranks();
-  Table table = read_table(arguments.text("TABLE"), reading);
-  if (arguments.has("--weights"))
-    options.row_weights = take_weights(arguments.text("--weights"), table);
-  if (arguments.has("--start")) {
-    refuse_unused(arguments, {"--method", "--restarts", "--max-components"}, "--start");
-    const std::string path = arguments.text("--start");
-    const ModelFile file = parse_model_file(read_common_file(path, ranks).view, display_name(path));
-    options.start = load_mixture(file);
-    table = mixture::match_columns(file, options.start, table, !reading.columns.empty()).table;
-  }
+  Table table = read_rows(arguments, reading, options);
   describe(table, console, ranks);
 
   options.progress = console.progress();

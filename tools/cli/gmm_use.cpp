@@ -25,32 +25,22 @@ std::int64_t batch_rows(const Mixture& mixture) {
   return std::max<std::int64_t>(1, (1 << 20) / (mixture.dimensions() + mixture.components()));
 }
 
-// Naming the model's columns keeps a fault in any other column from mattering.
-Table read_for(const Mixture& mixture, const std::string& path, const TableOptions& options) {
-  try {
-    return read_table(path, options);
-  } catch (const InputError&) {
-    if (path == "-" || !options.columns.empty() || mixture.columns().empty()) throw;
-    return read_table(path, {mixture.columns(), options.ignore, options.format});
-  }
-}
-
-Table matching_table(const ModelFile& file, const Mixture& mixture, const Arguments& arguments,
-                     Console& console) {
+mixture::MatchedTable matching_table(const ModelFile& file, const Mixture& mixture,
+                                     const Arguments& arguments, Console& console,
+                                     const std::vector<std::string>& keep = {}) {
   TableOptions options = table_options(arguments);
   options.format.keep_empty_rows = true;  // Or the rows after one would be out of step.
-  auto [table, note] = mixture::match_columns(
-      file, mixture, read_for(mixture, arguments.text("TABLE"), options), !options.columns.empty());
-  describe(table, console);
-  if (!note.empty()) console.warn(note);
-  return table;
+  mixture::MatchedTable matched =
+      mixture::read_for_mixture(file, mixture, arguments.text("TABLE"), options, keep);
+  describe(matched.table, console);
+  return matched;
 }
 
 // Rows go to CSV, unless standard output is all there is and JSON has it: then to that object.
 class RowWriter {
  public:
   RowWriter(const std::string& path, const std::vector<std::string>& names, bool json)
-      : names_(names) {
+      : names_(names), is_percentage_(names.size()) {
     if (path == "-" && json) {
       columns_.assign(names.size(), Json::array());
       return;
@@ -60,12 +50,18 @@ class RowWriter {
     csv_->end_row();
   }
 
+  /// In CSV these columns get a percent sign, as they had when the model was fitted.
+  void keep_percentages(const TableNotation& notation) {
+    for (std::size_t c = 0; c < notation.columns.size(); ++c)
+      is_percentage_[c] = notation.columns[c].unit == "%";
+  }
+
   template <class Cell>
   void add(const Cell& cell) {
     if (!csv_) {
       columns_[next_].push_back(cell);
     } else if constexpr (std::is_floating_point_v<Cell>) {
-      csv_->number(cell);
+      is_percentage_[next_] ? csv_->percentage(cell) : csv_->number(cell);
     } else if constexpr (std::is_integral_v<Cell>) {
       csv_->integer(cell);
     } else {
@@ -83,34 +79,16 @@ class RowWriter {
 
  private:
   std::vector<std::string> names_;
+  std::vector<bool> is_percentage_;
   std::optional<CsvWriter> csv_;
   std::vector<Json> columns_;
   std::size_t next_ = 0;
 };
 
-// The cells of the --keep columns, whose names are added to the heading.
-std::vector<std::vector<std::string>> kept_columns(const Arguments& arguments, const Table& table,
-                                                   std::vector<std::string>& heading) {
-  std::vector<std::vector<std::string>> kept;
-  if (!arguments.has("--keep")) return kept;
-  const std::string path = arguments.text("TABLE");
-  require(path != "-", "--keep needs a file, as it reads the table a second time");
-  TableFormat format = table_format(arguments);
-  format.keep_empty_rows = true;
-  const TextTable text = read_text_table(path, format);
-  std::vector<std::string> names;
-  for (const ColumnReport& column : text.report.columns) names.push_back(column.name);
-  for (const std::string& wanted : arguments.list("--keep")) {
-    const std::size_t c = require_name(names, wanted, path, "column");
-    require(std::ssize(text.cells[c]) == table.rows(), "--keep: ", path, " has ",
-            text.cells[c].size(), " rows as text but ", table.rows(),
-            " as numbers; say with --header whether it has names");
-    const bool clashes = names[c] == "cluster" || names[c] == "log_density" ||
-                         names[c] == "anomaly" || names[c].starts_with("probability");
-    heading.push_back(clashes ? "input_" + names[c] : names[c]);
-    kept.push_back(text.cells[c]);
-  }
-  return kept;
+std::string heading_of_kept(const std::string& name) {
+  const bool clashes = name == "cluster" || name == "log_density" || name == "anomaly" ||
+                       name.starts_with("probability");
+  return clashes ? "input_" + name : name;
 }
 
 Json predict(const Arguments& arguments, Console& console) {
@@ -120,12 +98,13 @@ Json predict(const Arguments& arguments, Console& console) {
   Mixture mixture = load_mixture(file);
   mixture.set_anomaly_threshold(
       arguments.number("--anomaly-threshold", mixture.anomaly_threshold(), -1e308));
-  const Table table = matching_table(file, mixture, arguments, console);
+  auto [table, kept_names, kept] =
+      matching_table(file, mixture, arguments, console, arguments.list("--keep"));
   const std::int64_t count = mixture.components();
   const std::int64_t listed = arguments.has("--probabilities") ? count : 0;
 
-  std::vector<std::string> heading;
-  const auto kept = kept_columns(arguments, table, heading);
+  std::vector<std::string> heading(kept_names.size());
+  std::ranges::transform(kept_names, heading.begin(), heading_of_kept);
   heading.insert(heading.end(), {"cluster", "probability", "log_density", "anomaly"});
   for (std::int64_t j = 0; j < listed; ++j) heading.push_back(join_text("probability_", j));
   RowWriter writer(out, heading, console.json());
@@ -143,7 +122,7 @@ Json predict(const Arguments& arguments, Console& console) {
       const std::int32_t anomaly = found.anomalies.values<std::int32_t>()[row];
       const double log_density = found.log_densities.values<double>()[row];
       const auto probabilities = found.probabilities.values<double>().subspan(row * count, count);
-      for (const auto& column : kept) writer.add(column[first + row]);
+      for (std::size_t c = 0; c < kept_names.size(); ++c) writer.add(kept.next());
       writer.add(cluster);
       writer.add(probabilities[cluster]);
       writer.add(log_density);
@@ -173,7 +152,8 @@ Json predict(const Arguments& arguments, Console& console) {
 Json sample(const Arguments& arguments, Console& console) {
   const std::string out = arguments.text("--out", "-");
   const std::int64_t count = arguments.number("--count", std::int64_t{100}, 1, 1'000'000'000'000);
-  const Mixture mixture = load_mixture(arguments.text("MODEL"));
+  const ModelFile file = read_model_file(arguments.text("MODEL"));
+  const Mixture mixture = load_mixture(file);
   const std::int64_t size = mixture.dimensions();
   std::vector<std::string> heading = column_names(mixture);
   Json report = Json::object({{"rows", count}, {"columns", heading}});
@@ -184,7 +164,8 @@ Json sample(const Arguments& arguments, Console& console) {
   if (has_extension(out, ".npy")) {
     array.emplace(out).write(npy_header("<f8", {count, size}));
   } else {
-    writer.emplace(out, heading, console.json());
+    writer.emplace(out, heading, console.json())
+        .keep_percentages(mixture::stored_notation(file, mixture));
   }
   Rng rng(arguments.seed());
   for (std::int64_t first = 0; first < count; first += batch_rows(mixture)) {
@@ -230,9 +211,9 @@ Json plot(const Arguments& arguments, Console& console) {
     const bool has_table = arguments.has("TABLE");
     Chart chart = mixture::mixture_chart(
         mixture,
-        has_table
-            ? mixture::spaced_rows(matching_table(file, mixture, arguments, console), most_points)
-            : mixture.sample(drawn_points, rng).rows,
+        has_table ? mixture::spaced_rows(matching_table(file, mixture, arguments, console).table,
+                                         most_points)
+                  : mixture.sample(drawn_points, rng).rows,
         axes);
     chart.title =
         arguments.text("--title", chart.title + (has_table ? "" : ", with rows drawn from them"));

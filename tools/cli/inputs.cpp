@@ -57,8 +57,10 @@ std::vector<Flag> table_format_flags() {
       {"--decimal", "C", "the decimal mark, . or , (default: detected)"},
       {"--header", "yes|no", "whether the first row holds names (default: detected)"},
       {"--skip-lines", "N", "lines above the table (default: detected)"},
-      {"--encoding", "NAME", "utf-8, utf-16le, utf-16be or latin-1 (default: detected)"},
+      {"--encoding", "NAME",
+       "any that iconv knows, such as windows-1252 (default: UTF-8, or as a BOM says)"},
       {"--missing", "A,B", "further spellings of a missing value, such as -999"},
+      {"--ignore-rows", "A,B", "leave out the rows that start with these cells, such as Total"},
       {"--keep-empty-rows", "", "keep empty rows among the data, as missing values"},
       {"--array", "NAME", "which array of an NPZ file holds the table"},
   };
@@ -78,6 +80,7 @@ TableFormat table_format(const Arguments& arguments) {
   if (arguments.has("--skip-lines")) format.skip_lines = arguments.number("--skip-lines", 0, 0);
   format.encoding = arguments.text("--encoding");
   format.missing = arguments.list("--missing");
+  format.ignore_rows = arguments.list("--ignore-rows");
   format.array = arguments.text("--array");
   format.keep_empty_rows = arguments.has("--keep-empty-rows");
   return format;
@@ -171,12 +174,20 @@ std::vector<Flag> label_flags() {
       {{{"--labels", "FILE",
          "a table with a column per attribute (default: found nearby, or folder names)"},
         {"--attributes", "A,B", "attributes to use, or names for nameless ones (default: all)"},
-        {"--file-column", "NAME", "the labels' column of file names, or none (default: detected)"}},
+        {"--file-column", "NAME", "the labels' column of file names, or none (default: detected)"},
+        {"--label-case", "auto|keep|ignore",
+         "whether Red and red are two values (default auto: unless one is a rare slip)"}},
        table_format_flags()});
 }
 
 LabelOptions label_options(const Arguments& arguments) {
-  return {arguments.list("--attributes"), arguments.text("--file-column"), table_format(arguments)};
+  return {.attributes = arguments.list("--attributes"),
+          .file_column = arguments.text("--file-column"),
+          .format = table_format(arguments),
+          .label_case = arguments.choice("--label-case", LabelCase::automatic,
+                                         {{"auto", LabelCase::automatic},
+                                          {"keep", LabelCase::keep},
+                                          {"ignore", LabelCase::ignore}})};
 }
 
 void describe(const ImageSet& images, Console& console, const Ranks& ranks) {

@@ -10,8 +10,7 @@
 
 namespace polyad::cli {
 
-/// --separator, --decimal, --header, --skip-lines, --encoding, --missing, --keep-empty-rows,
-/// --array.
+/// --separator, --decimal, --header, --encoding and the other flags of a TableFormat.
 std::vector<Flag> table_format_flags();
 TableFormat table_format(const Arguments& arguments);
 
@@ -36,7 +35,7 @@ ImageOptions picture_reading_options(const Arguments& arguments, Console& consol
 /// From picture_flags().
 ImageOptions picture_options(const Arguments& arguments, Console& console);
 
-/// --labels, --attributes and --file-column, then table_format_flags().
+/// --labels, --attributes, --file-column and --label-case, then table_format_flags().
 std::vector<Flag> label_flags();
 /// For `read_labels(arguments.text("--labels"), images, label_options(arguments))`.
 LabelOptions label_options(const Arguments& arguments);

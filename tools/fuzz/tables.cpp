@@ -4,6 +4,7 @@
 
 #include "fuzz.hpp"
 #include "io/pictures/label_rows.hpp"
+#include "loading/table.hpp"
 
 namespace polyad::fuzz {
 namespace {
@@ -16,12 +17,21 @@ TableFormat format_for(std::size_t size) {
   if (size % 7 < 2) format.header = size % 7 == 0;
   if (size % 11 < 3) format.skip_lines = size % 11;
   if (size % 13 == 0) format.missing = {"-1", "x"};
-  if (size % 17 == 0) format.encoding = "utf-16";
+  if (size % 17 == 0) format.encoding = size % 3 == 0 ? "shift_jis" : "utf-16";
+  if (size % 19 == 0) format.ignore_rows = {"a"};
+  format.keep_empty_rows = size % 3 == 1;
   return format;
 }
 
 void read_numbers(const Bytes& file, const TableFormat& format) {
-  const Table table = parse_table(file, {.format = format}, "input");
+  // A third of the inputs are read as for a model, with the first column kept as text.
+  const bool is_for_model = file.view.size() % 3 == 1;
+  const ModelColumns model{{"x", "1"}, {{{',', "kg"}, {'.', ""}}, {"-999"}}};
+  const TableData data = is_for_model ? load_table(file, {.format = format}, "input", model, {"1"})
+                                      : load_table(file, {.format = format}, "input");
+  KeptCells kept = data.kept;
+  for (std::int64_t row = 0; is_for_model && row < data.rows; ++row) kept.next();
+  const Table table = choose_columns(data, {});
   std::vector<double> values(table.rows() * table.columns());
   table.copy_rows(0, table.rows(), values.data());
   expect(!values.empty() && std::ranges::none_of(values, [](double x) { return std::isinf(x); }));

@@ -8,6 +8,7 @@
 #include "io/cells.hpp"
 #include "io/file_kind.hpp"
 #include "io/names.hpp"
+#include "io/tables/column_names.hpp"
 #include "io/unicode.hpp"
 
 namespace polyad {
@@ -15,9 +16,9 @@ namespace {
 
 constexpr std::int64_t absent = -1, ambiguous = -2;
 
-/// A path as it is compared: folded, with forward slashes, and without a picture's extension.
-std::string loose_path(std::string_view path) {
-  std::string loose = fold_name(path);
+/// A path as it is compared: with forward slashes, and without a picture's extension.
+std::string loose_path(std::string_view path, bool keeps_case) {
+  std::string loose = keeps_case ? normal_name(path) : fold_name(path);
   std::ranges::replace(loose, '\\', '/');
   if (has_picture_extension(loose)) loose.resize(loose.rfind('.'));
   return loose.starts_with("./") ? loose.substr(2) : loose;
@@ -31,6 +32,15 @@ std::string without_zeros(const std::string& name) {
   return name.substr(std::min(name.find_first_not_of('0'), name.size() - 1));
 }
 
+/// Whether some pictures' names differ in nothing but their case, as "a.png" and "A.png" do.
+bool case_matters(const std::vector<std::string>& files) {
+  std::unordered_map<std::string, std::string> spellings;
+  return std::ranges::any_of(files, [&](const std::string& file) {
+    const std::string path = loose_path(file, true);
+    return spellings.try_emplace(fold_name(path), path).first->second != path;
+  });
+}
+
 struct Match {
   std::int64_t picture = absent;
   int looseness = INT_MAX;  ///< Of several rows for one picture, the least loose counts.
@@ -39,12 +49,13 @@ struct Match {
 class FileIndex {
  public:
   explicit FileIndex(const ImageSet& images)
-      : folder_(last_part(loose_path(without_links(images.source)))) {
+      : keeps_case_(case_matters(images.files)),
+        folder_(last_part(loose_path(without_links(images.source), keeps_case_))) {
     const auto add = [](auto& index, const std::string& key, std::int64_t picture) {
       if (!index.try_emplace(key, picture).second) index[key] = ambiguous;
     };
     for (std::int64_t i = 0; i < std::ssize(images.files); ++i) {
-      const std::string loose = loose_path(images.files[i]);
+      const std::string loose = loose_path(images.files[i], keeps_case_);
       exact_.emplace(images.files[i], i);
       add(paths_, loose, i);
       add(names_, last_part(loose), i);
@@ -54,7 +65,7 @@ class FileIndex {
 
   Match find(const std::string& cell) const {
     if (const auto entry = exact_.find(cell); entry != exact_.end()) return {entry->second, 0};
-    const std::string loose = loose_path(cell);
+    const std::string loose = loose_path(cell, keeps_case_);
     // The table's paths may start further up than the folder that was given.
     for (std::size_t start = 0;; start = loose.find('/', start) + 1) {
       if (const auto entry = paths_.find(loose.substr(start)); entry != paths_.end()) {
@@ -69,6 +80,7 @@ class FileIndex {
   }
 
  private:
+  bool keeps_case_;
   std::string folder_;
   std::unordered_map<std::string_view, std::int64_t> exact_;
   std::unordered_map<std::string, std::int64_t> paths_, names_, numbers_;
@@ -92,8 +104,8 @@ bool is_in_order(const std::vector<std::string>& values) {
 /// Higher for a likelier column of file names, 0 for any other, and -1 for one that half fits.
 /// Names without an extension must cover half of the pictures or rows. Numbers must cover all,
 /// since row numbers from 1 would match the pictures 0, 1, 2 but for one.
-int file_column_rank(const CodedColumn& column, const std::string& name, const FileIndex& index,
-                     std::int64_t pictures) {
+int file_column_score(const CodedColumn& column, const std::string& name, const FileIndex& index,
+                      std::int64_t pictures) {
   static const std::vector<std::string> names_for_files{
       "file",  "filename", "file_name",  "file name", "path",    "filepath",
       "image", "image_id", "image_name", "img",       "picture", "photo"};
@@ -117,15 +129,15 @@ int file_column_rank(const CodedColumn& column, const std::string& name, const F
 
 std::optional<std::size_t> find_file_column(const CodedTable& table, const FileIndex& index,
                                             std::int64_t pictures) {
-  std::vector<int> ranks;
+  std::vector<int> scores;
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
-    ranks.push_back(
-        file_column_rank(table.columns[c], table.report.columns[c].name, index, pictures));
+    scores.push_back(
+        file_column_score(table.columns[c], table.report.columns[c].name, index, pictures));
   }
-  const auto [worst, best] = std::ranges::minmax_element(ranks);
-  if (*best > 0) return std::ranges::find(ranks, *best) - ranks.begin();
+  const auto [worst, best] = std::ranges::minmax_element(scores);
+  if (*best > 0) return std::ranges::find(scores, *best) - scores.begin();
   require(*worst == 0, table.report.source, ": the column ",
-          in_quotes(table.report.columns[worst - ranks.begin()].name),
+          in_quotes(table.report.columns[worst - scores.begin()].name),
           " names only some of the pictures; choose it with --file-column, or match by order with "
           "--file-column none");
   return std::nullopt;
@@ -138,8 +150,8 @@ void require_agreement(const CodedTable& table, std::size_t file_column, std::in
     const bool numbers_the_rows =
         column.values.size() == column.codes.size() && column.codes.size() > 10;
     if (c == file_column || numbers_the_rows) continue;
-    require(fold_name(column.values[column.codes[first]]) ==
-                fold_name(column.values[column.codes[second]]),
+    require(normal_name(column.values[column.codes[first]]) ==
+                normal_name(column.values[column.codes[second]]),
             table.report.source, ": the rows ", first + 1, " and ", second + 1, " are both for ",
             in_quotes(file), ", and differ in ", in_quotes(table.report.columns[c].name));
   }
@@ -178,7 +190,7 @@ LabelRows match_by_name(const CodedTable& table, std::size_t file_column, const 
       join_text("matched ", source, " to the pictures by its column ", in_quotes(name)));
   if (!strays.empty()) rows.notes.push_back("rows without a picture: " + list_names(strays, 3));
   if (!unlabelled.empty())
-    rows.notes.push_back("pictures without a row: " + list_names(unlabelled, 3));
+    rows.warnings.push_back("pictures without a row of labels: " + list_names(unlabelled, 3));
   return rows;
 }
 
@@ -199,7 +211,7 @@ LabelRows match_by_order(const CodedTable& table, const ImageSet& images) {
     const std::vector<std::string>& values = table.columns[c].values;
     if (rows < 10 || std::ssize(values) < rows || !is_numbering(values) || is_in_order(values))
       continue;
-    result.notes.push_back(
+    result.warnings.push_back(
         join_text("the column ", in_quotes(table.report.columns[c].name),
                   " looks like a shuffled index; if it is, sort the rows by it"));
   }
@@ -226,8 +238,9 @@ LabelRows match_rows(const CodedTable& table, const ImageSet& images,
   }
   const FileIndex index(images);
   const std::optional<std::size_t> column =
-      file_column.empty() ? find_file_column(table, index, images.count())
-                          : find_column(names_in(table.report), file_column, table.report.source);
+      file_column.empty()
+          ? find_file_column(table, index, images.count())
+          : find_columns(names_in(table.report), {file_column}, table.report.source)[0];
   return column ? match_by_name(table, *column, index, images) : match_by_order(table, images);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/tables/table_data.hpp"
+#include "io/tables/text_table.hpp"
 #include "polyad/images.hpp"
 
 namespace polyad {
@@ -14,7 +14,7 @@ namespace polyad {
 struct LabelRows {
   std::vector<std::int64_t> row_of;  ///< For each picture its row, or -1.
   std::optional<std::size_t> file_column;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes, warnings;
 };
 
 LabelRows match_rows(const CodedTable& table, const ImageSet& images,

@@ -1,65 +1,15 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/fail.hpp"
 #include "io/cells.hpp"
 #include "io/names.hpp"
 #include "io/pictures/label_rows.hpp"
+#include "io/pictures/label_values.hpp"
+#include "io/tables/column_names.hpp"
 
 namespace polyad {
 namespace {
-
-/// Spellings with one key are one value: "Red", "red " and "red.", or "12" and "12.0".
-struct ValueKey {
-  bool is_word = false;
-  double number = 0;
-  std::string text;
-
-  explicit ValueKey(std::string_view spelling) : text(fold_name(spelling)) {
-    if (text.size() > 2 && text.ends_with('.')) text.pop_back();
-    const bool is_real = text.find_first_of(".+") != std::string::npos;
-    const bool is_plain = text.find_first_not_of("0123456789.e+-") == std::string::npos;
-    const double value = is_plain ? parse_number(text, '.').value_or(NAN) : NAN;
-    is_word = !std::isfinite(value);
-    number = is_word ? 0 : value;
-    // Only a whole number has other spellings. "1.10" and "1.1" may well be two versions.
-    if (!is_word && is_real && number == std::trunc(number)) text = exact_text(number);
-  }
-
-  bool operator<(const ValueKey& other) const {
-    if (is_word != other.is_word) return other.is_word;
-    return number != other.number ? number < other.number : natural_less(text, other.text);
-  }
-};
-
-Attribute attribute_of(const CodedColumn& column, const LabelRows& rows,
-                       const TableFormat& format) {
-  std::vector<std::int64_t> uses(column.values.size());
-  for (const std::int64_t row : rows.row_of) {
-    if (row >= 0) ++uses[column.codes[row]];
-  }
-  std::map<ValueKey, std::vector<std::size_t>> spellings;
-  for (std::size_t code = 0; code < uses.size(); ++code) {
-    const std::string& cell = column.values[code];
-    if (uses[code] > 0 && !means_no_label(cell) && !is_one_of(cell, format.missing)) {
-      spellings[ValueKey(cell)].push_back(code);
-    }
-  }
-  Attribute attribute;
-  std::vector<std::int32_t> index_of(uses.size(), -1);
-  for (const auto& [key, codes] : spellings) {
-    for (const std::size_t code : codes)
-      index_of[code] = static_cast<std::int32_t>(attribute.values.size());
-    const std::size_t commonest =
-        std::ranges::max(codes, {}, [&](std::size_t code) { return uses[code]; });
-    attribute.values.push_back(key.is_word ? column.values[commonest] : key.text);
-  }
-  attribute.labels.reserve(rows.row_of.size());
-  for (const std::int64_t row : rows.row_of)
-    attribute.labels.push_back(row < 0 ? -1 : index_of[column.codes[row]]);
-  return attribute;
-}
 
 /// Why a column is no attribute unless it is asked for, or "".
 std::string_view objection_to(const Attribute& attribute) {
@@ -73,32 +23,6 @@ std::string_view objection_to(const Attribute& attribute) {
   };
   if (values > 20 && std::ranges::any_of(attribute.values, has_fraction)) return "measurements";
   return values > 1000 ? "over 1000 values" : "";
-}
-
-/// A rare value that is nearly a common one is probably a typing mistake.
-void note_doubts(const Attribute& attribute, std::vector<std::string>& notes) {
-  std::vector<std::int64_t> counts(attribute.values.size());
-  for (const std::int32_t label : attribute.labels) {
-    if (label >= 0) ++counts[label];
-  }
-  if (const auto unlabelled = std::ranges::count(attribute.labels, -1); unlabelled > 0) {
-    notes.push_back(
-        join_text("pictures without a value for ", in_quotes(attribute.name), ": ", unlabelled));
-  }
-  for (std::size_t rare = 0; rare < counts.size() && counts.size() <= 200; ++rare) {
-    if (counts[rare] > 3 || attribute.values[rare].size() < 3 ||
-        !ValueKey(attribute.values[rare]).is_word)
-      continue;
-    std::vector<std::string> common;
-    for (std::size_t other = 0; other < counts.size(); ++other) {
-      if (counts[other] >= 5 * counts[rare]) common.push_back(attribute.values[other]);
-    }
-    if (const std::string meant = nearest_name(common, attribute.values[rare]); !meant.empty()) {
-      notes.push_back(join_text("the rare value ", in_quotes(attribute.values[rare]), " of ",
-                                in_quotes(attribute.name), " may be a slip for ",
-                                in_quotes(meant)));
-    }
-  }
 }
 
 /// The columns other than the file names. In a file without names, they take the caller's.
@@ -130,17 +54,18 @@ Labels labels_from(const CodedTable& table, const ImageSet& images, const LabelO
   std::vector<std::size_t> columns = name_columns(table, rows, options.attributes, names);
   if (!options.attributes.empty()) columns.clear();
   for (const std::string& wanted : options.attributes) {
-    const std::size_t column = find_column(names, wanted, source);
+    const std::size_t column = find_columns(names, {wanted}, source)[0];
     require(std::ranges::count(columns, column) == 0, "the attribute ", in_quotes(wanted),
             " is chosen twice");
     columns.push_back(column);
   }
 
-  Labels labels{.notes = table.report.notes};
+  Labels labels{.notes = table.report.notes, .warnings = table.report.warnings};
+  labels.warnings.insert(labels.warnings.end(), rows.warnings.begin(), rows.warnings.end());
   labels.notes.insert(labels.notes.end(), rows.notes.begin(), rows.notes.end());
   for (const std::size_t column : columns) {
-    Attribute attribute = attribute_of(table.columns[column], rows, options.format);
-    attribute.name = names[column];
+    auto [attribute, doubts] =
+        read_attribute(names[column], table.columns[column], rows.row_of, options.label_case);
     const std::string_view objection = objection_to(attribute);
     // A single picture, as for a transfer, has one value in every column.
     const bool is_wanted = !options.attributes.empty() || images.count() == 1 ||
@@ -148,9 +73,23 @@ Labels labels_from(const CodedTable& table, const ImageSet& images, const LabelO
     if (!objection.empty() &&
         (!is_wanted || (attribute.values.empty() && options.attributes.empty()))) {
       left_out.push_back(join_text(attribute.name, " (", objection, ')'));
+      // Ids and measurements have a value for nearly every picture. Fewer may be many small
+      // classes.
+      if (attribute.values.size() > 1 &&
+          attribute.values.size() * 4 < attribute.labels.size() * 3 &&
+          objection != "measurements") {
+        labels.warnings.push_back(
+            join_text("the column ", in_quotes(attribute.name), " is left out for its ",
+                      attribute.values.size(),
+                      " values; if it is an attribute, choose it with --attributes"));
+      }
       continue;
     }
-    note_doubts(attribute, labels.notes);
+    labels.warnings.insert(labels.warnings.end(), doubts.begin(), doubts.end());
+    if (const auto unlabelled = std::ranges::count(attribute.labels, -1); unlabelled > 0) {
+      labels.notes.push_back(
+          join_text("pictures without a value for ", in_quotes(attribute.name), ": ", unlabelled));
+    }
     labels.attributes.push_back(std::move(attribute));
   }
   require(!labels.attributes.empty(), source,

@@ -1,123 +1,140 @@
-// Telling measurements from the numbers that tables keep for their own bookkeeping.
+// Telling measurements from the numbers that tables keep for their own bookkeeping. A column is
+// left out only for a name that is exactly a bookkeeping word, or for clear evidence in its values.
 #include <algorithm>
-#include <cmath>
 #include <initializer_list>
-#include <set>
 
-#include "core/collective.hpp"
+#include "core/fail.hpp"
+#include "io/cells.hpp"
 #include "io/names.hpp"
 #include "io/tables/table_data.hpp"
 
 namespace polyad {
 namespace {
 
-constexpr std::size_t most_classes = 50;
-constexpr std::int64_t rows_to_sample = 2000;
+using Words = std::initializer_list<std::string_view>;
 
-struct Trend {
-  std::int64_t rows = 0;  ///< Seen so far.
-  bool is_whole = true, counts_up = true, is_rising = true;
-  double first = 0, previous = 0, least = INFINITY, greatest = -INFINITY;
-  std::size_t sampled = 0;
-};
-
-struct Profile : Trend {
-  std::set<double> distinct;  ///< Among the first rows.
-
-  bool is_nearly_unique() const { return sampled >= 10 && distinct.size() * 10 >= sampled * 9; }
-  /// Whether the column can be neither a sequence nor a few classes, or the sample has decided.
-  bool is_settled() const { return !is_whole || (rows >= rows_to_sample && !counts_up); }
-
-  void add(double value) {
-    const std::int64_t row = rows++;
-    if (row == 0) first = value;
-    counts_up = counts_up && value == first + static_cast<double>(row);
-    is_rising = is_rising && (row == 0 || value > previous);
-    if (std::isnan(value)) return;
-    previous = value;
-    is_whole = value == std::trunc(value);
-    least = std::min(least, value);
-    greatest = std::max(greatest, value);
-    if (row >= rows_to_sample) return;
-    distinct.insert(value);
-    ++sampled;
-  }
-};
-
-/// The ranks take turns, each going on where the one before stopped.
-Profile profile_of(const Elements& values, std::int64_t rows, const Ranks& ranks) {
-  Profile profile;
-  for (int turn = 0; turn < ranks.size() && !profile.is_settled(); ++turn) {
-    for (std::int64_t row = 0; turn == ranks.rank() && row < rows && !profile.is_settled(); ++row) {
-      double value = 0;
-      values.copy(row, 1, &value);
-      profile.add(value);
+/// A name as words: "PassengerId" and "passenger_id" both give "passenger id".
+class Name {
+ public:
+  explicit Name(std::string_view name) {
+    for (const char c : name) {
+      const bool follows_small = !words_.empty() && words_.back() >= 'a' && words_.back() <= 'z';
+      if (follows_small && c >= 'A' && c <= 'Z') words_ += ' ';
+      words_ += c == '_' || c == '.' || c == '-' || c == ':' ? ' ' : c;
     }
-    if (ranks.size() == 1) break;
-    std::vector<double> distinct(profile.distinct.begin(), profile.distinct.end());
-    broadcast(ranks, turn, static_cast<Trend&>(profile), distinct);
-    profile.distinct.insert(distinct.begin(), distinct.end());
+    words_ = fold_name(words_);
   }
-  return profile;
+
+  bool is(Words words) const { return std::ranges::count(words, words_) > 0; }
+  bool has_at_an_end(Words words) const {
+    return std::ranges::count(words, words_.substr(words_.rfind(' ') + 1)) > 0 ||
+           std::ranges::count(words, words_.substr(0, words_.find(' '))) > 0;
+  }
+  bool ends_with(std::string_view letters) const { return words_.ends_with(letters); }
+
+ private:
+  std::string words_;
+};
+
+/// What a column holds if that is certain, or else what it may hold.
+struct Role {
+  std::string_view name;
+  bool is_certain = true;
+};
+
+Role role_by_name(const Name& name, const NumberCensus& census, bool is_first_of_named) {
+  if (name.is({"date", "datetime", "timestamp", "datum"})) return {"dates"};
+  if (!census.is_whole) return {};
+  if ((is_first_of_named && name.is({"", "unnamed 0"})) ||
+      name.is({"index", "idx", "rownames", "row names", "row number", "rowid"})) {
+    return {"row numbers"};
+  }
+  if (name.is({"row", "no", "nr", "#", "obs", "s no", "case", "sample"}))
+    return {"row numbers", census.is_rising};
+  if (name.ends_with(" id") ||
+      name.is({"id", "subject", "patient", "participant", "zip", "zip code", "postcode"})) {
+    return {"ids"};
+  }
+  const double least = census.least(), greatest = census.greatest();
+  if (name.is({"year"}) && least >= 1000 && greatest < 3000) return {"years"};
+  if (name.is({"class", "cluster", "true label", "class label"}) ||
+      (name.is({"label", "labels", "target"}) && greatest - least < 50)) {
+    return {"class labels"};
+  }
+  if (name.has_at_an_end({"date", "datetime", "timestamp", "datum"}) && least >= 19000101)
+    return {"dates", greatest < 21000101};
+  // Distinct whole numbers need a range as long as the column. Ids also tend to be of one length.
+  const bool could_be_distinct = census.rows >= 10 && census.low.count + census.high.count == 2 &&
+                                 greatest - least + 1 >= static_cast<double>(census.numbers());
+  const bool are_alike = least >= 10'000 && greatest < 2 * least;
+  if (could_be_distinct && (name.has_at_an_end({"id", "no", "nr", "number", "code", "key"}) ||
+                            (name.ends_with("id") && (are_alike || census.is_rising)))) {
+    return {"ids", false};
+  }
+  return {};
 }
 
-/// "PassengerId" and "passenger_id" both give "passenger id".
-std::string as_words(std::string_view name) {
-  std::string spaced;
-  for (const char c : name) {
-    const bool follows_small = !spaced.empty() && spaced.back() >= 'a' && spaced.back() <= 'z';
-    if (follows_small && c >= 'A' && c <= 'Z') spaced += ' ';
-    spaced += c == '_' || c == '.' || c == '-' || c == ':' ? ' ' : c;
-  }
-  return fold_name(spaced);
-}
-
-std::string role_of(const StoredColumn& column, const Profile& profile, std::int64_t rows,
-                    bool is_first, bool has_names) {
-  using Words = std::initializer_list<std::string_view>;
-  const std::string name = as_words(column.name);
-  const auto is = [&](Words words) { return std::ranges::count(words, name) > 0; };
-  const auto ends = [&](Words words) {
-    return std::ranges::count(words, name.substr(name.rfind(' ') + 1)) > 0;
-  };
-  const Words for_dates{"date", "datetime", "timestamp", "datum"};
-  if (is(for_dates) || (ends(for_dates) && profile.least > 10'000)) return "dates";
-  if (!profile.is_whole) return "";
-
-  const bool is_unnamed = has_names && is_first && (name.empty() || name == "unnamed 0");
-  const bool may_be_index = is({"index", "idx", "row", "no", "nr", "#", "obs", "s no", "case"});
-  if (is_unnamed || is({"rownames", "row names", "row number", "rowid"}) ||
-      (may_be_index && profile.is_rising)) {
-    return "row numbers";
-  }
-  const bool starts_a_count = profile.first == 0 || profile.first == 1;
-  if (profile.counts_up && (starts_a_count || is_first) &&
-      rows >= (is_first && starts_a_count && !has_names ? 5 : 10)) {
-    return "row numbers";
-  }
-  if (ends({"id"}) || name.starts_with("id ") || is({"zip", "zip code", "postcode"})) return "ids";
-  const bool may_be_id = name.ends_with("id") || ends({"no", "nr", "number", "code", "key"}) ||
-                         is({"subject", "patient", "participant", "sample"});
-  if (may_be_id && profile.is_nearly_unique()) return "ids";
-  if (is({"year"}) && profile.least >= 1000 && profile.greatest < 3000) return "years";
-  const bool is_class =
-      is({"label", "labels", "class", "target", "cluster", "true label", "class label"});
-  return is_class && profile.distinct.size() <= most_classes ? "class labels" : "";
+/// Whether a value is written with nines alone, as 99, -999 and 9999.9 are.
+bool is_nines(double value) {
+  const std::string digits = exact_text(std::abs(value));
+  return digits.starts_with("99") && digits.find_first_not_of("9.") == std::string::npos;
 }
 
 }  // namespace
 
-void mark_bookkeeping_columns(TableData& table, const Ranks& ranks) {
-  if (table.columns.size() == 1) return;  // It is what the user means, whatever it looks like.
+void mark_bookkeeping_columns(TableData& table) {
+  const bool has_names = table.report.has_names;
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    StoredColumn& column = table.columns[c];
+    const NumberCensus& census = column.census;
+    std::string& reason = table.report.columns[c].reason;
+    if (reason.empty() && table.report.columns[c].missing == census.rows) reason = "no values";
+    // A single column is what the user means, and an array's columns have no names to go by.
+    if (!reason.empty() || table.columns.size() == 1 || (!table.is_text && !has_names)) continue;
+
+    const Role role = role_by_name(Name(column.name), census, has_names && c == 0);
+    const bool counts_up = census.counts_up && census.is_whole && census.rows >= 5;
+    const std::string count =
+        join_text("counts from ", exact_text(census.first), " to ", exact_text(census.last));
+    if (!role.name.empty() && role.is_certain) {
+      reason = role.name;
+    } else if (counts_up && (census.first == 0 || census.first == 1) &&
+               census.rows >= (has_names ? 50 : 10)) {
+      // A shorter count under a name of its own may well be ages, hours or doses.
+      reason = "row numbers";
+      column.role_doubt =
+          count + ", and is left out; if it is a measurement, choose it with --columns";
+    } else if (counts_up) {
+      column.role_doubt =
+          count + ", and is used; if it numbers the rows, leave it out with --ignore";
+    } else if (!role.name.empty()) {
+      column.role_doubt =
+          join_text("is used, but may hold ", role.name, "; if so, leave it out with --ignore");
+    }
+  }
+}
+
+void mark_missing_codes(TableData& table) {
   for (StoredColumn& column : table.columns) {
-    if (!column.reason.empty() || column.missing == table.all_rows) continue;
-    const Profile profile = profile_of(column.values, table.rows, ranks);
-    const bool is_first = &column == table.columns.data();
-    column.reason = role_of(column, profile, table.all_rows, is_first, table.report.has_names);
-    const std::size_t distinct = profile.distinct.size();
-    if (!profile.is_whole || table.all_rows < 50) continue;
-    if (distinct > 1 && distinct <= 10) column.suspicion = Suspicion::classes;
-    if (profile.is_nearly_unique() && profile.least >= 1000) column.suspicion = Suspicion::ids;
+    const NumberCensus& census = column.census;
+    // The range without the extremes, either of which may be a code.
+    const double range = census.high.next + census.low.next;
+    for (const double sign : {1, -1}) {
+      const Extreme& end = sign > 0 ? census.high : census.low;
+      const double value = sign * end.value, gap = end.value - end.next;
+      if (!(range >= 0) || !std::isfinite(gap) || value == 0) continue;
+      const bool is_only_negative = sign < 0 && value < 0 && end.next <= 0;
+      const bool is_code = is_nines(value)
+                               ? is_only_negative || gap > std::max(range, std::abs(value)) / 4
+                               : end.count > 1 && range > 0 &&
+                                     (gap > 10 * range || (value == -1 && is_only_negative));
+      if (!is_code) continue;
+      column.doubt = {
+          end.at,
+          join_text(exact_text(value), " stands apart from the other values, in ", end.count,
+                    end.count == 1 ? " cell" : " cells", "; if it means a missing value, ",
+                    table.is_text ? "say so with --missing " + exact_text(value) : "make it NaN")};
+    }
   }
 }
 

@@ -21,12 +21,12 @@ struct Tally {
 
 class HeadingFinder {
  public:
-  HeadingFinder(const Document& document, char separator, const std::vector<Record>& rows,
-                const TableFormat& format)
+  HeadingFinder(const Document& document, const std::vector<Record>& rows,
+                const TableFormat& format, CsvLayout& layout)
       : document_(document),
-        separator_(separator),
         rows_(rows),
         format_(format),
+        layout_(layout),
         usual_width_(usual_width(rows)) {
     for (const Record& row : rows) {
       if (row.cells.size() == usual_width_) width_ = std::max(width_, row.filled_width());
@@ -42,14 +42,16 @@ class HeadingFinder {
     }
   }
 
-  Heading find() const {
-    const std::optional<std::size_t> header = header_row();
-    Heading heading = header ? with_header(*header) : without_header();
-    const std::size_t top = header ? rows_[*header].start : heading.body_start;
-    if (rows_[0].start < top) {
-      heading.notes.push_back("skipped the lines above the table, from " + quoted_line(rows_[0]));
+  void find(const ModelColumns& expected) {
+    std::optional<std::size_t> header = named_row(expected.names);
+    if (!header) header = header_row();
+    if (header) {
+      take_header(*header);
+    } else {
+      go_without_header();
     }
-    return heading;
+    for (std::size_t c = 0; c < std::min(width_, layout_.columns.size()); ++c)
+      layout_.columns[c].is_numeric = is_numeric_[c];
   }
 
  private:
@@ -65,10 +67,6 @@ class HeadingFinder {
       if (is_numeric_[c]) count(row.cells[c - shift], result);
     }
     return result;
-  }
-
-  std::string quoted_line(const Record& row) const {
-    return in_quotes(trim(document_.text.substr(row.start, row.end - row.start)));
   }
 
   bool is_wide_enough(const Record& row) const { return row.cells.size() >= width_; }
@@ -125,11 +123,12 @@ class HeadingFinder {
     for (const Cell& cell : row.cells) {
       const bool is_corner = &cell == row.cells.data() && cell.text.empty();
       if (is_corner ||
-          (!cell.text.empty() && !is_digit(cell.text[0]) && !looks_like_unit(cell.text))) {
+          (!cell.text.empty() && !is_digit(cell.text[0]) && !looks_like_unit(cell.text)) ||
+          (cell.quoted && &row == rows_.data())) {
         names.insert(cell.text);
       }
     }
-    return 2 + names.size();
+    return (row.mark == Mark::none ? 2 : 1) + names.size();
   }
 
   std::optional<std::size_t> best_names_above(std::size_t end) const {
@@ -150,7 +149,32 @@ class HeadingFinder {
     return best;
   }
 
-  std::optional<std::size_t> header_row() const {
+  /// The first row that has all the names of a model's columns, or the first of all if it quotes a
+  /// number that the rows below would not.
+  std::optional<std::size_t> named_row(const std::vector<std::string>& expected) const {
+    if (format_.header == false) return std::nullopt;
+    const std::set<std::string> wanted(expected.begin(), expected.end());
+    for (std::size_t i = 0; i < rows_.size() && !wanted.empty(); ++i) {
+      std::set<std::string> found;
+      for (const Cell& cell : rows_[i].cells) {
+        if (wanted.contains(cell.unescaped())) found.insert(cell.unescaped());
+      }
+      if (found.size() == wanted.size() && rows_[i].fits(width_)) return i;
+      if (tally(rows_[i]).numbers > 0) break;
+    }
+    for (std::size_t c = 0; c < width_ && rows_.size() > 1 && rows_[0].fits(width_); ++c) {
+      const auto is_bare = [c](const Record& row) {
+        return c < row.cells.size() && !row.cells[c].quoted;
+      };
+      const Cell& cell = rows_[0].cells[c];
+      if (cell.quoted && cell.text.find(layout_.separator) == std::string_view::npos &&
+          could_be_number(cell.text) && std::all_of(rows_.begin() + 1, rows_.end(), is_bare))
+        return 0;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::size_t> header_row() {
     if (format_.header == false) return std::nullopt;
     if (format_.header && format_.skip_lines) return 0;
     const std::size_t data = first_data_row();
@@ -160,9 +184,14 @@ class HeadingFinder {
     const auto [numbers, words] = tally(rows_[data]);
     const bool is_mostly_names = words > numbers && !looks_like_labels(data);
     const RowRole role = judge_row_of_numbers(std::span(rows_).subspan(data), is_numeric_);
-    if (format_.header || is_mostly_names || role == RowRole::names) return data;
+    if (format_.header || is_mostly_names) return data;
+    if (role == RowRole::names) {
+      layout_.warnings.push_back(join_text("took the numbers ", document_.quoted_line(rows_[data]),
+                                           " for names; if they are data, use --header no"));
+      return data;
+    }
     require(words == 0 && role == RowRole::data, document_.place(rows_[data].start), ": ",
-            quoted_line(rows_[data]),
+            document_.quoted_line(rows_[data]),
             words > 0 ? " mixes words and numbers" : " is unlike the rows below it",
             ", so it could be names or data; use --header yes or no");
     return std::nullopt;
@@ -182,29 +211,65 @@ class HeadingFinder {
     return true;
   }
 
-  Heading with_header(std::size_t index) const {
-    Record header = rows_[index];
-    std::size_t width = std::max(width_, header.filled_width());
-    const bool names_rows = header.cells.size() + 1 == width && has_row_names(index);
-    if (names_rows) header.cells.insert(header.cells.begin(), Cell());
-    width = std::min(width, header.cells.size());
-    Heading heading{header, header.end, width};
-    if (names_rows)
-      heading.notes.emplace_back("the header is one name short, so column 1 names the rows");
-    if (index + 1 < rows_.size()) {
-      const Record& next = rows_[index + 1];
-      const auto is_unit = [](const Cell& cell) { return looks_like_unit(cell.text); };
-      const auto [numbers, words] = tally(next);
-      const auto is_dashes = [](const Cell& cell) {
-        return cell.text.find_first_not_of("-=") == std::string_view::npos;
-      };
-      const bool is_rule = next.filled_cells() > 0 && std::ranges::all_of(next.cells, is_dashes);
-      if (is_rule || (numbers == 0 && words > 0 && std::ranges::any_of(next.cells, is_unit))) {
-        heading.body_start = next.end;
-        heading.notes.push_back("skipped the units or rule under the header: " + quoted_line(next));
-      }
+  /// Lines that have a cell for every column could be rows, so skipping them gets a warning.
+  void skip_titles(std::size_t count, bool could_be_rows) {
+    if (count == 0) return;
+    const std::string skipped =
+        "skipped the lines above the table, from " + document_.quoted_line(rows_[0]);
+    if (could_be_rows) {
+      layout_.warnings.push_back(skipped + "; --skip-lines says where it starts");
+    } else {
+      layout_.notes.push_back(skipped);
     }
-    return heading;
+  }
+
+  void take_names(const Record& header, std::size_t width) {
+    layout_.columns.resize(width);
+    for (const Cell& cell : std::span(header.cells).first(width))
+      layout_.header.push_back(cell.unescaped());
+    std::string& first = layout_.header[0];
+    if (header.mark == Mark::hash && first.size() > 1 && first[0] == '#') first.erase(0, 1);
+  }
+
+  void take_header(std::size_t index) {
+    Record header = rows_[index];
+    const std::size_t width = std::max(width_, header.filled_width());
+    if (header.cells.size() + 1 == width && has_row_names(index)) {
+      header.cells.insert(header.cells.begin(), Cell());
+      layout_.notes.emplace_back("the header is one name short, so column 1 names the rows");
+    }
+    take_names(header, std::min(width, header.cells.size()));
+    layout_.body_start = header.end;
+    skip_titles(index, index > 0 && !header.after_gap && width > 1 &&
+                           rows_[index - 1].filled_cells() >= width);
+    if (index + 1 < rows_.size()) skip_subheading(index + 1);
+  }
+
+  /// Skips a rule or a row of units under the header. Between separators, "-" is a missing value.
+  void skip_subheading(std::size_t index) {
+    const Record& row = rows_[index];
+    const auto all = [&](auto holds) { return std::ranges::all_of(row.cells, holds, &Cell::text); };
+    const bool is_aligned =
+        std::string_view(" \v|").find(layout_.separator) != std::string_view::npos;
+    const bool is_rule =
+        all([](auto cell) { return cell.find_first_not_of("-=") >= cell.size(); }) &&
+        !all([](auto cell) { return cell.size() < 2; }) && (is_aligned || !all(means_missing));
+    const auto [numbers, words] = tally(row);
+    const bool is_units = numbers == 0 && words > 0 && !looks_like_labels(index) &&
+                          std::ranges::any_of(row.cells, looks_like_unit, &Cell::text) &&
+                          (index + 1 == rows_.size() || tally(rows_[index + 1]).words == 0);
+    if (!is_rule && !is_units) return;
+    layout_.body_start = row.end;
+    const std::string skipped =
+        "skipped the units or rule under the header: " + document_.quoted_line(row);
+    if (is_rule || all([](auto cell) { return cell.empty() || looks_like_unit(cell); })) {
+      layout_.notes.push_back(skipped);
+    } else {
+      layout_.warnings.push_back(skipped + "; if it is a row, declare its words with --missing");
+    }
+    for (std::size_t c = 0;
+         is_units && row.fits(layout_.columns.size()) && c < layout_.columns.size(); ++c)
+      layout_.columns[c].unit = document_.excerpt(row.cells[c].text);
   }
 
   /// NumPy and gnuplot write the names in a comment just above the data.
@@ -213,15 +278,15 @@ class HeadingFinder {
     const std::size_t start = above.find_last_of("\r\n") + 1;
     if (format_.header == false || !above.substr(start).starts_with('#')) return std::nullopt;
     Record row;
-    RecordReader reader({above, document_.source}, separator_, start + 1);
-    if (!reader.try_next(row)) return std::nullopt;
+    RecordReader reader({above, document_.source}, layout_.separator, start + 1);
+    if (!reader.try_next(row) || row.mark == Mark::prose) return std::nullopt;
     const bool is_sentence = width_ == 1 && row.cells[0].text.find(' ') != std::string_view::npos;
     if (row.filled_width() != width_ || is_sentence || tally(row).numbers > 0) return std::nullopt;
     return row;
   }
 
   /// Only rows that are mostly empty, and have a word, are taken for titles.
-  Heading without_header() const {
+  void go_without_header() {
     const auto is_title = [&](const Record& row) {
       const auto is_word = [&](const Cell& cell) {
         Tally kind;
@@ -233,14 +298,18 @@ class HeadingFinder {
              (tally(row).numbers == 0 || !is_wide_enough(row));
     };
     const auto first = std::ranges::find_if_not(rows_, is_title);
-    const std::size_t start = (first == rows_.end() ? rows_[0] : *first).start;
-    return {commented_names(start), start, width_};
+    const std::size_t titles = first == rows_.end() ? 0 : first - rows_.begin();
+    const std::optional<Record> names = commented_names(rows_[titles].start);
+    if (names) take_names(*names, width_);
+    if (names || titles > 0) layout_.body_start = rows_[titles].start;
+    layout_.columns.resize(width_);
+    skip_titles(titles, titles > 0 && is_wide_enough(rows_[titles - 1]));
   }
 
   const Document& document_;
-  char separator_;
   const std::vector<Record>& rows_;
   const TableFormat& format_;
+  CsvLayout& layout_;
   std::size_t usual_width_, width_ = 1;
   std::vector<bool> is_numeric_;
   bool has_numbers_ = false;
@@ -248,9 +317,9 @@ class HeadingFinder {
 
 }  // namespace
 
-Heading find_heading(const Document& document, char separator, const std::vector<Record>& sample,
-                     const TableFormat& format) {
-  return HeadingFinder(document, separator, sample, format).find();
+void find_heading(const Document& document, const std::vector<Record>& sample,
+                  const TableFormat& format, const ModelColumns& expected, CsvLayout& layout) {
+  HeadingFinder(document, sample, format, layout).find(expected);
 }
 
 }  // namespace polyad

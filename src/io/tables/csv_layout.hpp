@@ -1,29 +1,86 @@
-// Working out how a text table is written: separator, header, and the way numbers are spelled.
+// Working out how a text table is written: separator, header, footer and decimal marks.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "io/tables/csv_records.hpp"
-#include "polyad/table.hpp"
+#include "io/tables/table_data.hpp"
 
 namespace polyad {
 
-/// Throws where two readings are equally likely.
-char guess_separator(const Document& document, std::size_t offset, const TableFormat& format);
-
-struct Heading {
-  std::optional<Record> header;
-  std::size_t body_start = 0;
-  std::size_t width = 0;
-  std::vector<std::string> notes;
+/// What the text says about one column before its rows are read.
+struct ColumnLayout {
+  bool is_numeric = false;
+  char decimal = 0;   ///< 0 if nothing shows which; a point is then assumed.
+  Excerpt ambiguous;  ///< A cell like "1,234", if it has two likely readings.
+  Excerpt unit;       ///< From a row of units under the header.
 };
 
-/// `sample` is not empty. Throws where a row could be either names or data.
-Heading find_heading(const Document& document, char separator, const std::vector<Record>& sample,
-                     const TableFormat& format);
+/// Everything that reading any part of the rows needs. It holds no pointer into the text.
+struct CsvLayout {
+  char separator = ',';
+  std::size_t body_start = 0, body_end = 0;
+  std::vector<ColumnLayout> columns;
+  std::vector<std::string> header;  ///< One name for each column, or none.
+  std::vector<std::string> notes, warnings;
+
+  auto fields() {
+    return std::tie(separator, body_start, body_end, columns, header, notes, warnings);
+  }
+};
+
+/// Throws where two readings are equally likely.
+CsvLayout find_layout(const Document& document, const TableFormat& format,
+                      const ModelColumns& expected = {});
+
+/// The lines that were skipped, and the rows that may not be data.
+struct LineCensus {
+  std::int64_t comments = 0, ignored = 0, empty_rows = 0;
+  Sightings commented_rows;  ///< Comments that would be rows without their mark.
+  Sightings sums, means;     ///< Rows that start with a word such as "Total" or "Mean".
+
+  /// Notes what was skipped.
+  void report(const Document& document, TableReport& report) const;
+};
+
+/// Reads the rows of data from an offset on, and counts the lines that are not data.
+class RowReader {
+ public:
+  RowReader(const Document& document, const CsvLayout& layout, const TableFormat& format,
+            std::size_t offset);
+
+  /// Reads the next row that starts before `limit`. It has at least a cell for each column, and
+  /// any further ones are empty.
+  bool next(Record& row, std::size_t limit = SIZE_MAX);
+
+  RecordReader records;
+  LineCensus lines;
+
+ private:
+  bool is_comment(const Record& row);
+  bool repeats_header(const Record& row) const;
+
+  const Document& document_;
+  const CsvLayout& layout_;
+  const TableFormat& format_;
+};
+
+// The steps of find_layout, in their order.
+
+char guess_separator(const Document& document, std::size_t offset, const TableFormat& format);
+/// Finds the columns, the header and the first row of data. `sample` is not empty.
+void find_heading(const Document& document, const std::vector<Record>& sample,
+                  const TableFormat& format, const ModelColumns& expected, CsvLayout& layout);
+/// Leaves out a remark that an empty row sets apart below the data.
+void cut_remarks(const Document& document, CsvLayout& layout);
+void find_decimal_marks(const Document& document, const TableFormat& format,
+                        const ModelColumns& expected, CsvLayout& layout);
+/// Leaves out last rows that are named as totals, if their numbers bear that out.
+void cut_totals(const Document& document, const TableFormat& format, CsvLayout& layout);
 
 enum class RowRole { data, names, doubtful };
 
@@ -31,41 +88,9 @@ enum class RowRole { data, names, doubtful };
 /// years, wavelengths or pandas' 0, 1, 2.
 RowRole judge_row_of_numbers(std::span<const Record> rows, const std::vector<bool>& is_numeric);
 
-/// Whether a cell is a number in any convention.
-bool could_be_number(std::string_view cell);
+enum class Summary { none, sum, mean };
 
-struct NumberStyle {
-  char decimal = '.';
-  std::string unit;            ///< Typed beside each number, such as "kg".
-  std::string_view ambiguous;  ///< A cell like "1,234", if nothing in the file says what it means.
-};
-
-class CsvLayout {
- public:
-  CsvLayout(const Document& whole, const TableFormat& format);
-
-  /// Reads the next row of data that starts before `limit`. It has at least names.size() cells,
-  /// and any further ones are empty.
-  bool next_row(RecordReader& reader, Record& row, std::size_t limit = SIZE_MAX) const;
-  RecordReader reader_at(std::size_t offset) const;
-  /// One for each column. May read the whole text to settle what "1,234" means.
-  std::vector<NumberStyle> number_styles(char given_decimal, const Ranks& ranks) const;
-
-  Document document;  ///< Without any footer.
-  char separator = ',';
-  std::size_t body_start = 0;
-  bool has_header = false;
-  std::vector<std::string> names;  ///< Empty where the file gives none.
-  std::vector<std::string> notes;
-
- private:
-  std::size_t read_preamble(const TableFormat& format);
-  void cut_footer();
-  void cut_empty_end();
-  bool repeats_header(const Record& row) const;
-
-  std::vector<Cell> header_cells_;
-  bool hash_starts_values_ = false, keeps_empty_rows_ = false;
-};
+/// What a row claims to be by its first cell, such as "Total" or "Average".
+Summary summary_named(std::string_view cell);
 
 }  // namespace polyad

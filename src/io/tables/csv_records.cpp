@@ -16,11 +16,8 @@ constexpr std::size_t none = std::string_view::npos;
 
 bool is_line_break(char c) { return c == '\n' || c == '\r'; }
 
-bool starts_comment(std::string_view line) {
-  for (const std::string_view opening : {"# ", "#\n", "#\r", "// ", "```"}) {
-    if (line.starts_with(opening)) return true;
-  }
-  return false;
+bool has_number(const Record& row) {
+  return std::ranges::any_of(row.cells, could_be_number, &Cell::text);
 }
 
 }  // namespace
@@ -31,7 +28,8 @@ std::string Cell::unescaped() const {
   for (std::size_t i = 0; i < text.size(); i += text[i] == '"' ? 2 : 1) {
     if (!text.substr(i).starts_with("\r\n")) plain += text[i] == '\r' ? '\n' : text[i];
   }
-  return plain;
+  const bool is_guarded = plain.starts_with('\'') && needs_apostrophe(plain);
+  return is_guarded ? std::string(trim(plain.substr(1))) : plain;
 }
 
 std::size_t Record::filled_width() const {
@@ -44,8 +42,17 @@ std::size_t Record::filled_cells() const {
   return std::ranges::count_if(cells, [](const Cell& cell) { return !cell.text.empty(); });
 }
 
-bool Record::starts_with_hash() const {
-  return cells[0].text.starts_with('#') && !cells[0].quoted && !means_missing(cells[0].text);
+const Cell& Record::first_filled() const {
+  return *std::find_if(cells.begin(), cells.end() - 1,
+                       [](const Cell& cell) { return !cell.text.empty(); });
+}
+
+Excerpt Document::excerpt(std::string_view piece) const {
+  return {static_cast<std::size_t>(piece.data() - text.data()), piece.size()};
+}
+
+std::string Document::quoted_line(const Record& row) const {
+  return in_quotes(trim(text.substr(row.start, row.end - row.start)));
 }
 
 std::string Document::place(std::size_t offset) const {
@@ -64,12 +71,32 @@ std::size_t Document::next_line(std::size_t offset) const {
   return std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size());
 }
 
+void Sightings::add(const Document& document, std::string_view cell, std::string_view cells_key) {
+  add(document, Sightings{1, document.excerpt(cell), document.excerpt(cells_key)});
+}
+
+void Sightings::add(const Document& document, const Sightings& later) {
+  if (count == 0) {
+    *this = later;
+  } else if (later.count > 0) {
+    count += later.count;
+    if (all_alike())
+      unlike = document.at(key) == document.at(later.key) ? later.unlike : later.first;
+  }
+}
+
 RecordReader::RecordReader(const Document& document, char separator, std::size_t offset)
     : document_(document), separator_(separator), offset_(offset) {
   const bool is_aligned = separator == blank_runs || separator == wide_gaps;
   for (const char c : {'\n', '\r', is_aligned ? ' ' : separator, is_aligned ? '\t' : separator}) {
     ends_cell_[static_cast<unsigned char>(c)] = true;
   }
+}
+
+Mark RecordReader::mark_at(std::size_t offset) const {
+  const std::string_view line = document_.text.substr(offset);
+  if (line.starts_with('#')) return is_blank(offset + 1) ? Mark::prose : Mark::hash;
+  return line.starts_with("// ") || line.starts_with("```") ? Mark::prose : Mark::none;
 }
 
 bool RecordReader::is_blank(std::size_t offset) const {
@@ -92,12 +119,14 @@ std::size_t RecordReader::cell_end(std::size_t offset) const {
 }
 
 /// False if the quote turns out to be an ordinary character, as in: "Big" Joe.
-bool RecordReader::read_quoted(Cell& cell) {
-  const std::string_view text = document_.text;
+bool RecordReader::read_quoted(Cell& cell, Mark mark) {
+  // A quote that is left open in a comment must not swallow the rows below.
+  const std::string_view text =
+      document_.text.substr(0, mark == Mark::prose ? document_.line_end(offset_) : none);
   std::size_t close = text.find('"', offset_ + 1);
   while (close != none && text.substr(close).starts_with("\"\"")) close = text.find('"', close + 2);
   if (close == none) {
-    has_open_quote_ = true;
+    has_open_quote_ = mark != Mark::prose;
     return false;
   }
   const std::string_view inner = text.substr(offset_ + 1, close - offset_ - 1);
@@ -131,12 +160,13 @@ inline bool RecordReader::read_number(Cell& cell) {
 bool RecordReader::read_cells(Record& record) {
   const std::string_view text = document_.text;
   record.start = offset_;
+  record.mark = mark_at(skip_blanks(offset_));
   record.cells.clear();
   for (bool is_last = false; !is_last;) {
     offset_ = skip_blanks(offset_);
     Cell& cell = record.cells.emplace_back();
     const bool opens_quote = offset_ < text.size() && text[offset_] == '"';
-    if (!(opens_quote ? read_quoted(cell) : read_number(cell))) {
+    if (!(opens_quote ? read_quoted(cell, record.mark) : read_number(cell))) {
       if (has_open_quote_) return false;
       const std::size_t end = cell_end(offset_);
       cell.text = trim({text.data() + offset_, end - offset_});
@@ -151,6 +181,7 @@ bool RecordReader::read_cells(Record& record) {
              " columns or ", limits::row_bytes >> 20, " MiB");
     }
   }
+  if (record.mark == Mark::hash && means_missing(record.cells[0].text)) record.mark = Mark::none;
   record.end = offset_ = document_.next_line(offset_);
   return true;
 }
@@ -158,11 +189,6 @@ bool RecordReader::read_cells(Record& record) {
 bool RecordReader::try_next(Record& record, std::size_t limit) {
   record.after_gap = false;
   while (offset_ < std::min(limit, document_.text.size())) {
-    if (starts_comment(document_.text.substr(skip_blanks(offset_)))) {
-      offset_ = document_.next_line(offset_);
-      ++comments;
-      continue;
-    }
     if (!read_cells(record)) return false;
     if (record.cells.size() >= kept_width_) return true;
     // In a table of one column, "" is how a missing value is told from an empty line.
@@ -187,17 +213,23 @@ bool RecordReader::next(Record& record, std::size_t limit) {
 std::vector<Record> sample_records(const Document& document, char separator, std::size_t offset) {
   constexpr std::size_t most_records = 300, least_records = 8, most_bytes = 1 << 18;
   RecordReader reader(document, separator, offset);
-  std::vector<Record> records;
-  for (Record record; records.size() < most_records && reader.try_next(record);) {
-    records.push_back(record);
+  std::vector<Record> records, plain;
+  for (Record record; plain.size() < most_records && reader.try_next(record);) {
+    if (record.mark != Mark::prose) records.push_back(record);
+    if (record.mark == Mark::none) plain.push_back(record);
     if (records.size() >= least_records && reader.offset() - offset > most_bytes) break;
   }
-  // Unless they go on to the end and are the rule, lines that start with '#' are comments.
-  const auto is_hashed = [](const Record& record) { return record.starts_with_hash(); };
-  if (std::ranges::count_if(records, is_hashed) * 2 <= std::ssize(records) ||
-      !is_hashed(records.back())) {
-    std::erase_if(records, is_hashed);
-  }
+  // A line that starts with '#' may be a row if it is as wide as the others, unless they start with
+  // numbers or it stands above their names.
+  const std::size_t width = usual_width(plain.empty() ? records : plain);
+  const auto numbered = std::ranges::count_if(
+      plain, [](const Record& row) { return could_be_number(row.cells[0].text); });
+  const bool is_headed = !plain.empty() && !has_number(plain[0]) && has_number(records.back());
+  std::erase_if(records, [&](const Record& row) {
+    return row.mark == Mark::hash && (!row.fits(width) || 2 * numbered > std::ssize(plain) ||
+                                      (is_headed && row.start < plain[0].start));
+  });
+  records.resize(std::min(records.size(), most_records));
   return records;
 }
 

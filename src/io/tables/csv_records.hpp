@@ -21,18 +21,32 @@ struct Cell {
   bool is_plain_number = false;  ///< See RecordReader::expect_numbers.
   double number = 0;
 
+  /// The text itself, also without the apostrophe that CsvWriter puts before a formula.
   std::string unescaped() const;
+};
+
+/// How a line starts. Whether a marked one is a comment depends on its cells.
+enum class Mark {
+  none,
+  hash,   ///< "#" and no blank, as in "#ff8800".
+  prose,  ///< "# ", "// " or a code fence.
 };
 
 struct Record {
   std::size_t start = 0, end = 0;  ///< Offsets in the text.
   std::vector<Cell> cells;
+  Mark mark = Mark::none;
   bool after_gap = false;  ///< An empty row lies just above.
 
   std::size_t filled_width() const;  ///< Without the empty cells at the end.
   std::size_t filled_cells() const;
-  /// Whether it starts with '#' and no space: a comment, or perhaps a value such as "#ff8800".
-  bool starts_with_hash() const;
+  const Cell& first_filled() const;  ///< Or the last cell.
+  bool fits(std::size_t width) const { return cells.size() >= width && filled_width() <= width; }
+};
+
+/// A piece of a document by its position, which holds for any copy of the text.
+struct Excerpt {
+  std::size_t start = 0, size = 0;
 };
 
 /// UTF-8 text, and its name for messages.
@@ -42,11 +56,25 @@ struct Document {
 
   /// For example "iris.csv, line 12".
   std::string place(std::size_t offset) const;
+  std::string_view at(Excerpt excerpt) const { return text.substr(excerpt.start, excerpt.size); }
+  Excerpt excerpt(std::string_view piece) const;
+  std::string quoted_line(const Record& row) const;
   std::size_t line_end(std::size_t offset) const;
   std::size_t next_line(std::size_t offset) const;
 };
 
-/// Skips comment lines and rows without any value.
+/// Cells of one kind: how many there are, the first, and the first that is unlike it.
+struct Sightings {
+  std::int64_t count = 0;
+  Excerpt first, key, unlike;  ///< Cells are compared by `key`, a part of them such as the unit.
+
+  bool all_alike() const { return unlike.size == 0; }
+  void add(const Document& document, std::string_view cell, std::string_view cells_key);
+  void add(const Document& document, std::string_view cell) { add(document, cell, cell); }
+  void add(const Document& document, const Sightings& later);
+};
+
+/// Skips rows without any value.
 class RecordReader {
  public:
   RecordReader(const Document& document, char separator, std::size_t offset);
@@ -62,14 +90,15 @@ class RecordReader {
   void keep_empty_rows(std::size_t width) { kept_width_ = width; }
 
   std::size_t offset() const { return offset_; }
-  std::int64_t comments = 0, empty_rows = 0;
+  std::int64_t empty_rows = 0;
 
  private:
   bool read_cells(Record& record);
+  Mark mark_at(std::size_t offset) const;
   bool is_blank(std::size_t offset) const;
   std::size_t skip_blanks(std::size_t offset) const;
   std::size_t cell_end(std::size_t offset) const;
-  bool read_quoted(Cell& cell);
+  bool read_quoted(Cell& cell, Mark mark);
   bool read_number(Cell& cell);
 
   Document document_;
@@ -79,7 +108,7 @@ class RecordReader {
   bool has_open_quote_ = false;
 };
 
-/// The first records from `offset`, without comments: enough to see how a table is laid out.
+/// The first records from `offset`, without likely comments: enough to see how a table is laid out.
 std::vector<Record> sample_records(const Document& document, char separator, std::size_t offset);
 /// The commonest number of cells, or the larger in a tie.
 std::size_t usual_width(const std::vector<Record>& records);

@@ -53,10 +53,6 @@ bool is_one_column(const Document& document, std::size_t offset, char separator,
 
 }  // namespace
 
-bool could_be_number(std::string_view cell) {
-  return parse_number(cell, '.') || parse_number(cell, ',');
-}
-
 char guess_separator(const Document& document, std::size_t offset, const TableFormat& format) {
   char best = no_separator;
   double best_score = 0;

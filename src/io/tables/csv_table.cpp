@@ -1,51 +1,16 @@
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <exception>
+#include "io/tables/csv_table.hpp"
 
-#include "core/collective.hpp"
+#include <algorithm>
+#include <map>
+
 #include "core/fail.hpp"
-#include "core/parallel.hpp"
 #include "io/cells.hpp"
 #include "io/file_kind.hpp"
 #include "io/names.hpp"
-#include "io/tables/csv_layout.hpp"
-#include "io/tables/table_data.hpp"
-#include "io/unicode.hpp"
+#include "io/tables/column_names.hpp"
 
 namespace polyad {
 namespace {
-
-constexpr std::size_t block_bytes = 1 << 20;
-constexpr std::size_t most_blocks_at_once = 16;
-
-/// Cells of one kind in a column: how many, and the first.
-struct Sightings {
-  std::int64_t count = 0;
-  std::string_view first;
-  bool all_alike = true;
-
-  void add(const Sightings& later) {
-    if (later.count == 0) return;
-    if (count == 0) first = later.first;
-    all_alike = all_alike && later.all_alike && first == later.first;
-    count += later.count;
-  }
-};
-
-struct ColumnCensus {
-  std::int64_t missing = 0;
-  Sightings words, infinities, signs;
-};
-
-/// The rows that start in [start, limit).
-struct Block {
-  std::size_t start = 0, limit = 0, end = 0;
-  std::vector<double> values;
-  std::vector<ColumnCensus> columns;
-  std::int64_t comments = 0, empty_rows = 0;
-  bool is_parsed = false;
-};
 
 std::string separator_name(char separator) {
   if (separator == no_separator) return "one column";
@@ -53,309 +18,184 @@ std::string separator_name(char separator) {
   return separator == '\t' ? "separator tab" : "separator " + in_quotes({&separator, 1});
 }
 
-TableReport report_of(const CsvLayout& layout, const DecodedText& text) {
-  return {.source = std::string(layout.document.source),
-          .format = join_text("text, ", text.encoding, ", ", separator_name(layout.separator),
-                              layout.has_header ? ", header" : ", no header"),
-          .has_names = layout.has_header,
-          .notes = layout.notes};
+Finding finding(const Document& document, Excerpt cell, std::string_view problem) {
+  return {cell.start, join_text(in_quotes(document.at(cell)), ' ', problem)};
 }
 
-void note_skipped(TableReport& report, std::int64_t comments, std::int64_t empty_rows) {
-  if (comments > 0)
-    report.notes.push_back(join_text("comment lines or repeated headers skipped: ", comments));
-  if (empty_rows > 0) report.notes.push_back(join_text("empty rows skipped: ", empty_rows));
+/// Leaves out a column of text. A few words among many numbers are rather a mistake to report.
+void judge_words(const Document& document, const CellCensus& census, StoredColumn& column,
+                 ColumnReport& entry) {
+  // Cells such as "12 High" and "3 Elm" are text, and no numbers with units.
+  const bool are_phrases =
+      !census.units.all_alike() && !looks_like_unit(document.at(census.units.key));
+  Sightings words = census.words;
+  if (are_phrases) words.add(document, census.units);
+  if (words.count == 0) return;
+  const std::int64_t numbers = census.numbers.numbers() - (are_phrases ? census.units.count : 0);
+  column.flaw =
+      finding(document, words.first,
+              "is not a number; correct it, declare it with --missing, or leave the column out "
+              "with --ignore. If the table starts further down, use --skip-lines");
+  if (numbers >= words.count &&
+      (words.all_alike() || words.count <= 2 || words.count * 4 <= numbers))
+    return;
+  const std::string_view first = document.at(words.first);
+  entry.reason = numbers > 0 ? "text such as " + in_quotes(first) + " among its numbers"
+                 : looks_like_date(first) ? "dates"
+                                          : "text";
+  if (census.numbers.numbers() * 10 >= census.words.count) {
+    column.role_doubt =
+        join_text("is left out for cells such as ", in_quotes(first),
+                  "; to use its numbers, correct those or declare them with --missing");
+  }
 }
 
-DecodedText decode_table(const Bytes& file, const TableFormat& format, const std::string& source,
-                         const Ranks& ranks = {}) {
+Finding flaw_in_numbers(const Document& document, const CellCensus& census,
+                        const ColumnLayout& layout) {
+  if (census.infinities.count > 0)
+    return finding(document, census.infinities.first,
+                   "is infinite; correct it, or declare it with --missing");
+  for (const Sightings& units : {census.signs, census.units}) {
+    // A currency sign is often left out, but a unit or a percent sign changes what a number means.
+    const std::string_view unit = document.at(units.key);
+    const bool is_partial = units.count > 0 &&
+                            units.count < census.numbers.numbers() - census.numbers.zeros &&
+                            (unit == "%" || sign_of(unit).empty());
+    if (units.all_alike() && !is_partial) continue;
+    return finding(document, units.first,
+                   join_text("has ", in_quotes(unit), ", but ",
+                             units.all_alike() ? "other numbers have nothing"
+                                               : in_quotes(document.at(units.unlike)) + " has not",
+                             ", so their units differ; write them all alike, or leave the column "
+                             "out with --ignore"));
+  }
+  if (layout.ambiguous.size == 0) return {};
+  return finding(
+      document, layout.ambiguous,
+      "could have a decimal mark or a thousands separator; use --decimal . or --decimal ,");
+}
+
+Notation notation_of(const Document& document, const CellCensus& census,
+                     const ColumnLayout& layout) {
+  Notation notation{census.grouped.count > 0 ? '.' : layout.decimal};
+  if (census.numbers.numbers() == census.numbers.zeros) return notation;
+  notation.unit = join_text(document.at(census.signs.key), document.at(census.units.key));
+  std::string_view above = document.at(layout.unit);
+  if (notation.unit->empty() && !means_missing(above)) {
+    if (above.size() > 1 && (above.starts_with('(') || above.starts_with('[')))
+      above = above.substr(1, above.size() - 2);
+    notation.unit = above == "%" ? "percent" : above;  // Such numbers are not divided by 100.
+  }
+  return notation;
+}
+
+/// Warns of a row that is named as a total, or that holds the sum of the others in two columns.
+void doubt_totals(const Document& document, const CsvLayout& layout, const TextCensus& whole,
+                  TableReport& report) {
+  const LineCensus& lines = whole.lines;
+  // Where many rows start with "average", it is a value.
+  std::optional<Excerpt> name;
+  if (lines.means.count == 1) name = lines.means.first;
+  if (lines.sums.count > 0) name = lines.sums.first;
+  std::map<std::size_t, int> sums_in_row;
+  for (const CellCensus& column : whole.columns) {
+    const NumberCensus& numbers = column.numbers;
+    const bool is_sum = numbers.numbers() >= 8 && numbers.high.value > 2 * numbers.high.next &&
+                        std::abs(numbers.sum - 2 * numbers.high.value) < numbers.high.value / 50;
+    if (name || !is_sum || ++sums_in_row[numbers.high.at] < 2) continue;
+    Record row;
+    RecordReader(document, layout.separator, numbers.high.at).next(row);
+    name = document.excerpt(row.first_filled().text);
+  }
+  if (!name) return;
+  const std::string quoted = in_quotes(document.at(*name));
+  report.warnings.push_back(join_text(document.place(name->start), ": the row ", quoted,
+                                      " looks like a summary of others, but is used; if it is one, "
+                                      "leave it out with --ignore-rows ",
+                                      quoted));
+}
+
+}  // namespace
+
+DecodedText open_text(const Bytes& file, const TableFormat& format, const std::string& source) {
   const std::string_view kind = describe_file(file.view);
   require(kind.empty(), source, " is ", kind, ", not a table in CSV, NPY or NPZ");
-  DecodedText text = decode_text(file, format.encoding, source, ranks);
+  DecodedText text = decode_text(file, format.encoding, source);
   std::string_view& view = text.utf8.view;
   if (view.ends_with('\x1A')) view.remove_suffix(1);  // DOS marked the end of a file so.
-  const std::string_view start = trim(view.substr(0, 64));
+  const std::string_view head = view.substr(0, 4096), start = trim(head);
+  const auto controls = std::ranges::count_if(
+      head, [](unsigned char c) { return (c < '\t' || c > '\r') && c < 0x1A; });
+  require(controls <= 2 || controls * 25 < std::ssize(head), source, " holds binary data, not ",
+          text.encoding,
+          " text; save it as CSV or NPY, or name its encoding, such as --encoding utf-16le");
   require(!start.starts_with("{") && !start.starts_with("[{") && !start.starts_with("[[") &&
               !start.starts_with("[\n"),
           source, " looks like JSON, not a table in CSV, NPY or NPZ");
   return text;
 }
 
-class NumberParser {
- public:
-  NumberParser(const CsvLayout& layout, const TableFormat& format, const Ranks& ranks)
-      : layout_(layout),
-        ranks_(ranks),
-        spellings_(format.missing),
-        styles_(layout.number_styles(format.decimal, ranks)),
-        usual_decimal_(std::ranges::count(styles_, ',', &NumberStyle::decimal) > 0 ? ',' : '.') {
-    for (const std::string& spelling : spellings_) {
-      if (const auto code = parse_number(spelling, '.')) missing_codes_.push_back(*code);
-    }
-  }
-
-  /// The text is cut at line breaks, between ranks and then between threads, and the parts are
-  /// parsed side by side. Where a cut fell within quotes, the next part does not start where this
-  /// one ended, and is parsed again from there.
-  void parse_into(TableData& table) const {
-    Block own{.start = cut_before(ranks_.rank()), .limit = cut_before(ranks_.rank() + 1)};
-    Bytes values;
-    std::exception_ptr failure;
-    for (bool is_due = true;;) {
-      try {
-        if (is_due) values = parse_stretch(own);
-      } catch (const InputError&) {
-        failure = std::current_exception();
-      }
-      const auto all = concatenated(ranks_, std::vector{Reach{own.start, own.end, own.is_parsed}});
-      const auto follows_on = [&](int rank) {
-        return rank == 0 || all[rank].start == all[rank - 1].end;
-      };
-      int sound = 0;
-      while (sound < ranks_.size() && follows_on(sound) && all[sound].is_parsed) ++sound;
-      if (sound == ranks_.size()) break;
-      // Only an error that all the text above leads up to is real.
-      const int rank = ranks_.rank();
-      if (rank == sound && follows_on(rank)) std::rethrow_exception(failure);
-      is_due = !follows_on(rank) && all[rank - 1].is_parsed;
-      if (is_due) own.start = all[rank - 1].end;
-    }
-    finish(table, own, values);
-  }
-
- private:
-  struct Reach {
-    std::size_t start, end;
-    bool is_parsed;
-  };
-
-  std::size_t cut_before(int rank) const {
-    const Document& document = layout_.document;
-    const std::size_t start = std::min(layout_.body_start, document.text.size());
-    const std::size_t body = document.text.size() - start;
-    return rank == 0 ? start : document.next_line(start + body * rank / ranks_.size());
-  }
-
-  /// Returns the values of the rows from total.start to total.limit, and fills in the rest of it.
-  Bytes parse_stretch(Block& total) const {
-    total = {.start = total.start,
-             .limit = total.limit,
-             .end = total.start,
-             .columns = std::vector<ColumnCensus>(styles_.size())};
-    std::vector<Block> blocks(most_blocks_at_once);
-    Spool values;
-    while (total.end < total.limit) {
-      std::int64_t count = 0;
-      for (std::size_t at = total.end; at < total.limit && count < std::ssize(blocks); ++count) {
-        blocks[count].start = at;
-        at = blocks[count].limit = at + block_bytes < total.limit
-                                       ? layout_.document.next_line(at + block_bytes)
-                                       : total.limit;
-      }
-      parallel_for(count, [&](std::int64_t index, int) { try_block(blocks[index]); });
-      for (Block& block : std::span(blocks).first(count)) {
-        if (!block.is_parsed || block.start != total.end) {
-          block.start = total.end;
-          parse_block(block);
-        }
-        values.write(as_text(std::span(block.values)));
-        add_block(total, block);
-      }
-    }
-    total.is_parsed = true;
-    return values.finish();
-  }
-
-  double parse_cell(std::string_view cell, const NumberStyle& style, ColumnCensus& census) const {
-    std::string_view digits = cell;
-    if (!style.unit.empty() && cell.ends_with(style.unit)) {
-      digits = trim(cell.substr(0, cell.size() - style.unit.size()));
-    }
-    const std::optional<double> number = parse_number(digits, style.decimal);
-    const bool is_declared_missing =
-        !spellings_.empty() && (is_one_of(cell, spellings_) ||
-                                (number && std::ranges::count(missing_codes_, *number) > 0));
-    if (number && std::isfinite(*number) && !is_declared_missing) {
-      if (const std::string_view sign = sign_of(cell); !sign.empty()) census.signs.add({1, sign});
-      return *number;
-    }
-    if (is_declared_missing || means_missing(cell)) {
-      ++census.missing;
-    } else {
-      (number ? census.infinities : census.words).add({1, cell});
-    }
-    return NAN;
-  }
-
-  void parse_block(Block& block) const {
-    block.values.clear();
-    block.columns.assign(styles_.size(), {});
-    RecordReader reader = layout_.reader_at(block.start);
-    reader.expect_numbers(usual_decimal_);
-    for (Record row; layout_.next_row(reader, row, block.limit);) {
-      for (std::size_t c = 0; c < styles_.size(); ++c) {
-        const Cell& cell = row.cells[c];
-        const bool is_read =
-            cell.is_plain_number && styles_[c].decimal == usual_decimal_ && spellings_.empty();
-        block.values.push_back(is_read ? cell.number
-                                       : parse_cell(cell.text, styles_[c], block.columns[c]));
-      }
-    }
-    block.end = reader.offset();
-    block.comments = reader.comments;
-    block.empty_rows = reader.empty_rows;
-  }
-
-  /// An error here may come from a bad cut. If it is real, the second attempt meets it again.
-  void try_block(Block& block) const {
-    try {
-      parse_block(block);
-      block.is_parsed = true;
-    } catch (const InputError&) {
-      block.is_parsed = false;
-    }
-  }
-
-  static void add_block(Block& total, const Block& block) {
-    total.end = block.end;
-    total.comments += block.comments;
-    total.empty_rows += block.empty_rows;
-    for (std::size_t c = 0; c < total.columns.size(); ++c) {
-      total.columns[c].missing += block.columns[c].missing;
-      total.columns[c].words.add(block.columns[c].words);
-      total.columns[c].infinities.add(block.columns[c].infinities);
-      total.columns[c].signs.add(block.columns[c].signs);
-    }
-  }
-
-  /// The census of the whole file. Every rank has the same text, so a cell travels as its place.
-  Block with_other_ranks(const Block& own) const {
-    const std::string_view text = layout_.document.text;
-    constexpr std::array kinds{&ColumnCensus::words, &ColumnCensus::infinities,
-                               &ColumnCensus::signs};
-    Packet census;
-    census.put(own.comments, own.empty_rows);
-    for (const ColumnCensus& column : own.columns) {
-      census.put(column.missing);
-      for (const auto kind : kinds) {
-        const auto& [count, first, all_alike] = column.*kind;
-        census.put(count, count > 0 ? first.data() - text.data() : 0, first.size(), all_alike);
-      }
-    }
-    Block total{.columns = std::vector<ColumnCensus>(styles_.size())}, part = total;
-    for (Packet& packet : gather(ranks_, census)) {
-      packet.take(part.comments, part.empty_rows);
-      for (ColumnCensus& column : part.columns) {
-        packet.take(column.missing);
-        for (const auto kind : kinds) {
-          std::size_t offset = 0, size = 0;
-          packet.take((column.*kind).count, offset, size, (column.*kind).all_alike);
-          (column.*kind).first = text.substr(offset, size);
-        }
-      }
-      add_block(total, part);
-    }
-    return total;
-  }
-
-  /// A few words among many numbers are a mistake to report, and do not make a text column.
-  void judge(StoredColumn& column, const ColumnCensus& census, const NumberStyle& style,
-             std::int64_t rows) const {
-    const Sightings& words = census.words;
-    const std::int64_t numbers = rows - census.missing - words.count;
-    const bool is_mistake = numbers >= words.count &&
-                            (words.all_alike || words.count <= 2 || words.count * 4 <= numbers);
-    if (words.count > 0 && !is_mistake) {
-      column.reason = numbers > 0 ? "text such as " + in_quotes(words.first) + " among its numbers"
-                      : looks_like_date(words.first) ? "dates"
-                                                     : "text";
-    }
-    if (words.count > 0) {
-      blame(column, words.first,
-            "is not a number; correct it, declare it with --missing, or leave the column out "
-            "with --ignore. If the table starts further down, use --skip-lines");
-    } else if (census.infinities.count > 0) {
-      blame(column, census.infinities.first,
-            "is infinite; correct it, or declare it with --missing");
-    } else if (!census.signs.all_alike ||
-               (census.signs.first == "%" && census.signs.count < numbers)) {
-      blame(column, census.signs.first,
-            "stands beside some of the column's numbers but not others, so their units differ");
-    } else if (!style.ambiguous.empty()) {
-      blame(column, style.ambiguous,
-            "could have a decimal mark or a thousands separator; use --decimal . or --decimal ,");
-    }
-  }
-
-  void blame(StoredColumn& column, std::string_view cell, const char* problem) const {
-    column.flaw = [document = layout_.document, cell, problem](const std::string& name) {
-      return join_text(document.place(cell.data() - document.text.data()), ", column ",
-                       in_quotes(name), ": ", in_quotes(cell), ' ', problem);
-    };
-  }
-
-  void finish(TableData& table, const Block& own, const Bytes& values) const {
-    const Block total = ranks_.size() == 1 ? own : with_other_ranks(own);
-    const auto row_bytes = static_cast<std::int64_t>(styles_.size() * sizeof(double));
-    table.rows = std::ssize(values.view) / row_bytes;
-    table.all_rows = total_over(ranks_, table.rows);
-    require(table.all_rows > 0, table.report.source, " has a header but no rows of data");
-    table.owners.push_back(values.owner);
-    note_skipped(table.report, total.comments, total.empty_rows);
-    for (std::size_t c = 0; c < styles_.size(); ++c) {
-      StoredColumn column{
-          layout_.names[c],
-          {values.view.data() + (table.rows > 0 ? c * sizeof(double) : 0), row_bytes},
-          total.columns[c].missing,
-          own.columns[c].missing};
-      judge(column, total.columns[c], styles_[c], table.all_rows);
-      if (!styles_[c].unit.empty()) {
-        table.report.notes.push_back(
-            join_text("dropped the unit ", in_quotes(styles_[c].unit), " from column ", c + 1));
-      }
-      if (total.columns[c].signs.first == "%" && !column.flaw) {
-        table.report.notes.push_back(
-            join_text("read the percentages in column ", c + 1, " as fractions"));
-      }
-      table.columns.push_back(std::move(column));
-    }
-    table.report.format += usual_decimal_ == ',' ? ", decimal comma" : "";
-  }
-
-  const CsvLayout& layout_;
-  const Ranks& ranks_;
-  const std::vector<std::string>& spellings_;
-  std::vector<NumberStyle> styles_;
-  char usual_decimal_;
-  std::vector<double> missing_codes_;
-};
-
-}  // namespace
-
-TableData parse_csv(const Bytes& file, const TableFormat& format, const std::string& source,
-                    const Ranks& ranks) {
-  const DecodedText text = decode_table(file, format, source, ranks);
-  const auto name = std::make_shared<const std::string>(source);
-  const CsvLayout layout({text.utf8.view, *name}, format);
-  // The columns' flaws point into the text, to find their line only when they are reported.
-  TableData table{.owners = {text.utf8.owner, name}, .report = report_of(layout, text)};
-  NumberParser(layout, format, ranks).parse_into(table);
-  return table;
+TableReport report_of(const Document& document, const DecodedText& text, const CsvLayout& layout) {
+  const bool has_header = !layout.header.empty();
+  TableReport report{
+      .source = std::string(document.source),
+      .format = join_text("text, ", text.encoding, ", ", separator_name(layout.separator),
+                          has_header ? ", header" : ", no header"),
+      .has_names = has_header,
+      .columns = std::vector<ColumnReport>(layout.columns.size()),
+      .notes = layout.notes,
+      .warnings = layout.warnings};
+  for (std::size_t c = 0; c < layout.header.size(); ++c) report.columns[c].name = layout.header[c];
+  complete_names(report);
+  return report;
 }
 
-CodedTable parse_csv_text(const Bytes& file, const TableFormat& format, const std::string& source) {
-  const DecodedText text = decode_table(file, format, source);
-  const CsvLayout layout({text.utf8.view, source}, format);
-  CodedTable table{std::vector<CodedColumn>(layout.names.size()), report_of(layout, text)};
-  RecordReader reader = layout.reader_at(layout.body_start);
-  for (Record row; layout.next_row(reader, row);) {
-    for (std::size_t c = 0; c < layout.names.size(); ++c) {
-      table.columns[c].add(row.cells[c].unescaped());
+TableData table_of_text(const DecodedText& text, const CsvLayout& layout, TableReport report,
+                        const ParsedRows& rows, const TextCensus& whole) {
+  const std::string source = report.source;
+  const Document document{text.utf8.view, source};
+  require(whole.columns[0].numbers.rows > 0, source, " has a header but no rows of data");
+  whole.lines.report(document, report);
+  doubt_totals(document, layout, whole, report);
+  if (std::ranges::count(layout.columns, ',', &ColumnLayout::decimal) > 0)
+    report.format += ", decimal comma";
+
+  TableData table{.rows = rows.census.columns[0].numbers.rows,
+                  .is_text = true,
+                  .owners = {rows.values.owner},
+                  .place =
+                      [utf8 = text.utf8, source](std::size_t at) {
+                        return Document{utf8.view, source}.place(at);
+                      },
+                  .kept = KeptCells(rows.kept)};
+  const auto row_bytes = static_cast<std::int64_t>(layout.columns.size() * sizeof(double));
+  std::vector<std::string> with_units, percentages;
+  for (std::size_t c = 0; c < layout.columns.size(); ++c) {
+    const CellCensus& census = whole.columns[c];
+    ColumnReport& entry = report.columns[c];
+    StoredColumn column{
+        .name = layout.header.empty() ? "" : layout.header[c],
+        .values = {rows.values.view.data() + (table.rows > 0 ? c * sizeof(double) : 0), row_bytes},
+        .held_gaps = rows.census.columns[c].numbers.gaps,
+        .census = census.numbers,
+        .notation = notation_of(document, census, layout.columns[c]),
+        .flaw = flaw_in_numbers(document, census, layout.columns[c])};
+    entry.missing = census.numbers.gaps - census.words.count - census.infinities.count;
+    judge_words(document, census, column, entry);
+    if (census.grouped.count > 0) {
+      column.doubt = finding(document, census.grouped.first,
+                             "is read with a thousands separator; --decimal , makes it a decimal "
+                             "mark, and --decimal . confirms it");
     }
+    if (column.flaw.text.empty() && census.units.count > 0)
+      with_units.push_back(join_text(entry.name, " (", document.at(census.units.key), ')'));
+    if (column.flaw.text.empty() && column.notation.unit == "%") percentages.push_back(entry.name);
+    table.columns.push_back(std::move(column));
   }
-  require(!table.columns[0].codes.empty(), source, " has a header but no rows of data");
-  note_skipped(table.report, reader.comments, reader.empty_rows);
-  for (const std::string& name : layout.names) table.report.columns.push_back({name, true});
+  if (!with_units.empty()) report.notes.push_back("dropped the units of " + list_names(with_units));
+  if (!percentages.empty())
+    report.notes.push_back("read as fractions the percentages in " + list_names(percentages));
+  table.report = std::move(report);
   return table;
 }
 

@@ -1,19 +1,21 @@
 #include "polyad/table.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <array>
+#include <cstring>
 #include <numeric>
-#include <set>
 
 #include "core/fail.hpp"
 #include "io/array_writer.hpp"
 #include "io/names.hpp"
-#include "io/tables/table_data.hpp"
+#include "io/tables/array_table.hpp"
+#include "io/tables/column_names.hpp"
 
 namespace polyad {
 
 struct detail::TableState {
   std::shared_ptr<const TableData> data;
+  std::vector<std::size_t> indices;  ///< Of the chosen columns in `data`.
   std::vector<Elements> columns;
   std::vector<std::string> names;
   TableReport report;
@@ -23,32 +25,32 @@ struct detail::TableState {
 
 namespace {
 
-std::vector<std::size_t> find_columns(const TableReport& report,
-                                      const std::vector<std::string>& wanted) {
-  const std::vector<std::string> names = names_in(report);
-  std::vector<std::size_t> indices;
-  indices.reserve(wanted.size());
-  for (const std::string& name : wanted) indices.push_back(find_column(names, name, report.source));
-  return indices;
-}
-
-const TableReport& list_columns(TableData& table) {
-  for (const StoredColumn& column : table.columns) {
-    const bool is_empty = column.missing == table.all_rows && column.reason.empty();
-    table.report.columns.push_back(
-        {column.name, false, is_empty ? "no values" : column.reason, column.missing});
+/// A wide table could have thousands of warnings of one kind, so only the first are spelled out.
+template <class Describe>
+void warn_of(const std::vector<std::size_t>& columns, TableReport& report,
+             const Describe& describe) {
+  constexpr std::size_t most_spelled_out = 5;
+  std::vector<std::string> others;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (i < most_spelled_out) report.warnings.push_back(describe(columns[i]));
+    if (i >= most_spelled_out) others.push_back(report.columns[columns[i]].name);
   }
-  complete_names(table.report);
-  return table.report;
+  if (!others.empty()) report.warnings.push_back("likewise for the columns " + list_names(others));
 }
 
-Table view_of(std::shared_ptr<const TableData> data, TableReport report,
-              const std::vector<std::size_t>& indices) {
-  detail::TableState state;
+Table view_of(std::shared_ptr<const TableData> data, const std::vector<std::size_t>& indices) {
+  detail::TableState state{.indices = indices, .report = data->report};
+  TableReport& report = state.report;
+  const auto describe = [&](std::size_t c, const Finding& finding) {
+    return join_text(data->place(finding.at), ", column ", in_quotes(report.columns[c].name), ": ",
+                     finding.text);
+  };
+  std::vector<std::size_t> doubtful;
   for (const std::size_t index : indices) {
     const StoredColumn& column = data->columns[index];
     ColumnReport& entry = report.columns[index];
-    if (column.flaw) reject(column.flaw(entry.name));
+    if (!column.flaw.text.empty()) reject(describe(index, column.flaw));
+    if (!column.doubt.text.empty()) doubtful.push_back(index);
     require(!entry.used, "the column '", entry.name, "' is chosen twice");
     entry.used = true;
     entry.reason.clear();
@@ -60,48 +62,59 @@ Table view_of(std::shared_ptr<const TableData> data, TableReport report,
     }
     state.columns.push_back(column.values);
     state.names.push_back(entry.name);
-    state.missing_cells += column.missing_here;
+    state.missing_cells += column.held_gaps;
   }
+  warn_of(doubtful, report, [&](std::size_t c) { return describe(c, data->columns[c].doubt); });
   for (ColumnReport& entry : report.columns) {
     if (!entry.used && entry.reason.empty()) entry.reason = "not chosen";
   }
   state.data = std::move(data);
-  state.report = std::move(report);
   return Table(std::make_shared<const detail::TableState>(std::move(state)));
 }
 
 Table view_of_all(TableData table) {
   std::vector<std::size_t> every_column(table.columns.size());
   std::iota(every_column.begin(), every_column.end(), 0);
-  const TableReport report = list_columns(table);
-  return view_of(std::make_shared<const TableData>(std::move(table)), report, every_column);
+  return view_of(std::make_shared<const TableData>(std::move(table)), every_column);
 }
 
-std::vector<std::size_t> measurement_columns(const TableData& table, TableReport& report) {
-  std::vector<std::size_t> indices;
-  std::vector<std::string> left_out, coded, unique;
+/// The columns that have no reason to be left out. The doubts about that choice go in the report.
+std::vector<std::size_t> measurement_columns(TableData& table) {
+  TableReport& report = table.report;
+  std::vector<std::size_t> indices, doubtful;
+  std::vector<std::string> left_out, coded;
   for (std::size_t c = 0; c < report.columns.size(); ++c) {
     const ColumnReport& column = report.columns[c];
+    if (!table.columns[c].role_doubt.empty() && column.reason != "ignored") doubtful.push_back(c);
     if (!column.reason.empty()) {
       left_out.push_back(join_text(column.name, " (", column.reason, ')'));
       continue;
     }
     indices.push_back(c);
-    if (table.columns[c].suspicion == Suspicion::classes) coded.push_back(column.name);
-    if (table.columns[c].suspicion == Suspicion::ids) unique.push_back(column.name);
+    const NumberCensus& census = table.columns[c].census;
+    const double range = census.greatest() - census.least();
+    if (census.is_whole && census.rows >= 50 && range > 0 && range < 10)
+      coded.push_back(column.name);
   }
   require(!indices.empty(), report.source, " has no column of measurements. Read as ",
           report.format, ", it has: ", list_names(left_out), ". If that is wrong, use --columns, ",
           "--separator or --decimal");
-  if (!unique.empty() && unique.size() * 2 <= indices.size()) {
-    report.notes.push_back(join_text("large, distinct whole numbers in ", list_names(unique, 5),
-                                     "; if they are ids, leave them out with --ignore"));
-  }
+  warn_of(doubtful, report, [&](std::size_t c) {
+    return join_text("the column ", in_quotes(report.columns[c].name), ' ',
+                     table.columns[c].role_doubt);
+  });
   if (!coded.empty() && coded.size() * 2 <= indices.size()) {
     report.notes.push_back(join_text("only a few whole values in ", list_names(coded, 5),
                                      "; if they are classes, leave them out with --ignore"));
   }
   return indices;
+}
+
+TableData table_of_tensor(const Array& values) {
+  TableData table = table_of_arrays({"tensor", {values}}, "the table");
+  take_rows(table, 0, table.rows);
+  judge_arrays(table);
+  return table;
 }
 
 Array array_of(const Tensor& values) {
@@ -114,62 +127,47 @@ Array array_of(const Tensor& values) {
 }  // namespace
 
 Table whole_table(const Array& values, const std::vector<std::string>& names) {
-  TableData table = table_of_arrays({"tensor", {values}}, "the table");
+  TableData table = table_of_tensor(values);
   require(names.empty() || names.size() == table.columns.size(), "Table: ", names.size(),
           " names for a tensor of shape ", values.shape);
   table.report.has_names = !names.empty();
-  for (std::size_t c = 0; c < names.size(); ++c) table.columns[c].name = names[c];
+  for (std::size_t c = 0; c < names.size(); ++c) table.report.columns[c].name = names[c];
+  complete_names(table.report);
   return view_of_all(std::move(table));
 }
 
 Table empty_table(const Shape& shape) {
   Shape one_row = shape;
   one_row[0] = 1;
-  TableData table = table_of_arrays({"tensor", {array_of(zeros(one_row))}}, "the table");
+  TableData table = table_of_tensor(array_of(zeros(one_row)));
   table.rows = 0;
   return view_of_all(std::move(table));
 }
 
-std::vector<std::string> names_in(const TableReport& report) {
-  std::vector<std::string> names;
-  names.reserve(report.columns.size());
-  for (const ColumnReport& column : report.columns) names.push_back(column.name);
-  return names;
+void KeptCells::pack(std::string_view cell, std::string& packed) {
+  const std::array size{static_cast<std::uint32_t>(cell.size())};
+  packed.append(as_text(std::span<const std::uint32_t>(size))).append(cell);
 }
 
-void complete_names(TableReport& report) {
-  std::set<std::string> taken;
-  for (std::size_t c = 0; c < report.columns.size(); ++c) {
-    std::string& name = report.columns[c].name;
-    if (name.empty()) name = join_text("column_", c + 1);
-    if (taken.insert(name).second) continue;
-    const std::string repeated = name;
-    while (!taken.insert(name).second) name += join_text('_', c + 1);
-    report.notes.push_back(
-        join_text("renamed a second ", in_quotes(repeated), " to ", in_quotes(name)));
-  }
-}
-
-std::size_t find_column(const std::vector<std::string>& names, const std::string& wanted,
-                        const std::string& source) {
-  if (const auto index = find_name(names, wanted)) return *index;
-  std::size_t position = 0;
-  const char* end = wanted.data() + wanted.size();
-  const bool is_position = std::from_chars(wanted.data(), end, position).ptr == end;
-  if (is_position && position >= 1 && position <= names.size()) return position - 1;
-  return require_name(names, wanted, source, "column");
+std::string_view KeptCells::next() {
+  std::uint32_t size = 0;
+  std::memcpy(&size, packed_.view.data(), sizeof size);
+  const std::string_view cell = packed_.view.substr(sizeof size, size);
+  packed_.view.remove_prefix(sizeof size + size);
+  return cell;
 }
 
 Table choose_columns(TableData table, const TableOptions& options) {
-  TableReport report = list_columns(table);
-  const std::vector<std::size_t> ignored = find_columns(report, options.ignore);
-  for (const std::size_t index : ignored) report.columns[index].reason = "ignored";
-  std::vector<std::size_t> indices = options.columns.empty()
-                                         ? measurement_columns(table, report)
-                                         : find_columns(report, options.columns);
-  std::erase_if(indices, [&](std::size_t c) { return report.columns[c].reason == "ignored"; });
-  require(!indices.empty(), "every chosen column of ", report.source, " is also ignored");
-  return view_of(std::make_shared<const TableData>(std::move(table)), std::move(report), indices);
+  const std::vector<std::string> names = names_in(table.report);
+  std::vector<ColumnReport>& columns = table.report.columns;
+  for (const std::size_t c : find_columns(names, options.ignore, table.report.source))
+    columns[c].reason = "ignored";
+  std::vector<std::size_t> indices =
+      options.columns.empty() ? measurement_columns(table)
+                              : find_columns(names, options.columns, table.report.source);
+  std::erase_if(indices, [&](std::size_t c) { return columns[c].reason == "ignored"; });
+  require(!indices.empty(), "every chosen column of ", table.report.source, " is also ignored");
+  return view_of(std::make_shared<const TableData>(std::move(table)), indices);
 }
 
 Table::Table(const Tensor& values, const std::vector<std::string>& names)
@@ -182,6 +180,13 @@ std::int64_t Table::columns() const { return std::ssize(state_->columns); }
 const std::vector<std::string>& Table::names() const { return state_->names; }
 std::int64_t Table::missing_cells() const { return state_->missing_cells; }
 const TableReport& Table::report() const { return state_->report; }
+
+TableNotation Table::notation() const {
+  TableNotation notation{.missing = state_->data->missing_spellings};
+  for (const std::size_t c : state_->indices)
+    notation.columns.push_back(state_->data->columns[c].notation);
+  return notation;
+}
 
 void Table::copy_rows(std::int64_t first, std::int64_t last, double* out) const {
   require(first >= 0 && first <= last && last <= rows(), "copy_rows: the rows [", first, ", ", last,
@@ -210,8 +215,7 @@ Tensor Table::to_tensor() const {
 
 Table Table::select(const std::vector<std::string>& names) const {
   require(!names.empty(), "select: no columns are named");
-  const TableReport& report = state_->data->report;
-  return view_of(state_->data, report, find_columns(report, names));
+  return view_of(state_->data, find_columns(names_in(report()), names, report().source));
 }
 
 }  // namespace polyad

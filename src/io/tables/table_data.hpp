@@ -1,79 +1,75 @@
-// A table as it was read: every column, before any is chosen.
+// A table as it was read: every column, before any is chosen. It may hold only a range of the
+// file's rows, but what it says about the columns is true of the whole file.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "io/array.hpp"
+#include "io/tables/number_census.hpp"
 #include "polyad/table.hpp"
 
 namespace polyad {
 
-/// What a column that is used might really hold.
-enum class Suspicion { none, classes, ids };
+/// Something wrong with a cell. Its line is looked up only if it is reported.
+struct Finding {
+  std::size_t at = 0;
+  std::string text;  ///< Empty if nothing is wrong.
+};
 
 struct StoredColumn {
   std::string name;  ///< Empty if the file gives none.
   Elements values;
-  std::int64_t missing = 0;       ///< In the whole file.
-  std::int64_t missing_here = 0;  ///< In this rank's rows.
-  std::string reason;             ///< Why it is left out unless asked for. Empty for measurements.
-  /// Makes the error that using it gives, from its name. Empty if its numbers are sound.
-  std::function<std::string(const std::string&)> flaw;
-  Suspicion suspicion = Suspicion::none;
+  std::int64_t held_gaps = 0;  ///< In the rows that are held.
+  NumberCensus census;
+  Notation notation;
+  std::string role_doubt;  ///< Why the choice to use it or to leave it out may be wrong.
+  Finding flaw;            ///< Using the column is an error.
+  Finding doubt;           ///< Using it gets a warning.
+};
+
+/// The text of some columns' cells, row after row.
+class KeptCells {
+ public:
+  KeptCells() = default;
+  explicit KeptCells(Bytes packed) : packed_(std::move(packed)) {}
+
+  static void pack(std::string_view cell, std::string& packed);
+  std::string_view next();
+
+ private:
+  Bytes packed_;
 };
 
 struct TableData {
-  std::int64_t rows = 0;      ///< This rank's.
-  std::int64_t all_rows = 0;  ///< In the whole file.
+  std::int64_t rows = 0;  ///< Those that are held.
+  bool is_text = false;
   std::vector<StoredColumn> columns;
   std::vector<std::shared_ptr<const void>> owners;
-  TableReport report;  ///< Without its columns.
-};
-
-/// Cells as text, with each distinct one stored once.
-struct CodedColumn {
-  std::vector<std::string> values;
-  std::vector<std::int32_t> codes;  ///< For each row, an index into values.
-  std::unordered_map<std::string, std::int32_t> code_of;
-
-  void add(const std::string& cell);
-};
-
-struct CodedTable {
-  std::vector<CodedColumn> columns;
+  /// A column has a reason here if it is left out unless asked for.
   TableReport report;
+  std::function<std::string(std::size_t)> place;  ///< For example "iris.csv, line 12".
+  std::vector<std::string> missing_spellings;
+  KeptCells kept;
 };
 
-TableData parse_csv(const Bytes& file, const TableFormat& format, const std::string& source,
-                    const Ranks& ranks);
-CodedTable parse_csv_text(const Bytes& file, const TableFormat& format, const std::string& source);
+/// The columns that a model was fitted to, for reading another file in the same way.
+struct ModelColumns {
+  std::vector<std::string> names;
+  TableNotation notation;
+};
 
-TableData table_of_arrays(const ArrayFile& file, const std::string& source,
-                          const Ranks& ranks = {});
+/// Gives a reason to the columns of numbers that are not measurements, such as ids and years.
+void mark_bookkeeping_columns(TableData& table);
+/// Doubts values such as -999, which usually stand for a missing one.
+void mark_missing_codes(TableData& table);
+
+Table choose_columns(TableData table, const TableOptions& options);
 /// Views every column of an array, under these names or none.
 Table whole_table(const Array& values, const std::vector<std::string>& names);
-
-/// A rank's share that has no rows, of a matrix or a vector.
+/// A table without rows, of a matrix or a vector.
 Table empty_table(const Shape& shape);
-
-/// Gives a reason to columns of numbers that are not measurements, such as ids and years.
-void mark_bookkeeping_columns(TableData& table, const Ranks& ranks);
-
-/// read_table and read_text_table, for bytes that are already at hand.
-Table parse_table(const Bytes& file, const TableOptions& options, const std::string& source);
-CodedTable parse_text_table(const Bytes& file, const TableFormat& format,
-                            const std::string& source);
-
-/// Makes every name distinct and not empty.
-void complete_names(TableReport& report);
-std::vector<std::string> names_in(const TableReport& report);
-Table choose_columns(TableData table, const TableOptions& options);
-/// The index of a column given by name, or by position from 1.
-std::size_t find_column(const std::vector<std::string>& names, const std::string& wanted,
-                        const std::string& source);
 
 }  // namespace polyad
