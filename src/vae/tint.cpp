@@ -14,9 +14,18 @@
 namespace polyad {
 namespace {
 
-std::string benchmark_file(const std::string& folder, Split split, std::string_view kind) {
-  std::string path = join_text(folder, split == Split::train ? "/train-" : "/t10k-", kind);
-  return path_exists(path) ? path : path + ".gz";
+// Copies of MNIST differ in a dot or a dash, in packing, and in a folder around each file.
+std::string benchmark_file(const std::string& folder, Split split, std::string_view kind,
+                           std::string_view format) {
+  const std::string stem = join_text(split == Split::train ? "/train-" : "/t10k-", kind);
+  const std::string usual = join_text(stem, '-', format), dotted = join_text(stem, '.', format);
+  for (const std::string& name : {usual, dotted, usual + usual, usual + dotted, dotted + dotted}) {
+    for (const std::string& path : {folder + name, folder + name + ".gz"}) {
+      if (path_exists(path) && !is_folder(path)) return path;
+    }
+  }
+  reject(folder, " holds neither ", usual.substr(1), " nor ", dotted.substr(1),
+         ", with or without .gz");
 }
 
 }  // namespace
@@ -112,8 +121,8 @@ void name_fashion_classes(Attribute& attribute) {
 
 LabelledImages read_benchmark(Benchmark benchmark, const std::string& folder, Split split) {
   LabelledImages set;
-  set.images = read_images(benchmark_file(folder, split, "images-idx3-ubyte"));
-  set.labels = read_labels(benchmark_file(folder, split, "labels-idx1-ubyte"), set.images);
+  set.images = read_images(benchmark_file(folder, split, "images", "idx3-ubyte"));
+  set.labels = read_labels(benchmark_file(folder, split, "labels", "idx1-ubyte"), set.images);
   Attribute& classes = set.labels.attributes.at(0);
   classes.name = "digit";
   if (benchmark == Benchmark::fashion_mnist) name_fashion_classes(classes);
