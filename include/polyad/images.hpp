@@ -39,6 +39,9 @@ class ImageSet {
   std::vector<std::string> skipped;   ///< For a folder: the paths of corrupt pictures left out.
   std::vector<std::string> notes;     ///< Whatever was skipped, converted or assumed.
   std::vector<std::string> warnings;  ///< Doubts that could change a result, each with its remedy.
+  /// The stored value that was taken for white, or 0 for 8-bit pictures that were read as they are.
+  /// Give it to ImageOptions to read further pictures alike.
+  std::int64_t white_level = 0;
 
  private:
   Shape shape_{0, 0, 0, 0};
@@ -47,7 +50,7 @@ class ImageSet {
 };
 
 /// What shows through transparent pixels. `ignore` drops the alpha channel instead.
-enum class Background { white, black, ignore };
+enum class Background { white, black, ignore, grey };
 
 struct ImageOptions {
   /// The size to scale to. 0 keeps the pictures' own, or the commonest if they differ. A picture
@@ -62,10 +65,16 @@ struct ImageOptions {
   Background background = Background::white;
   std::string array;  ///< Which array of an NPZ file to read.
   Ranks ranks;        ///< Each gets one stretch of the pictures, perhaps empty.
+  /// The stored value that is white, such as 4095 for 12-bit data in 16-bit files. 0 finds one for
+  /// the whole set.
+  std::int64_t white_level = 0;
+  /// Refuses a larger result before any picture is scaled. 0 allows any.
+  std::int64_t largest_side = 0;
 };
 
 /// Reads a folder of pictures (nested or not), one picture, an IDX file, or a u8 NPY or NPZ array
-/// of shape (N, H, W) or (N, H, W, C). The result has 1 or 3 channels.
+/// of shape (N, H, W) or (N, H, W, C). The result has 1 or 3 channels. Throws InputError if the
+/// background would leave a picture blank.
 ImageSet read_images(const std::string& path, const ImageOptions& options = {});
 
 /// Writes the pictures side by side, `columns` to a row. 0 makes the sheet about square.

@@ -9,7 +9,7 @@
 #include "io/array.hpp"
 #include "io/array_writer.hpp"
 #include "io/inflate.hpp"
-#include "io/pictures/picture_source.hpp"
+#include "loading/images.hpp"
 #include "support/public_data.hpp"
 #include "testing.hpp"
 
@@ -155,7 +155,7 @@ TEST_CASE("arrays of pictures are read in either order", "[io]") {
   fortran.replace(fortran.find("False"), 5, "True ");
   CHECK(as_text(images(fortran).pixels()) == "abcdefghijkl");
   CHECK(as_text(images(npy_header("|u1", {2, 1, 1}) + "ab", {.channels = 3}).pixels()) == "aaabbb");
-  CHECK(images(npy_header("|u1", {1, 1, 3}) + "\1\1\1").notes.size() == 2);
+  CHECK(images(npy_header("|u1", {1, 1, 3}) + "abc").notes.size() == 1);
   CHECK_REJECTS(images(npy_header("<f4", {1, 1, 1}) + "abcd"), "f32", "uint8");
   CHECK_REJECTS(images(npy_header("|u1", {1, 1, 1, 5}) + "abcde"), "transpose");
   CHECK_REJECTS(images(npy_header("|u1", {2}) + "ab"), "labels");

@@ -4,6 +4,7 @@
 #include "io/names.hpp"
 #include "io/pictures/picture_source.hpp"
 #include "io/tables/column_summary.hpp"
+#include "loading/images.hpp"
 #include "loading/table.hpp"
 
 namespace polyad::cli {

@@ -1,10 +1,11 @@
-// PNM, EXIF, the walks through PNG, JPEG and BMP with stb behind them, and arrays of pictures.
+// PNM, BMP, EXIF, the walks through PNG and JPEG with stb behind them, and arrays of pictures.
 #include <algorithm>
 #include <vector>
 
 #include "fuzz.hpp"
 #include "io/byte_order.hpp"
-#include "io/pictures/picture_source.hpp"
+#include "io/pictures/picture.hpp"
+#include "loading/images.hpp"
 
 namespace polyad::fuzz {
 namespace {
@@ -22,13 +23,18 @@ void repair_png(std::vector<std::uint8_t>& bytes) {
 }
 
 void read_pictures(const Bytes& file) {
-  bool is_large = false;
-  attempt([&] { is_large = peek_picture(file.view, "input").bytes() > 200'000; });
-  if (is_large) return;
+  PictureShape shape;
+  attempt([&] { shape = peek_picture(file.view, "input"); });
+  if (shape.bytes() > 200'000) return;
+  if (shape.bytes() > 0) expect(decode_picture(file.view, "input").shape == shape);
   const auto choice = static_cast<std::int64_t>(file.view.size());
-  const ImageSet set = parse_images(
-      file, {.height = choice % 7, .width = choice % 5, .crop_height = choice % 3 / 2 * 4},
-      "input.png");
+  const ImageSet set = parse_images(file,
+                                    {.height = choice % 7,
+                                     .width = choice % 5,
+                                     .crop_height = choice % 3 / 2 * 4,
+                                     .background = static_cast<Background>(choice % 4),
+                                     .white_level = choice % 11 == 0 ? choice : 0},
+                                    "input.png");
   expect(set.count() > 0 && (set.channels() == 1 || set.channels() == 3));
 }
 

@@ -1,15 +1,40 @@
-// Where labels come from: a given file, one that lies with the pictures, or the folders' names.
-#include <algorithm>
+#include "io/pictures/label_search.hpp"
 
-#include "core/collective.hpp"
+#include <algorithm>
+#include <map>
+#include <set>
+
 #include "core/fail.hpp"
-#include "core/watch.hpp"
 #include "io/names.hpp"
 #include "io/pictures/label_rows.hpp"
-#include "loading/common_file.hpp"
 
 namespace polyad {
 namespace {
+
+/// Whether these folders divide a set for training and testing. Their names must differ in nothing
+/// else, so that "train" beside "car", or "flu_test" beside "eye_test", stay labels.
+bool are_splits(const std::vector<std::string>& folders) {
+  static const std::set<std::string> words{
+      "train",   "training", "trainval",   "test",      "testing",   "val",
+      "valid",   "validate", "validation", "dev",       "eval",      "evaluation",
+      "holdout", "extra",    "pred",       "unlabeled", "unlabelled"};
+  std::map<std::string, std::set<std::string>> words_by_rest;
+  std::map<std::string, std::size_t> counts;
+  for (const std::string& folder : folders) {
+    std::string letters = fold_name(folder), word, rest;
+    std::ranges::replace_if(
+        letters, [](char c) { return c >= ' ' && c < 'a'; }, ' ');
+    for (std::string part : split_list(letters, ' ')) {
+      if (part.ends_with("set")) part.resize(part.size() - 3);
+      (words.contains(part) ? word : rest) += part;
+    }
+    if (word.empty()) continue;
+    if (folders.size() == 1) return rest.empty();
+    words_by_rest[rest].insert(word);
+    if (++counts[rest] * 2 > folders.size() && words_by_rest[rest].size() > 1) return true;
+  }
+  return false;
+}
 
 /// Each level of folders is a column. Folders like "colour=red" also name it.
 CodedTable table_of_folders(const ImageSet& images) {
@@ -44,32 +69,46 @@ std::string replaced(std::string text, std::string_view old_part, std::string_vi
   return at == std::string::npos ? "" : text.replace(at, old_part.size(), new_part);
 }
 
-Labels find_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
-  require(images.count() > 0, "read_labels: there are no pictures");
-  const std::string file = path.empty() ? labels_beside(images.source) : path;
-  require_same(options.ranks, "the file of labels", file.empty() ? "none" : "present");
-  if (!file.empty()) {
-    const Bytes bytes = read_common_file(file, options.ranks);
-    return labels_from(parse_text_table(bytes, options.format, display_name(file)), images,
-                       options);
-  }
+}  // namespace
+
+Labels labels_of_folders(const ImageSet& images, const std::vector<std::string>& attributes) {
+  const char* remedy = images.files.empty() ? "" : ", or sort the pictures into folders";
   require(has_labels_nearby(images), "no labels were found for ", images.source,
-          "; give a table of them with --labels",
-          images.files.empty() ? "" : ", or sort the pictures into folders");
-  Labels labels = labels_from(table_of_folders(images), images, {options.attributes, "file"});
+          "; give a table of them with --labels", remedy);
+  CodedTable table = table_of_folders(images);
+  std::vector<std::string> splits;
+  // A caller who names every level, or this one, wants it.
+  const std::size_t levels = table.columns.size() - 1;
+  const bool names_all = !table.report.has_names && attributes.size() == levels;
+  for (std::size_t level = levels; level-- > 0 && !names_all;) {
+    if (find_name(attributes, table.report.columns[level].name) ||
+        !are_splits(table.columns[level].values))
+      continue;
+    splits = table.columns[level].values;
+    table.columns.erase(table.columns.begin() + static_cast<std::ptrdiff_t>(level));
+    table.report.columns.erase(table.report.columns.begin() + static_cast<std::ptrdiff_t>(level));
+  }
+  require(table.columns.size() > 1, "no labels were found for ", images.source, ": the folders ",
+          list_names(splits), " only divide the set. Give a table of labels with --labels", remedy,
+          "; if these folders are the labels, name them with --attributes");
+  Labels labels = labels_from(table, images, {attributes, "file"});
   labels.notes.front() = "took the labels from the folders' names";
+  if (!splits.empty()) {
+    labels.notes.push_back(join_text("the folders ", list_names(splits),
+                                     " are not an attribute, and all their pictures are used"));
+  }
   return labels;
 }
-
-}  // namespace
 
 std::string labels_beside(const std::string& source) {
   std::vector<std::string> paths;
   if (is_folder(source)) {
     for (const char* name : {"labels.csv", "labels.tsv", "labels.txt", "metadata.csv"})
       paths.push_back(source + '/' + name);
-    const bool is_celeba = fold_name(without_links(source)).find("celeba") != std::string::npos;
-    for (const char* folder : {"/", "/Anno/", "/../", "/../Anno/", "/../../", "/../../Anno/"}) {
+    const bool is_celeba = fold_name(without_links(source)).find("celeba") != std::string::npos ||
+                           is_folder(source + "/img_align_celeba");
+    for (const char* folder :
+         {"/", "/Anno/", "/celeba/", "/../", "/../Anno/", "/../../", "/../../Anno/"}) {
       if (!is_celeba && std::string_view(folder).starts_with("/..")) break;
       for (const char* ending : {".txt", ".csv"})
         paths.push_back(join_text(source, folder, "list_attr_celeba", ending));
@@ -82,24 +121,6 @@ std::string labels_beside(const std::string& source) {
   }
   const auto found = std::ranges::find_if(paths, path_exists);
   return found == paths.end() ? "" : *found;
-}
-
-Labels read_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
-  const Stage stage("read labels");
-  const Ranks& ranks = options.ranks;
-  if (ranks.size() == 1) return find_labels(path, images, options);
-  // Rows meet pictures by their names or their order, so every rank matches the whole set.
-  return together(ranks, [&] {
-    const Shares shares = Shares::held(ranks, images.count());
-    ImageSet without_pixels({shares.total(), 0, 0, 0}, {});
-    without_pixels.source = images.source;
-    without_pixels.files = concatenated(ranks, images.files);
-    without_pixels.skipped = concatenated(ranks, images.skipped);
-    Labels labels = find_labels(path, without_pixels, options);
-    for (Attribute& attribute : labels.attributes)
-      attribute.labels = shares.own_part(attribute.labels);
-    return labels;
-  });
 }
 
 bool has_labels_nearby(const ImageSet& images) {

@@ -12,9 +12,11 @@ namespace polyad {
 struct PictureShape {
   std::int64_t height = 0, width = 0;
   std::int64_t channels = 0;  ///< Grey, grey with alpha, RGB, or RGB with alpha.
+  bool is_deep = false;  ///< Its values have 16 bits, and the file does not say which is white.
 
   std::int64_t bytes() const { return height * width * channels; }
   bool has_alpha() const { return channels % 2 == 0; }
+  std::int64_t colours() const { return channels >= 3 ? 3 : 1; }
   bool operator==(const PictureShape&) const = default;
 };
 
@@ -25,20 +27,29 @@ void require_within_limits(const PictureShape& shape, std::string_view source);
 struct Picture {
   PictureShape shape;
   std::vector<std::uint8_t> pixels;
+  std::vector<std::uint16_t> deep;  ///< The stored values, if the shape is deep.
 };
 
-/// PNG, JPEG, BMP or PNM, by its contents: upright, with 8 bits a channel.
+/// PNG, JPEG, BMP or PNM, by its contents, and upright.
 Picture decode_picture(std::string_view bytes, std::string_view source);
-/// What decode_picture would give, without decoding. Alpha from a colour key may not show yet.
+/// What decode_picture would give, without decoding.
 PictureShape peek_picture(std::string_view bytes, std::string_view source);
 
 bool is_pnm(std::string_view bytes);
 PictureShape peek_pnm(std::string_view bytes, std::string_view source);
 Picture decode_pnm(std::string_view bytes, std::string_view source);
 
-/// Throws for the damage that stb would pass over: a file cut short, or a wrong checksum. Returns
-/// the EXIF orientation, from 1 (upright) to 8.
-int check_container(std::string_view bytes, std::string_view source);
+PictureShape peek_bmp(std::string_view bytes, std::string_view source);
+Picture decode_bmp(std::string_view bytes, std::string_view source);
+
+/// A level as it shows through this opacity.
+inline int blended(int level, int alpha, Background background) {
+  if (background == Background::ignore) return level;
+  const int behind = background == Background::white  ? 255
+                     : background == Background::grey ? 128
+                                                      : 0;
+  return (level * alpha + behind * (255 - alpha) + 127) / 255;
+}
 
 /// Crops as the options say, converts the colours and scales, into `target.bytes()` at `out`.
 void fit_picture(const Picture& picture, const PictureShape& target, const ImageOptions& options,

@@ -4,9 +4,9 @@
 #include <memory>
 #include <new>
 
-#include "io/byte_order.hpp"
+#include "core/fail.hpp"
 #include "io/limits.hpp"
-#include "io/pictures/picture.hpp"
+#include "io/pictures/container.hpp"
 
 namespace polyad {
 namespace {
@@ -34,7 +34,6 @@ thread_local DecoderMemory decoder_memory;
 #define STB_IMAGE_IMPLEMENTATION
 #define STBI_ONLY_PNG
 #define STBI_ONLY_JPEG
-#define STBI_ONLY_BMP
 #define STBI_NO_STDIO
 #define STBI_NO_LINEAR
 #define STBI_ASSERT(condition)
@@ -49,11 +48,7 @@ thread_local DecoderMemory decoder_memory;
 namespace polyad {
 namespace {
 
-constexpr std::size_t decoder_tables_bytes = 1 << 20;
-
-const stbi_uc* start_of(std::string_view bytes) {
-  return reinterpret_cast<const stbi_uc*>(bytes.data());
-}
+using Decoded = std::unique_ptr<void, void (*)(void*)>;
 
 [[noreturn]] void report_failure(std::string_view source) {
   if (decoder_memory.ran_out) throw std::bad_alloc();
@@ -64,51 +59,82 @@ const stbi_uc* start_of(std::string_view bytes) {
   reject(source, " is damaged or of an unusual kind", is_vague ? "" : join_text(" (", reason, ')'));
 }
 
-PictureShape stored_shape(std::string_view bytes, std::string_view source) {
+Container checked(std::string_view bytes, std::string_view source) {
   require(bytes.size() <= INT_MAX, source, " passes the limit of 2 GiB for a picture's file");
-  if (bytes.starts_with("\x89PNG")) {  // stb refuses a huge PNG without saying why.
-    const FieldReader png{bytes, source, true};
-    require_within_limits({static_cast<std::int64_t>(png.integer(20, 4)),
-                           static_cast<std::int64_t>(png.integer(16, 4)), 1},
-                          source);
-  }
-  decoder_memory = {decoder_tables_bytes};
-  int width = 0, height = 0, channels = 0;
-  if (stbi_info_from_memory(start_of(bytes), static_cast<int>(bytes.size()), &width, &height,
-                            &channels) == 0) {
-    report_failure(source);
-  }
-  const PictureShape shape{std::abs(std::int64_t{height}), width, channels};
-  require_within_limits(shape, source);
+  Container container = check_container(bytes, source);
+  const PictureShape& shape = container.shape;
   // Deflate packs at most 1,032 bytes of 8 pixels into one, and JPEG needs a bit for every 64.
-  const std::int64_t most_pixels_per_byte = bytes.starts_with("\x89PNG") ? 8256 : 512;
+  const std::int64_t most_pixels_per_byte = container.segments.empty() ? 8256 : 512;
   require(shape.height * shape.width <= std::ssize(bytes) * most_pixels_per_byte, source,
           " is damaged: ", shape, " pixels do not fit in ", bytes.size(), " bytes");
+  return container;
+}
+
+Decoded decode_png(std::string_view bytes, const PictureShape& shape) {
+  const auto load = [&](auto function) -> void* {
+    int width = 0, height = 0;
+    return function(reinterpret_cast<const stbi_uc*>(bytes.data()), static_cast<int>(bytes.size()),
+                    &width, &height, nullptr, static_cast<int>(shape.channels));
+  };
+  return {shape.is_deep ? load(stbi_load_16_from_memory) : load(stbi_load_from_memory), std::free};
+}
+
+/// Spare bytes within a scan show only in decoding. stb stops at them, and from version 2.28 on
+/// calls that success. So the end marker is put beyond what it reads ahead, and it must get there.
+Decoded decode_jpeg(std::string segments, const PictureShape& shape, std::string_view source) {
+  constexpr std::size_t beyond_reading_ahead = 512;
+  std::string_view rest = segments.append(beyond_reading_ahead, '\xFF').append("\xD9");
+  const stbi_io_callbacks callbacks{
+      [](void* erased, char* out, int size) {
+        auto& left = *static_cast<std::string_view*>(erased);
+        const std::size_t count = left.copy(out, size);
+        left.remove_prefix(count);
+        return static_cast<int>(count);
+      },
+      [](void* erased, int size) {
+        auto& left = *static_cast<std::string_view*>(erased);
+        left.remove_prefix(std::min<std::size_t>(size, left.size()));
+      },
+      [](void* erased) { return static_cast<std::string_view*>(erased)->empty() ? 1 : 0; }};
+  int width = 0, height = 0;
+  Decoded pixels(stbi_load_from_callbacks(&callbacks, &rest, &width, &height, nullptr,
+                                          static_cast<int>(shape.channels)),
+                 std::free);
+  const char* reason = stbi_failure_reason();
+  const bool has_stopped =
+      pixels ? !rest.empty() : reason != nullptr && std::string_view(reason).ends_with(" marker");
+  require(!has_stopped, source,
+          " is a JPEG with spare bytes before a restart marker or at the end of a scan, which "
+          "cannot be read; convert it to PNG");
+  return pixels;
+}
+
+PictureShape upright_shape(PictureShape shape, int orientation) {
+  if (orientation >= 5) std::swap(shape.height, shape.width);
   return shape;
 }
 
-PictureShape upright_shape(const PictureShape& stored, int orientation) {
-  return orientation >= 5 ? PictureShape{stored.width, stored.height, stored.channels} : stored;
-}
-
 /// Each EXIF orientation says whether to swap the axes, and which stored ones run backwards.
-Picture upright(const std::uint8_t* pixels, const PictureShape& stored, int orientation) {
-  Picture picture{upright_shape(stored, orientation), {pixels, pixels + stored.bytes()}};
-  if (orientation == 1) return picture;
+template <class Value>
+std::vector<Value> upright(const void* decoded, const PictureShape& stored, int orientation) {
+  const auto* pixels = static_cast<const Value*>(decoded);
+  std::vector<Value> turned(pixels, pixels + stored.bytes());
+  if (orientation == 1) return turned;
+  const PictureShape shape = upright_shape(stored, orientation);
   const bool swaps = orientation >= 5;
   const bool mirrors_x = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool mirrors_y =
       orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  std::uint8_t* out = picture.pixels.data();
-  for (std::int64_t row = 0; row < picture.shape.height; ++row) {
-    for (std::int64_t column = 0; column < picture.shape.width; ++column) {
+  Value* out = turned.data();
+  for (std::int64_t row = 0; row < shape.height; ++row) {
+    for (std::int64_t column = 0; column < shape.width; ++column) {
       std::int64_t x = swaps ? row : column, y = swaps ? column : row;
       if (mirrors_x) x = stored.width - 1 - x;
       if (mirrors_y) y = stored.height - 1 - y;
       out = std::copy_n(pixels + (y * stored.width + x) * stored.channels, stored.channels, out);
     }
   }
-  return picture;
+  return turned;
 }
 
 }  // namespace
@@ -127,28 +153,30 @@ void require_within_limits(const PictureShape& shape, std::string_view source) {
 
 PictureShape peek_picture(std::string_view bytes, std::string_view source) {
   if (is_pnm(bytes)) return peek_pnm(bytes, source);
-  const int orientation = check_container(bytes, source);
-  return upright_shape(stored_shape(bytes, source), orientation);
+  if (bytes.starts_with("BM")) return peek_bmp(bytes, source);
+  const Container container = checked(bytes, source);
+  return upright_shape(container.shape, container.orientation);
 }
 
 Picture decode_picture(std::string_view bytes, std::string_view source) {
   if (is_pnm(bytes)) return decode_pnm(bytes, source);
-  const int orientation = check_container(bytes, source);
-  const PictureShape claimed = stored_shape(bytes, source);
-  // Up to 8 bytes a pixel, with padding, in buffers that grow by doubling.
-  decoder_memory = {decoder_tables_bytes + 2 * bytes.size() +
-                    16 * (claimed.height + 32) * (claimed.width + 32)};
-  // stb does not count the alpha that a colour key gives.
-  const bool has_key = bytes.starts_with("\x89PNG") && bytes.find("tRNS") < bytes.find("IDAT");
-  const auto channels =
-      static_cast<int>(claimed.channels + (has_key && !claimed.has_alpha() ? 1 : 0));
-  int width = 0, height = 0;
-  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-      stbi_load_from_memory(start_of(bytes), static_cast<int>(bytes.size()), &width, &height,
-                            nullptr, channels),
-      std::free);
+  if (bytes.starts_with("BM")) return decode_bmp(bytes, source);
+  auto [stored, orientation, segments] = checked(bytes, source);
+  // Its tables, and up to 8 bytes a pixel, with padding, in buffers that grow by doubling.
+  decoder_memory = {(1 << 20) + 2 * bytes.size() + 16 * (stored.height + 32) * (stored.width + 32)};
+  const Decoded pixels = segments.empty() ? decode_png(bytes, stored)
+                                          : decode_jpeg(std::move(segments), stored, source);
   if (!pixels) report_failure(source);
-  return upright(pixels.get(), {height, width, channels}, orientation);
+  Picture picture{upright_shape(stored, orientation)};
+  if (!stored.is_deep) {
+    picture.pixels = upright<std::uint8_t>(pixels.get(), stored, orientation);
+    return picture;
+  }
+  picture.deep = upright<std::uint16_t>(pixels.get(), stored, orientation);
+  picture.pixels.resize(picture.deep.size());
+  std::ranges::transform(picture.deep, picture.pixels.begin(),
+                         [](std::uint16_t value) { return static_cast<std::uint8_t>(value >> 8); });
+  return picture;
 }
 
 }  // namespace polyad

@@ -37,12 +37,10 @@ void convert_row(const std::uint8_t* in, const PictureShape& from, const Picture
     std::copy_n(in, to.width * to.channels, out);
     return;
   }
-  const bool blends = from.has_alpha() && background != Background::ignore;
-  const int behind = background == Background::white ? 255 : 0;
   for (std::int64_t x = 0; x < to.width; ++x, in += from.channels) {
-    const int alpha = blends ? in[from.channels - 1] : 255;
-    const auto channel = [&](int index) {
-      return (in[from.channels >= 3 ? index : 0] * alpha + behind * (255 - alpha) + 127) / 255;
+    const auto channel = [&](int index) -> int {
+      const int level = in[from.channels >= 3 ? index : 0];
+      return from.has_alpha() ? blended(level, in[from.channels - 1], background) : level;
     };
     if (to.channels == 3) {
       for (int c = 0; c < 3; ++c) *out++ = static_cast<std::uint8_t>(channel(c));

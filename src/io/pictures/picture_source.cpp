@@ -1,162 +1,99 @@
 #include "io/pictures/picture_source.hpp"
 
 #include <algorithm>
-#include <array>
-#include <map>
 
 #include "core/fail.hpp"
-#include "core/parallel.hpp"
-#include "io/limits.hpp"
+#include "io/array.hpp"
+#include "io/file_kind.hpp"
+#include "io/names.hpp"
 
 namespace polyad {
 namespace {
 
-/// The commonest size. Among equally common ones, the middle one by area.
-PictureShape usual_shape(const std::vector<PictureShape>& shapes, std::vector<std::string>& notes) {
-  std::map<std::array<std::int64_t, 3>, std::int64_t> counts;
-  std::int64_t most = 0, channels = 1;
-  for (const PictureShape& shape : shapes) {
-    if (shape.bytes() == 0) continue;
-    most = std::max(most, ++counts[{shape.height * shape.width, shape.height, shape.width}]);
-    if (shape.channels >= 3) channels = 3;
+const Array& picture_array(const ArrayFile& file, const std::string& source) {
+  const Array* chosen = file.arrays.data();
+  std::vector<std::string> names;
+  for (const Array& array : file.arrays) {
+    if (array.shape.rank() < 3) continue;
+    chosen = &array;
+    names.push_back(array.name);
   }
-  std::vector<PictureShape> commonest;
-  for (const auto& [size, count] : counts) {
-    if (count == most) commonest.push_back({size[1], size[2], channels});
+  require(names.size() <= 1, source, " holds several arrays of pictures (", list_names(names),
+          "); choose one with --image-array");
+  const Shape& shape = chosen->shape;
+  require(shape.rank() == 3 || shape.rank() == 4, source, " has the shape ", shape,
+          ", but pictures need (N, H, W) or (N, H, W, C)",
+          shape.rank() == 1 ? "; is it the labels file?" : "");
+  require(shape.size() > 0, source, " is empty: its shape is ", shape);
+  require(shape.rank() == 3 || shape[3] <= 4, source, " has the shape ", shape,
+          ", but the channels, at most 4, must come last: transpose it to (N, H, W, C)");
+  require(chosen->type.kind == 'u' && chosen->type.size == 1, source, " holds ", chosen->type,
+          " values, but pictures must be u8: scale them to 0..255 and save them as uint8");
+  return *chosen;
+}
+
+Picture picture_at(const Array& array, const PictureShape& shape, std::int64_t index) {
+  const char* data = array.data.view.data();
+  if (!array.fortran_order)
+    return {shape, {data + index * shape.bytes(), data + (index + 1) * shape.bytes()}};
+  Picture picture{shape, std::vector<std::uint8_t>(shape.bytes())};
+  for (std::int64_t i = 0; i < shape.bytes(); ++i) {
+    const std::int64_t c = i % shape.channels, x = i / shape.channels % shape.width,
+                       y = i / shape.channels / shape.width;
+    picture.pixels[i] = data[index + array.shape[0] * (y + shape.height * (x + shape.width * c))];
   }
-  if (counts.size() > 1) {
-    const auto smallest = counts.begin()->first, largest = counts.rbegin()->first;
-    notes.push_back(join_text("the pictures come in ", counts.size(), " sizes, from ",
-                              PictureShape{smallest[1], smallest[2]}, " to ",
-                              PictureShape{largest[1], largest[2]}));
-  }
-  return commonest[(commonest.size() - 1) / 2];
+  return picture;
 }
 
 }  // namespace
 
-std::int64_t PictureSource::sound_count() const {
-  return std::ranges::count(problems, std::string());
+std::string PictureSource::name_of(std::int64_t index) const {
+  return files.empty() ? join_text("picture ", index + 1) : files[index];
 }
 
-std::int64_t PictureSource::own_sound_count() const {
-  return std::ranges::count(shares.own_part(problems), std::string());
-}
-
-void PictureSource::pool_problems() {
-  if (shares.ranks().size() > 1) problems = concatenated(shares.ranks(), shares.own_part(problems));
-}
-
-void PictureSource::try_each(std::int64_t first, std::int64_t last,
-                             const std::function<void(std::int64_t)>& work) {
-  parallel_for(last - first, [&](std::int64_t task, int) {
-    try {
-      if (problems[first + task].empty()) work(first + task);
-    } catch (const InputError& error) {
-      problems[first + task] = error.what();
-    }
-  });
-}
-
-void PictureSource::require_sound(const ImageOptions& options, const std::string& name) const {
-  const std::int64_t count = std::ssize(problems), sound = sound_count();
-  if (sound == count || (options.skip_corrupt && sound > 0)) return;
-  if (count == 1) reject(problems[0]);
-  std::string message =
-      join_text(count - sound, " of the ", count, " pictures in ", name, " cannot be read",
-                sound > 0 ? "; --skip-corrupt leaves them out:" : ":");
-  for (const std::string& problem : problems) {
-    if (!problem.empty()) message += "\n  " + problem;
-  }
-  reject(message);
-}
-
-PictureShape target_shape(const PictureSource& source, const ImageOptions& options, ImageSet& set) {
-  const PictureShape usual = usual_shape(source.shapes, set.notes);
-  require(std::ranges::any_of(source.shapes,
-                              [&](const PictureShape& shape) {
-                                return shape.height >= options.crop_height &&
-                                       shape.width >= options.crop_width;
-                              }),
-          "the crop of ", PictureShape{options.crop_height, options.crop_width},
-          " is larger than the pictures in ", set.source, ", which are ", usual);
-  const auto first_given = [](std::int64_t a, std::int64_t b, std::int64_t c) {
-    return a > 0 ? a : b > 0 ? b : c;
+PictureSource folder_source(const std::string& folder, const std::vector<std::string>& files) {
+  const auto with = [&](auto parse) {
+    return [folder, &files, parse](std::int64_t index) {
+      return parse(read_file(folder + '/' + files[index]).view, files[index]);
+    };
   };
-  const PictureShape target{first_given(options.height, options.crop_height, usual.height),
-                            first_given(options.width, options.crop_width, usual.width),
-                            options.channels > 0 ? options.channels : usual.channels};
-  require_within_limits(target, "the scaled picture");
-  // Full-size photos would fill the disk, only to prove too large to train on.
-  const bool is_photo_size = options.height == 0 && target.height * target.width > (1 << 20);
-  const std::int64_t most_bytes = is_photo_size ? 1 << 30 : limits::picture_set_bytes;
-  require(source.sound_count() <= most_bytes / target.bytes(), set.source, ": ",
-          source.sound_count(), " pictures of ", target, " pass the limit of ", most_bytes >> 30,
-          " GiB; choose a smaller --size");
+  return {folder, std::ssize(files), files, with(peek_picture), with(decode_picture)};
+}
 
-  const auto differs = [&](const PictureShape& shape) {
-    return shape.bytes() > 0 && (shape.height != target.height || shape.width != target.width);
-  };
-  if (std::ranges::any_of(source.shapes, differs)) {
-    set.notes.push_back(join_text("brought the pictures to ", target,
-                                  ", trimming margins where the proportions differ"));
+bool holds_pictures(const Bytes& file, const std::string& name) {
+  if (const std::optional<ArrayFile> arrays = parse_arrays(file, "", name)) {
+    return std::ranges::any_of(arrays->arrays,
+                               [](const Array& array) { return array.shape.rank() >= 3; });
   }
-  const auto has_alpha = [](const PictureShape& shape) {
-    return shape.bytes() > 0 && shape.has_alpha();
-  };
-  if (options.background != Background::ignore && std::ranges::any_of(source.shapes, has_alpha)) {
-    set.notes.push_back(join_text("put transparent pictures on ",
-                                  options.background == Background::white ? "white" : "black"));
+  return has_picture_extension(name) || describe_file(file.view).ends_with("picture");
+}
+
+PictureSource file_source(const Bytes& file, const std::string& array_name,
+                          const std::string& name) {
+  const std::optional<ArrayFile> arrays = parse_arrays(file, array_name, name);
+  if (!arrays) {
+    require(is_pnm(file.view) || file.view.starts_with("BM") || holds_pictures(file, name), name,
+            " is not a picture, an IDX file or an NPY array",
+            file.view.empty() ? ": it is empty" : "");
+    return {name,
+            1,
+            {name.substr(name.rfind('/') + 1)},
+            [=](std::int64_t) { return peek_picture(file.view, name); },
+            [=](std::int64_t) { return decode_picture(file.view, name); }};
   }
-  return target;
-}
-
-void convert_all(PictureSource& source, const PictureShape& target, const ImageOptions& options,
-                 const std::function<void(std::string_view)>& write) {
-  const std::int64_t size = target.bytes(), start = source.shares.first(),
-                     end = source.shares.last();
-  const std::int64_t batch =
-      std::min(std::clamp<std::int64_t>((16 << 20) / size, 2, 256), end - start);
-  std::vector<std::uint8_t> pixels(batch * size);
-  const auto slot = [&](std::int64_t index) {
-    return std::span(pixels).subspan(index % batch * size, size);
-  };
-  for (std::int64_t first = start; first < end; first += batch) {
-    const std::int64_t last = std::min(first + batch, end);
-    source.try_each(first, last, [&](std::int64_t index) {
-      fit_picture(source.load(index), target, options, slot(index).data());
-    });
-    for (std::int64_t index = first; index < last; ++index) {
-      if (source.problems[index].empty()) write(as_text(slot(index)));
-    }
-    if (options.progress) options.progress({"decoding pictures", last - start, end - start});
-  }
-  source.pool_problems();
-}
-
-Shape set_shape(std::int64_t count, const PictureShape& shape) {
-  return {count, shape.height, shape.width, shape.channels};
-}
-
-ImageSet with_pixels(ImageSet description, const Shape& shape, const Bytes& pixels) {
-  ImageSet set(shape,
-               {reinterpret_cast<const std::uint8_t*>(pixels.view.data()), pixels.view.size()},
-               pixels.owner);
-  set.source = std::move(description.source);
-  set.files = std::move(description.files);
-  set.skipped = std::move(description.skipped);
-  set.notes = std::move(description.notes);
-  return set;
-}
-
-ImageSet convert_in_spool(PictureSource& source, const ImageOptions& options,
-                          ImageSet description) {
-  const PictureShape target = target_shape(source, options, description);
-  Spool pixels;
-  convert_all(source, target, options, [&](std::string_view picture) { pixels.write(picture); });
-  source.require_sound(options, description.source);
-  return with_pixels(std::move(description), set_shape(source.own_sound_count(), target),
-                     pixels.finish());
+  const Array& array = picture_array(*arrays, name);
+  const PictureShape shape{array.shape[1], array.shape[2],
+                           array.shape.rank() == 4 ? array.shape[3] : 1};
+  require_within_limits(shape, name);
+  PictureSource source{name,
+                       array.shape[0],
+                       {},
+                       [=](std::int64_t) { return shape; },
+                       [=](std::int64_t index) { return picture_at(array, shape, index); }};
+  if (!array.fortran_order) source.pixels = array.data;
+  if (array.shape.rank() == 3 && (shape.width == 3 || shape.width == 4))
+    source.notes.emplace_back("if this is one colour picture, give it the shape (1, H, W, C)");
+  return source;
 }
 
 }  // namespace polyad

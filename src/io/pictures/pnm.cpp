@@ -25,6 +25,7 @@ class PnmReader {
     maximum_ = is_bitmap_ ? 1 : number();
     require(maximum_ >= 1 && maximum_ <= 65535, source, " has the impossible maximum value ",
             maximum_);
+    shape_.is_deep = maximum_ == 65535;  // Programs write that for any data in 16 bits.
     if (rest_.starts_with('#')) skip_to(rest_.find_first_of("\r\n"));
     // One blank ends the header. A CRLF is taken as one if that leaves exactly the pixels.
     skip_to(rest_.starts_with("\r\n") && std::ssize(rest_) == least_bytes() + 2 ? 2 : 1);
@@ -47,6 +48,7 @@ class PnmReader {
       require(value <= maximum_, source_, " has the value ", value, " above its maximum of ",
               maximum_);
       picture.pixels[i] = levels[value];
+      if (shape_.is_deep) picture.deep.push_back(static_cast<std::uint16_t>(value));
     }
     return picture;
   }

@@ -1,0 +1,97 @@
+#include "io/pictures/picture_reader.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "core/parallel.hpp"
+
+namespace polyad {
+
+PictureReader::PictureReader(const PictureSource& source, std::int64_t first, std::int64_t last,
+                             const ImageOptions& options)
+    : source_(source),
+      options_(options),
+      first_(first),
+      count_(last - first),
+      problems_(count_),
+      flaws_(count_) {}
+
+void PictureReader::try_each(std::int64_t from, std::int64_t to,
+                             const std::function<void(std::int64_t)>& work) {
+  parallel_for(to - from, [&](std::int64_t task, int) {
+    try {
+      if (problems_[from + task].empty()) work(from + task);
+    } catch (const InputError& error) {
+      problems_[from + task] = error.what();
+    }
+  });
+}
+
+std::vector<PictureGroup> PictureReader::survey() {
+  constexpr std::int64_t batch = 1024;
+  std::vector<PictureGroup> groups;
+  // Once a picture fills its 8 or 16 bits, no other can change the white level, and so needs no
+  // decoding yet. That is nearly always the first one.
+  std::array<std::atomic<bool>, 2> is_settled{options_.white_level > 0, options_.white_level > 0};
+  for (std::int64_t from = 0; from < count_; from += batch) {
+    const std::int64_t to = std::min(from + batch, count_);
+    std::vector<PictureGroup> found(to - from);
+    try_each(from, to, [&](std::int64_t i) {
+      PictureGroup& own = found[i - from] = {source_.peek(first_ + i), 1};
+      std::atomic<bool>& settled = is_settled[own.shape.is_deep ? 1 : 0];
+      if (settled) return;
+      try {
+        own.greatest = greatest_value(source_.load(first_ + i));
+      } catch (const InputError&) {
+        return;  // convert names it. Which pictures count here must not depend on their order.
+      }
+      if (own.shape.is_deep ? white_level_for(-1, own.greatest) == 65535 && own.greatest > 0
+                            : own.greatest > 1)
+        settled = true;
+    });
+    for (const PictureGroup& own : found) {
+      if (own.count == 0) continue;
+      if (groups.empty() || groups.back().shape != own.shape) groups.push_back({own.shape});
+      ++groups.back().count;
+      groups.back().greatest = std::max(groups.back().greatest, own.greatest);
+    }
+    if (options_.progress && !source_.files.empty())
+      options_.progress({"checking pictures", to, count_});
+  }
+  return groups;
+}
+
+void PictureReader::convert(const PictureLayout& layout, const PixelWriter& write) {
+  const std::int64_t size = layout.shape.bytes();
+  const std::int64_t batch = std::min(std::clamp<std::int64_t>((16 << 20) / size, 2, 256), count_);
+  std::vector<std::uint8_t> pixels(batch * size);
+  for (std::int64_t from = 0; from < count_; from += batch) {
+    const std::int64_t to = std::min(from + batch, count_);
+    try_each(from, to, [&](std::int64_t i) {
+      Picture picture = source_.load(first_ + i);
+      flaws_[i] = set_levels(picture, layout.white_level, options_.background);
+      fit_picture(picture, layout.shape, options_, &pixels[(i - from) * size]);
+    });
+    for (std::int64_t start = from, end = from; start < to; start = ++end) {
+      while (end < to && problems_[end].empty()) ++end;
+      write(as_text(std::span(pixels).subspan((start - from) * size, (end - start) * size)));
+    }
+    if (options_.progress) options_.progress({"decoding pictures", to, count_});
+  }
+}
+
+std::optional<Bytes> PictureReader::view(const PictureLayout& layout) {
+  if (source_.pixels.view.empty() || layout.shape != source_.peek(0) || layout.white_level > 0 ||
+      options_.crop_height > 0 || options_.crop_width > 0)
+    return std::nullopt;
+  const std::size_t size = layout.shape.bytes();
+  const std::string_view own = source_.pixels.view.substr(first_ * size, count_ * size);
+  for (std::int64_t i = 0; i < count_; ++i) {
+    const std::span picture(reinterpret_cast<const std::uint8_t*>(&own[i * size]), size);
+    if (is_flat(picture, layout.shape.channels)) flaws_[i] = Flaw::flat;
+  }
+  return Bytes{own, source_.pixels.owner};
+}
+
+}  // namespace polyad

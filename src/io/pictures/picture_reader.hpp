@@ -1,0 +1,58 @@
+// Reading a range of a source's pictures. What several ranges find is joined end to end.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/pictures/levels.hpp"
+#include "io/pictures/picture_source.hpp"
+
+namespace polyad {
+
+/// Pictures of one shape. A list may hold several groups of the same shape.
+struct PictureGroup {
+  PictureShape shape;
+  std::int64_t count = 0;
+  int greatest = 0;  ///< Of their values, as far as it bears on the set's white level.
+};
+
+/// What all the pictures of a set become.
+struct PictureLayout {
+  PictureShape shape;
+  int white_level = 0;
+};
+
+using PixelWriter = std::function<void(std::string_view)>;
+
+/// Works on all threads, and goes on past corrupt pictures, so that they can all be named.
+class PictureReader {
+ public:
+  /// Reads the pictures [first, last).
+  PictureReader(const PictureSource& source, std::int64_t first, std::int64_t last,
+                const ImageOptions& options);
+
+  std::vector<PictureGroup> survey();
+  /// Writes the sound pictures, some at a time. May be repeated if `write` throws.
+  void convert(const PictureLayout& layout, const PixelWriter& write);
+  /// Instead of converting: the source's own pixels, if they need no change.
+  std::optional<Bytes> view(const PictureLayout& layout);
+
+  /// For each picture of the range: empty unless it is corrupt.
+  const std::vector<std::string>& problems() const { return problems_; }
+  /// For each picture of the range, once it has been converted or viewed.
+  const std::vector<Flaw>& flaws() const { return flaws_; }
+
+ private:
+  /// Calls work(i) for the sound pictures of [from, to), counted within the range.
+  void try_each(std::int64_t from, std::int64_t to, const std::function<void(std::int64_t)>& work);
+
+  const PictureSource& source_;
+  const ImageOptions& options_;
+  std::int64_t first_, count_;
+  std::vector<std::string> problems_;
+  std::vector<Flaw> flaws_;
+};
+
+}  // namespace polyad

@@ -1,0 +1,170 @@
+#include "io/pictures/set_checks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <map>
+
+#include "core/fail.hpp"
+#include "io/limits.hpp"
+
+namespace polyad {
+namespace {
+
+const char* name_of(Background background) {
+  constexpr std::array names{"white", "black", "ignore", "grey"};
+  return names.at(static_cast<std::size_t>(background));
+}
+
+/// How many pictures have a shape that passes the test.
+template <class Test>
+std::int64_t count_with(const std::vector<PictureGroup>& groups, const Test& test) {
+  std::int64_t count = 0;
+  for (const PictureGroup& group : groups)
+    count += std::invoke(test, group.shape) ? group.count : 0;
+  return count;
+}
+
+/// The commonest size. Among equally common ones, the middle one by area.
+PictureShape usual_shape(const std::vector<PictureGroup>& groups, std::vector<std::string>& notes) {
+  std::map<std::array<std::int64_t, 3>, std::int64_t> counts;
+  std::int64_t most = 0, channels = 1;
+  for (const auto& [shape, count, greatest] : groups) {
+    most = std::max(most, counts[{shape.height * shape.width, shape.height, shape.width}] += count);
+    channels = std::max(channels, shape.colours());
+  }
+  std::vector<PictureShape> commonest;
+  for (const auto& [size, count] : counts) {
+    if (count == most) commonest.push_back({size[1], size[2], channels});
+  }
+  if (counts.size() > 1) {
+    const auto smallest = counts.begin()->first, largest = counts.rbegin()->first;
+    notes.push_back(join_text("the pictures come in ", counts.size(), " sizes, from ",
+                              PictureShape{smallest[1], smallest[2]}, " to ",
+                              PictureShape{largest[1], largest[2]}));
+  }
+  return commonest[(commonest.size() - 1) / 2];
+}
+
+int find_white_level(const std::vector<PictureGroup>& groups, std::vector<std::string>& warnings) {
+  int greatest = -1, greatest_deep = -1;
+  for (const PictureGroup& group : groups) {
+    int& of_its_depth = group.shape.is_deep ? greatest_deep : greatest;
+    of_its_depth = std::max(of_its_depth, group.greatest);
+  }
+  const int white = white_level_for(greatest, greatest_deep);
+  if (white == 1) {
+    warnings.emplace_back(
+        "every value is 0 or 1, so 1 was taken for white; --white-level gives another value");
+  } else if (white > 0 && white < 65535) {
+    warnings.push_back(join_text("no value in the 16-bit pictures is above ", greatest_deep,
+                                 ", so they were read as ", std::bit_width<unsigned>(white),
+                                 "-bit data, with ", white,
+                                 " for white; --white-level gives another value"));
+  }
+  return white;
+}
+
+}  // namespace
+
+void require_allowed_size(const PictureShape& shape, const ImageOptions& options) {
+  require(options.largest_side == 0 || std::max(shape.height, shape.width) <= options.largest_side,
+          "pictures of ", shape, " pass the limit of ", options.largest_side,
+          " pixels a side; choose a smaller --size");
+}
+
+PictureLayout settle_layout(const std::vector<PictureGroup>& groups, const ImageOptions& options,
+                            ImageSet& set) {
+  const PictureShape usual = usual_shape(groups, set.notes);
+  const auto holds_crop = [&](const PictureShape& shape) {
+    return shape.height >= options.crop_height && shape.width >= options.crop_width;
+  };
+  require(count_with(groups, holds_crop) > 0, "the crop of ",
+          PictureShape{options.crop_height, options.crop_width}, " is larger than the pictures in ",
+          set.source, ", which are ", usual);
+  const auto first_given = [](std::int64_t a, std::int64_t b, std::int64_t c) {
+    return a > 0 ? a : b > 0 ? b : c;
+  };
+  const PictureShape target{first_given(options.height, options.crop_height, usual.height),
+                            first_given(options.width, options.crop_width, usual.width),
+                            options.channels > 0 ? options.channels : usual.channels};
+  require_allowed_size(target, options);
+  require_within_limits(target, "the scaled picture");
+  // Full-size photos would fill the disk, only to prove too large to train on.
+  const bool is_photo_size = options.height == 0 && target.height * target.width > (1 << 20);
+  const std::int64_t most_bytes = is_photo_size ? 1 << 30 : limits::picture_set_bytes;
+  const std::int64_t count = count_with(groups, [](const PictureShape&) { return true; });
+  require(count <= most_bytes / target.bytes(), set.source, ": ", count, " pictures of ", target,
+          " pass the limit of ", most_bytes >> 30, " GiB; choose a smaller --size");
+
+  const auto differs = [&](const PictureShape& shape) {
+    return shape.height != target.height || shape.width != target.width;
+  };
+  if (count_with(groups, differs) > 0) {
+    set.notes.push_back(join_text("brought the pictures to ", target,
+                                  ", trimming margins where the proportions differ"));
+  }
+  if (options.background != Background::ignore && count_with(groups, &PictureShape::has_alpha) > 0)
+    set.notes.push_back(join_text("put transparent pictures on ", name_of(options.background)));
+  set.white_level =
+      options.white_level > 0 ? options.white_level : find_white_level(groups, set.warnings);
+  return {target, static_cast<int>(set.white_level)};
+}
+
+void judge_problems(const PictureSource& source, const std::vector<std::string>& problems,
+                    const ImageOptions& options, ImageSet& set) {
+  const bool has_sound = std::ssize(problems) < source.count;
+  if (problems.empty() || (options.skip_corrupt && has_sound)) {
+    for (const std::string& problem : problems) set.notes.push_back("skipped: " + problem);
+    return;
+  }
+  if (source.count == 1) reject(problems[0]);
+  std::string message =
+      join_text(problems.size(), " of the ", source.count, " pictures in ", source.name,
+                " cannot be read", has_sound ? "; --skip-corrupt leaves them out:" : ":");
+  for (const std::string& problem : problems) message += "\n  " + problem;
+  reject(message);
+}
+
+void judge_flaws(const PictureSource& source, const std::vector<Flaw>& flaws,
+                 const std::vector<PictureGroup>& groups, const ImageOptions& options,
+                 ImageSet& set) {
+  const auto count = [&](Flaw flaw) { return std::ranges::count(flaws, flaw); };
+  const auto those_with = [&](Flaw flaw) {
+    if (source.count == 1) return source.name;
+    return join_text(count(flaw), " of the ", source.count, " pictures in ", source.name,
+                     ", such as ", source.name_of(std::ranges::find(flaws, flaw) - flaws.begin()),
+                     ',');
+  };
+  const auto warn = [&](Flaw flaw, const auto&... what) {
+    if (count(flaw) > 0) set.warnings.push_back(join_text(those_with(flaw), what...));
+  };
+  const Background background = options.background;
+  const char* other = background == Background::black ? "white" : "black";
+  if (count(Flaw::vanished) > 0) {
+    require(background != Background::ignore, those_with(Flaw::vanished),
+            " would be blank without the alpha channel; use --background white, black or grey");
+    reject(those_with(Flaw::vanished), " would be blank on a ", name_of(background),
+           " background; use --background ", other,
+           background == Background::grey ? " or white" : ", or grey for light and dark shapes",
+           ", or ignore to drop the alpha channel");
+  }
+  warn(Flaw::hidden, " may have lost a shape in the ", name_of(background),
+       " background; try --background ", other);
+  warn(Flaw::clipped, " had values above the white level of ", set.white_level,
+       " cut off; --white-level gives another");
+  if (options.white_level == 0 && count(Flaw::dim) > 0) {
+    require(count(Flaw::dim) < count_with(groups, &PictureShape::is_deep), those_with(Flaw::dim),
+            " would be nearly black: all but a few values are far below ", set.white_level,
+            ". Give the value of white with --white-level, such as 4095 for 12-bit data");
+  }
+  warn(Flaw::dim, " came out nearly black with ", set.white_level,
+       " for white; --white-level gives another value");
+  // A few blank pictures are usual, and harmless.
+  if (count(Flaw::flat) * 2 >= source.count) {
+    warn(Flaw::flat, " came out as one flat colour, or nearly so; if the values are small, give ",
+         "that of white with --white-level");
+  }
+}
+
+}  // namespace polyad

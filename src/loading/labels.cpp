@@ -1,0 +1,41 @@
+// Reading labels, of which each rank keeps those of its own pictures.
+#include "core/collective.hpp"
+#include "core/fail.hpp"
+#include "core/watch.hpp"
+#include "io/pictures/label_rows.hpp"
+#include "io/pictures/label_search.hpp"
+#include "loading/common_file.hpp"
+
+namespace polyad {
+namespace {
+
+Labels find_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
+  require(images.count() > 0, "read_labels: there are no pictures");
+  const std::string file = path.empty() ? labels_beside(images.source) : path;
+  require_same(options.ranks, "the file of labels", file.empty() ? "none" : "present");
+  if (file.empty()) return labels_of_folders(images, options.attributes);
+  const Bytes bytes = read_common_file(file, options.ranks);
+  return labels_from(parse_text_table(bytes, options.format, display_name(file)), images, options);
+}
+
+}  // namespace
+
+Labels read_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
+  const Stage stage("read labels");
+  const Ranks& ranks = options.ranks;
+  if (ranks.size() == 1) return find_labels(path, images, options);
+  // Rows meet pictures by their names or their order, so every rank matches the whole set.
+  return together(ranks, [&] {
+    const Shares shares = Shares::held(ranks, images.count());
+    ImageSet without_pixels({shares.total(), 0, 0, 0}, {});
+    without_pixels.source = images.source;
+    without_pixels.files = concatenated(ranks, images.files);
+    without_pixels.skipped = concatenated(ranks, images.skipped);
+    Labels labels = find_labels(path, without_pixels, options);
+    for (Attribute& attribute : labels.attributes)
+      attribute.labels = shares.own_part(attribute.labels);
+    return labels;
+  });
+}
+
+}  // namespace polyad

@@ -1,0 +1,278 @@
+// What is decided for a whole set of pictures: its levels, its size, its folders and its cache.
+#include "polyad/images.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "core/fail.hpp"
+#include "io/array_writer.hpp"
+#include "io/helpers.hpp"
+#include "io/picture_files.hpp"
+#include "support/ranks.hpp"
+#include "testing.hpp"
+#include "vae/datasets.hpp"
+
+namespace polyad::testing {
+namespace {
+
+using namespace std::string_literals;
+using Pixels = std::vector<std::uint8_t>;
+
+Pixels pixels_of(const ImageSet& set) { return {set.pixels().begin(), set.pixels().end()}; }
+
+ImageSet read_set(const Strings& files, const ImageOptions& options = {}) {
+  const TemporaryFolder folder;
+  for (std::size_t i = 0; i < files.size(); ++i) folder.write(join_text(i, ".png"), files[i]);
+  return read_images(folder.path(), options);
+}
+
+ImageSet read_array(const Shape& shape, const std::string& values) {
+  const TemporaryFolder folder;
+  return read_images(folder.write("a.npy", npy_header("|u1", shape) + values));
+}
+
+TEST_CASE("data of fewer bits in 16-bit files gets one scale for the whole set", "[io]") {
+  for (const int white : {255, 1023, 4095, 16383}) {
+    const std::string pgm = join_text("P2 2 1 65535 0 ", white / 3);
+    const ImageSet set = read_set({png_row(16, 1, {0, white / 15}), pgm, png_row(16, 1, {0, white}),
+                                   png_row(8, 1, {3, 200})});
+    CHECK(pixels_of(set) == Pixels{0, 17, 0, 85, 0, 255, 3, 200});
+    CHECK(set.white_level == white);
+    CHECK(mentions(set.warnings, join_text(white, " for white; --white-level")));
+  }
+  for (const int opaque : {4095, 65535})
+    CHECK(pixels_of(read_set({png_row(16, 2, {1365, opaque, 0, 0})})) == Pixels{85, 255});
+
+  const std::string bright = png_row(16, 1, {511, 40000}), dark = png_row(16, 1, {300, 4095});
+  const ImageSet full = read_set({bright}), mixed = read_set({dark, bright});
+  CHECK(pixels_of(full) == Pixels{1, 156});
+  CHECK(full.warnings.empty());
+  CHECK(pixels_of(mixed) == Pixels{1, 15, 1, 156});
+  CHECK(mentions(mixed.warnings, "0.png, came out nearly black"));
+  CHECK(pixels_of(read_set({dark}, {.white_level = full.white_level})) == Pixels{1, 15});
+  CHECK(mentions(read_set({bright}, {.white_level = 4095}).warnings, "cut off"));
+}
+
+TEST_CASE("a hot pixel does not leave 12-bit data black", "[io]") {
+  std::vector<int> values(500, 1365);
+  values.back() = 65535;
+  CHECK_REJECTS(read_set({png_row(16, 1, values)}), "nearly black", "--white-level");
+  CHECK(read_set({png_row(16, 1, values)}, {.white_level = 4095}).pixels()[0] == 85);
+}
+
+TEST_CASE("pictures of 0 and 1 are black and white, and flat sets get a warning", "[io]") {
+  const ImageSet binary = read_array({2, 1, 2}, "\0\1\0\0"s);
+  CHECK(pixels_of(binary) == Pixels{0, 255, 0, 0});
+  CHECK(mentions(binary.warnings, "0 or 1"));
+  CHECK(pixels_of(read_set({png_row(8, 1, {1, 0})})) == Pixels{255, 0});
+  CHECK(pixels_of(read_array({2, 1, 2}, "\0\1\0x"s)) == Pixels{0, 1, 0, 'x'});
+  CHECK(mentions(read_array({2, 1, 2}, "\0\20\5\0"s).warnings, "--white-level"));
+  CHECK(mentions(read_array({2, 1, 2}, "xxxx").warnings, "flat colour"));
+  CHECK(read_array({3, 1, 2}, "xxAxxA").warnings.empty());
+}
+
+TEST_CASE("no picture is left blank by its background", "[io]") {
+  const auto icon = [](int level) { return png_row(8, 2, {level, 255, level, 0}); };
+  const auto on = [](Background background, const Strings& files) {
+    return pixels_of(read_set(files, {.background = background}));
+  };
+  CHECK_REJECTS(read_set({icon(0), icon(0), icon(250)}), "1 of the 3", "2.png",
+                "--background black");
+  CHECK_REJECTS(on(Background::black, {icon(0)}), "blank", "--background white");
+  CHECK_REJECTS(on(Background::ignore, {icon(0)}), "alpha", "--background");
+  CHECK_REJECTS(read_array({1, 1, 2, 4}, "\xFF\xFF\xFF\xFF\0\0\0\0"s), "--background black");
+  CHECK_REJECTS(read_array({1, 1, 2, 4}, "xxx\1\0\0\0\1"s), "ignore");
+  CHECK(on(Background::black, {icon(255)}) == Pixels{255, 0});
+  CHECK(on(Background::grey, {icon(255), icon(0)}) == Pixels{255, 128, 0, 128});
+  CHECK(on(Background::white, {icon(1), png_row(8, 2, {0, 0, 0, 0})}) == Pixels{1, 255, 255, 255});
+
+  std::vector<int> dotted(100, 255);
+  dotted[0] = 0;
+  dotted.resize(200);
+  CHECK(mentions(read_set({png_row(8, 2, dotted)}).warnings, "--background black"));
+}
+
+TEST_CASE("ranks come to one white level, and to one refusal", "[ranks]") {
+  const TemporaryFolder folder;
+  folder.write("deep/a.png", png_row(16, 1, {0, 273}));
+  folder.write("deep/b.png", png_row(16, 1, {0, 4095}));
+  folder.write("icons/a.png", png_row(8, 2, {0, 255, 0, 0}));
+  folder.write("icons/b.png", png_row(8, 2, {255, 255, 0, 0}));
+  for (const char* run : {"decoded", "cached"}) {
+    INFO(run);
+    const std::vector<ImageSet> shares = on_ranks(3, [&](const Ranks& ranks) {
+      return read_images(folder.path("deep"), {.cache_folder = folder.path("c"), .ranks = ranks});
+    });
+    CHECK(pixels_of(shares[0]) == Pixels{0, 17});
+    CHECK(shares[2].shape() == Shape{0, 1, 2, 1});
+    CHECK(shares[2].white_level == 4095);
+    CHECK(mentions(shares[2].warnings, "12-bit"));
+    CHECK(mentions(shares[2].notes, "from the cache") == (run == "cached"s));
+  }
+  for (const std::string& failure : failures_on_ranks(
+           2, [&](const Ranks& ranks) { read_images(folder.path("icons"), {.ranks = ranks}); }))
+    CHECK_THAT(failure, ContainsSubstring("b.png, would be blank"));
+}
+
+TEST_CASE("a size beyond the limit is refused before any picture is scaled", "[io]") {
+  ImageOptions options{.largest_side = 2};
+  bool has_scaled = false;
+  options.progress = [&](const Progress& step) { has_scaled |= step.stage == "decoding pictures"; };
+  CHECK_REJECTS(read_set({png_row(8, 1, {1, 2, 3})}, options), "3x1", "limit of 2", "--size");
+  options.height = options.width = 2000;
+  CHECK_REJECTS(read_set({png_row(8, 1, {1, 2})}, options), "2000x2000");
+  CHECK(!has_scaled);
+}
+
+/// Such as "folder_2: cat dog;".
+std::string folder_labels(const Strings& folders, const Strings& attributes = {}) {
+  ImageSet images({std::ssize(folders), 0, 0, 0}, {});
+  for (const std::string& folder : folders)
+    images.files.push_back(join_text(folder, '/', images.files.size(), ".png"));
+  std::string text;
+  for (const Attribute& attribute : read_labels("", images, {attributes}).attributes) {
+    text += attribute.name + ':';
+    for (const std::string& value : attribute.values) text += ' ' + value;
+    text += ';';
+  }
+  return text;
+}
+
+TEST_CASE("folders for training and testing are not an attribute", "[io]") {
+  for (const auto& names : {std::pair{"train"s, "test"s},
+                            {"Training", "Validation"},
+                            {"train2017", "val2017"},
+                            {"seg_train/seg_train", "seg_test/seg_test"},
+                            {"training_set", "test set"}}) {
+    const std::string &one = names.first, &other = names.second;
+    CAPTURE(one);
+    CHECK(folder_labels({one + "/cat", one + "/dog", other + "/cat"}) == "label: cat dog;");
+    CHECK(folder_labels({"cat/" + one, "dog/" + one, "cat/" + other}) == "label: cat dog;");
+    CHECK_REJECTS(folder_labels({one, one, other}), "only divide the set", "--labels");
+  }
+  const Strings pets{"train/cat", "train/dog", "test/cat"};
+  CHECK(folder_labels(pets, {"pet"}) == "pet: cat dog;");
+  CHECK(folder_labels(pets, {"part", "pet"}) == "part: test train;pet: cat dog;");
+  CHECK(folder_labels({"car", "train", "train"}) == "label: car train;");
+  CHECK(folder_labels({"eye_test", "flu_test", "flu_test"}) == "label: eye_test flu_test;");
+}
+
+TEST_CASE("CelebA loads from its top folder, with the aligned pictures only", "[io]") {
+  const std::string list = "3\nMale Young\n000001.jpg 1 1\n000002.jpg -1 1\n000003.jpg 1 -1\n";
+  const auto check = [](const Strings& copies, const std::string& name, const std::string& labels) {
+    CAPTURE(name);
+    const TemporaryFolder folder;
+    for (const std::string& copy : copies) {
+      for (const char* file : {"/000001.jpg", "/000002.jpg", "/000003.jpg"})
+        folder.write(copy + file, copy == copies[0] ? "P5 1 1 255\na" : "P5 1 1 255\nb");
+    }
+    folder.write(name, labels);
+    folder.write("Eval/list_eval_partition.txt", "000001.jpg 0\n");
+    const ImageSet images = read_images(folder.path());
+    CHECK(as_text(images.pixels()) == "aaa");
+    CHECK(mentions(images.notes, "other copies") == (copies.size() > 1));
+    CHECK(read_labels("", images).attributes.at(0).labels == std::vector{1, 0, 1});
+  };
+  check({"Img/img_align_celeba", "Img/img_celeba", "Img/img_align_celeba_png"},
+        "Anno/list_attr_celeba.txt", list);
+  check({"Img/img_align_celeba_png.7z/img_align_celeba_png", "Img/img_celeba.7z/img_celeba"},
+        "Anno/list_attr_celeba.txt", list);
+  check({"celeba/img_align_celeba"}, "celeba/list_attr_celeba.txt", list);
+  check({"img_align_celeba/img_align_celeba"}, "list_attr_celeba.csv",
+        "image_id,Male\n000001.jpg,1\n000002.jpg,-1\n000003.jpg,1\n");
+}
+
+TEST_CASE("MNIST loads under each of its usual names", "[io]") {
+  for (const Strings& names : {Strings{"train-images.idx3-ubyte", "train-labels.idx1-ubyte"},
+                               {"train-images-idx3-ubyte/train-images-idx3-ubyte",
+                                "train-labels-idx1-ubyte/train-labels.idx1-ubyte"}}) {
+    const TemporaryFolder folder;
+    folder.write(names[0], "\0\0\x08\3\0\0\0\2\0\0\0\1\0\0\0\1ab"s);
+    folder.write(names[1], "\0\0\x08\1\0\0\0\2\7\3"s);
+    const LabelledImages set = read_benchmark(Benchmark::mnist, folder.path(), Split::train);
+    CHECK(as_text(set.images.pixels()) == "ab");
+    CHECK(set.labels.attributes.at(0).values == Strings{"3", "7"});
+    CHECK_REJECTS(read_benchmark(Benchmark::mnist, folder.path(), Split::test), "t10k-images.idx3");
+  }
+}
+
+unsigned mode_of(const std::string& path) {
+  struct stat status {};
+  REQUIRE(stat(path.c_str(), &status) == 0);
+  return status.st_mode & 07777;
+}
+
+TEST_CASE("the cache is private, but a folder that it shares is left alone", "[io]") {
+  const TemporaryFolder pictures, cache, home;
+  pictures.write("a.pgm", "P5 1 1 255\na");
+  const auto read = [&](const std::string& place) {
+    return read_images(pictures.path(), {.cache_folder = place});
+  };
+  read(home.path("new/below"));
+  CHECK(mode_of(home.path("new")) == 0700);
+  CHECK(mode_of(home.path("new/below")) == 0700);
+
+  read(cache.path());
+  const std::string entry = cache.path(cache.names().at(0)), old = cache.write("12.pictures", "x");
+  CHECK(mode_of(entry) == 0600);
+  for (const std::string& path : {cache.path(), entry, old}) chmod(path.c_str(), 0755);
+  CHECK(mentions(read(cache.path()).notes, "from the cache"));
+  CHECK(std::vector{mode_of(cache.path()), mode_of(entry), mode_of(old)} ==
+        std::vector<unsigned>{0700, 0600, 0600});
+
+  const std::string other = cache.write("holiday.pictures", "x");
+  for (const std::string& path : {cache.path(), entry, other}) chmod(path.c_str(), 0755);
+  read(cache.path());
+  CHECK(std::vector{mode_of(cache.path()), mode_of(entry), mode_of(other)} ==
+        std::vector<unsigned>{0755, 0600, 0755});
+  for (const auto& [name, mode] : {std::pair{".cache", 0755U}, {"tmp", 01777U}}) {
+    make_folders(home.path(name));
+    chmod(home.path(name).c_str(), mode);
+    read(home.path(name));
+    CHECK(mode_of(home.path(name)) == mode);
+  }
+}
+
+/// While it lives, writes beyond this size of file fail as on a full disk.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit limit{bytes, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  ~FileSizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &before_);
+    std::signal(SIGXFSZ, handler_);
+  }
+
+ private:
+  void (*handler_)(int);
+  rlimit before_{};
+};
+
+TEST_CASE("a cache disk that fills does not stop the reading", "[io]") {
+  const TemporaryFolder folder, cache;
+  const auto check = [&](rlim_t room, std::int64_t count, int channels) {
+    CAPTURE(room);
+    const ImageSet set = [&] {
+      const FileSizeLimit limit(room);
+      return read_images(folder.path(), {.channels = channels, .cache_folder = cache.path()});
+    }();
+    REQUIRE(set.count() == count);
+    CHECK(set.pixels().back() == 'z');
+    CHECK(mentions(set.notes, "not cached"));
+    CHECK(cache.names().empty());
+  };
+  const std::string picture = "P5 1024 1024 255\n" + std::string(1 << 20, 'z');
+  folder.write("0.pgm", picture);
+  for (const rlim_t room : {0, 1 << 19, (1 << 20) + 9}) check(room, 1, 1);
+  // These are too many for the spool's memory, so its file fails as well.
+  for (int i = 1; i < 11; ++i) folder.write(join_text(i, ".pgm"), picture);
+  check(1 << 20, 11, 3);
+}
+
+}  // namespace
+}  // namespace polyad::testing
