@@ -18,7 +18,7 @@ std::vector<std::string> prior_names() {
 }
 
 // In the order of Background.
-std::vector<std::string> background_names() { return {"white", "black", "ignore"}; }
+std::vector<std::string> background_names() { return {"white", "black", "ignore", "grey"}; }
 
 struct WholeSetting {
   const char* name;
@@ -149,6 +149,7 @@ Json settings_json(const VaeOptions& options) {
   for (const WholeSetting& setting : whole_settings)
     settings[setting.name] = options.*setting.member;
   settings["background"] = background_names().at(static_cast<std::size_t>(options.background));
+  settings["white_level"] = options.white_level;
   settings["batch_norm"] = options.batch_norm;
   settings["networks"] = options.networks.encoder ? "custom" : "dcgan";
   settings["learning_rate"] = options.learning_rate;
@@ -171,6 +172,8 @@ VaeOptions parse_settings(const Json& settings, const VaeNetworks& networks) {
     options.background = static_cast<Background>(
         require_name(background_names(), background->as_string(), "the settings", "background"));
   }
+  if (const Json* const level = settings.find("white_level"))
+    options.white_level = level->as_integer();
   options.batch_norm = settings.at("batch_norm").as_bool();
   if (settings.at("networks").as_string() == "custom") options.networks = networks;
   options.learning_rate = settings.at("learning_rate").as_number();

@@ -6,6 +6,7 @@
 
 #include "core/collective.hpp"
 #include "io/names.hpp"
+#include "vae/frame.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -138,7 +139,9 @@ std::vector<Flag> picture_shape_flags() {
 std::vector<Flag> picture_reading_flags() {
   return {
       {"--crop", "N", "first cut out the central NxN, or WxH, pixels"},
-      {"--background", "white|black|ignore", "what shows through transparency (default white)"},
+      {"--background", "white|black|grey|ignore",
+       "what shows through transparency (default white)"},
+      {"--white-level", "N", "the stored value of white, such as 4095 (default: detected)"},
       {"--skip-corrupt", "", "leave out pictures that cannot be read"},
       {"--no-cache", "", "do not keep a folder's decoded pictures for the next run"},
       {"--image-array", "NAME", "which array of an NPZ file holds the pictures"},
@@ -152,9 +155,12 @@ std::vector<Flag> picture_flags() {
 ImageOptions picture_reading_options(const Arguments& arguments, Console& console) {
   ImageOptions options;
   read_size(arguments, "--crop", options.crop_width, options.crop_height);
-  options.background = arguments.choice(
-      "--background", Background::white,
-      {{"white", Background::white}, {"black", Background::black}, {"ignore", Background::ignore}});
+  options.background = arguments.choice("--background", Background::white,
+                                        {{"white", Background::white},
+                                         {"black", Background::black},
+                                         {"grey", Background::grey},
+                                         {"ignore", Background::ignore}});
+  options.white_level = arguments.number("--white-level", 0, 1, 65535);
   options.skip_corrupt = arguments.has("--skip-corrupt");
   if (!arguments.has("--no-cache")) options.cache_folder = cache_folder();
   options.array = arguments.text("--image-array");
@@ -165,6 +171,8 @@ ImageOptions picture_reading_options(const Arguments& arguments, Console& consol
 ImageOptions picture_options(const Arguments& arguments, Console& console) {
   ImageOptions options = picture_reading_options(arguments, console);
   read_size(arguments, "--size", options.width, options.height);
+  // Pictures are scaled for the sake of a VAE, which takes none larger.
+  if (arguments.has("--size")) options.largest_side = Frame::largest_side;
   options.channels = arguments.choice("--channels", 0, {{"1", 1}, {"3", 3}});
   return options;
 }

@@ -26,7 +26,7 @@ Json to_json(const Table& table, const Ranks& ranks = {});
 
 /// --size and --channels. A command that takes them from a model leaves these out.
 std::vector<Flag> picture_shape_flags();
-/// --crop, --background, --skip-corrupt, --no-cache and --image-array.
+/// --crop, --background, --white-level, --skip-corrupt, --no-cache and --image-array.
 std::vector<Flag> picture_reading_flags();
 /// Both of the above.
 std::vector<Flag> picture_flags();

@@ -71,6 +71,7 @@ Data load_data(const Recipe& recipe, const Arguments& arguments, Console& consol
 
 VaeOptions recipe_options(const Recipe& recipe, const Data& data, VaeOptions options,
                           const Arguments& arguments) {
+  options.white_level = data.train.images.white_level;
   options.unlabelled = setting(recipe, "unlabelled", "").as_string();
   if (options.plain && !arguments.has("--beta"))
     options.beta = setting(recipe, "paper_beta", options.beta).as_number();

@@ -4,6 +4,7 @@
 #include "inputs.hpp"
 #include "job.hpp"
 #include "training_files.hpp"
+#include "vae/frame.hpp"
 #include "vae/inspection.hpp"
 #include "vae/state.hpp"
 #include "vae_inputs.hpp"
@@ -31,6 +32,7 @@ Json train(const Arguments& arguments, Console& console) {
   options.hold_out = arguments.texts("--hold-out");
   read_unlabelled(arguments, options);
   ImageOptions reading = picture_options(arguments, console);
+  reading.largest_side = Frame::largest_side;
   LabelOptions labelling = label_options(arguments);
   options.crop_height = reading.crop_height;
   options.crop_width = reading.crop_width;
@@ -47,6 +49,7 @@ Json train(const Arguments& arguments, Console& console) {
 
   const LabelledImages data = read_labelled(arguments.text("IMAGES"), reading,
                                             arguments.text("--labels"), labelling, console);
+  options.white_level = data.images.white_level;
   if (among_pictures)
     console.note("No previews are written, since they would lie among the pictures");
   const auto start = std::chrono::steady_clock::now();
