@@ -13,7 +13,7 @@ Labels find_labels(const std::string& path, const ImageSet& images, const LabelO
   require(images.count() > 0, "read_labels: there are no pictures");
   const std::string file = path.empty() ? labels_beside(images.source) : path;
   require_same(options.ranks, "the file of labels", file.empty() ? "none" : "present");
-  if (file.empty()) return labels_of_folders(images, options.attributes);
+  if (file.empty()) return labels_of_folders(images, options);
   const Bytes bytes = read_common_file(file, options.ranks);
   return labels_from(parse_text_table(bytes, options.format, display_name(file)), images, options);
 }

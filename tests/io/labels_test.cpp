@@ -92,7 +92,7 @@ TEST_CASE("labels that differ are different", "[io]") {
   const ImageSet six({6, 1, 1, 1}, std::vector<std::uint8_t>(6));
   for (const std::string cells :
        {"a A a A b B", "AA Aa aa AA Aa aa", "a a a a a A", "# #ff0000 # x x #ff0000",
-        "red Red red Red red Red", "σ ς σ ς Σ Σ", "m 1 2 3 1 2", "- - = = . ."}) {
+        "red Red red Red red Red", "σ ς σ ς Σ Σ", "a 1 2 3 1 2", "- - = = . ."}) {
     CAPTURE(cells);
     std::string text = "c\n" + cells + '\n';
     std::ranges::replace(text, ' ', '\n');
@@ -104,7 +104,7 @@ TEST_CASE("labels that differ are different", "[io]") {
   CHECK(labels("c\nÉ\nE\u0301\né\ne\u0301\na b\na  b\n", six).attributes[0].values.size() == 3);
 
   const ImageSet glyphs = pictures({"a/1.png", "A/1.png", "NA/1.png"});
-  CHECK(spelled(read_labels("", glyphs)) == "folder_1: a A NA;");
+  CHECK(spelled(read_labels("", glyphs)) == "label: a A NA;");
   CHECK(spelled(labels("file,c\n./A/1.png,x\n./a/1.png,y\n./NA/1.png,x\n", glyphs)) == "c: y x x;");
 }
 

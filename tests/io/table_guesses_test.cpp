@@ -42,6 +42,7 @@ TEST_CASE("a line with the table's own cells is data, whatever it starts with", 
   }
   CHECK_REJECTS(table("name,x,y\na,1,2\n#1,2.5\nb,3,4\n"), "line 3", "2 cells");
   CHECK_REJECTS(table("x,y\n1.5,2\n#WERT!,3\n2.5,4\n"), "line 3", "'#WERT!'");
+  CHECK(table("id,x\n16,1.5\n#17,2.5\n18,3.5\n").rows() == 3);
   const Table commented = table("x,y\n1.5,2\n#7,8\n2.5,4\n");
   CHECK(commented.rows() == 2);
   CHECK(mentions(commented.report().warnings, "line 3: took '#7' for the start of a comment"));
@@ -97,7 +98,7 @@ TEST_CASE("a unit is dropped only if all of a column's numbers have it", "[io]")
   CHECK_REJECTS(with("7.4M", "381657"), "'7.4M'");
   CHECK_REJECTS(with("66 lb", "30 kg", 11'999), "'66 lb'", "units differ");
   CHECK(mentions(with("2 billion", "7.4 million").report().warnings, "'v' is left out"));
-  CHECK(mentions(with("\"1,950\"", "3", 11'999).report().warnings, "--decimal"));
+  CHECK(mentions(table("v,x\n3,4\n\"1,950\",5\n").report().warnings, "--decimal"));
 }
 
 TEST_CASE("a value that stands for a missing one gets a warning", "[io]") {

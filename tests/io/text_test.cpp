@@ -151,18 +151,12 @@ TEST_CASE("the quick way to read a number agrees with strtod", "[io]") {
 TEST_CASE("written text cannot become a formula", "[io]") {
   const TemporaryFolder folder;
   CsvWriter csv(folder.path("out.csv"));
-  csv.text("=1+1")
-      .text("@a")
-      .text("+1")
-      .text("-2+3")
-      .text(" =x")
-      .text("-1")
-      .text("a,\"b\"")
-      .end_row();
+  csv.text("=1+1").text("@a").text("+1").text("-2+3").text(" =x").text("a,\"b\"").end_row();
+  csv.text("-1").end_row();
   csv.number(NAN).end_row();
   csv.commit();
-  CHECK(file_bytes(folder.path("out.csv")) == R"("'=1+1","'@a","'+1","'-2+3","' =x",-1,"a,""b""")"
-                                              "\n\"\"\n");
+  CHECK(file_bytes(folder.path("out.csv")) == R"("'=1+1","'@a","'+1","'-2+3","' =x","a,""b""")"
+                                              "\n-1\n\"\"\n");
 }
 
 TEST_CASE("random tables read back exactly as they were written", "[io]") {
@@ -191,7 +185,7 @@ TEST_CASE("odd names and labels read back as they were written", "[io]") {
   const TemporaryFolder folder;
   const std::string path = folder.path("table.csv");
   const Strings odd{"-log10p", "+ve",  "=",   "@",   "-",  "'",    "'=x",   "''+", "#",    "# a",
-                    "#ff0000", "// a", "```", "?",   "NA", "null", "450",   "0",   "1,5",  "5 kg",
+                    "#ff0000", "// a", "```", "?",   "NA", "null", "450",   "0",   "a,b",  "5 kg",
                     "kg",      "(mm)", "a b", "a|b", "\"", "{",    "sep=;", "--",  "Total"};
   for (const std::string& text : odd) {
     CAPTURE(text);

@@ -56,7 +56,7 @@ CodedTable table_of_folders(const ImageSet& images) {
               " and ", in_quotes(own_name));
       name = own_name;
       table.report.has_names = table.report.has_names || equals != std::string::npos;
-      table.columns[level].add(parts[level].substr(equals + 1));
+      table.columns[level].add(parts[level].substr(equals + 1), equals + 1 == parts[level].size());
     }
     table.columns[levels].add(file);
   }
@@ -71,7 +71,8 @@ std::string replaced(std::string text, std::string_view old_part, std::string_vi
 
 }  // namespace
 
-Labels labels_of_folders(const ImageSet& images, const std::vector<std::string>& attributes) {
+Labels labels_of_folders(const ImageSet& images, const LabelOptions& options) {
+  const std::vector<std::string>& attributes = options.attributes;
   const char* remedy = images.files.empty() ? "" : ", or sort the pictures into folders";
   require(has_labels_nearby(images), "no labels were found for ", images.source,
           "; give a table of them with --labels", remedy);
@@ -91,7 +92,9 @@ Labels labels_of_folders(const ImageSet& images, const std::vector<std::string>&
   require(table.columns.size() > 1, "no labels were found for ", images.source, ": the folders ",
           list_names(splits), " only divide the set. Give a table of labels with --labels", remedy,
           "; if these folders are the labels, name them with --attributes");
-  Labels labels = labels_from(table, images, {attributes, "file"});
+  Labels labels = labels_from(
+      table, images,
+      {.attributes = attributes, .file_column = "file", .label_case = options.label_case});
   labels.notes.front() = "took the labels from the folders' names";
   if (!splits.empty()) {
     labels.notes.push_back(join_text("the folders ", list_names(splits),

@@ -9,6 +9,6 @@
 namespace polyad {
 
 /// One attribute for each level of folders, except for levels such as train/ and test/.
-Labels labels_of_folders(const ImageSet& images, const std::vector<std::string>& attributes);
+Labels labels_of_folders(const ImageSet& images, const LabelOptions& options);
 
 }  // namespace polyad

@@ -50,8 +50,13 @@ class HeadingFinder {
     } else {
       go_without_header();
     }
-    for (std::size_t c = 0; c < std::min(width_, layout_.columns.size()); ++c)
+    for (std::size_t c = 0; c < std::min(width_, layout_.columns.size()); ++c) {
       layout_.columns[c].is_numeric = is_numeric_[c];
+      layout_.columns[c].is_whole = std::ranges::none_of(rows_, [&](const Record& row) {
+        return row.start >= layout_.body_start && c < row.cells.size() &&
+               row.cells[c].text.find_first_of(".,") != std::string_view::npos;
+      });
+    }
   }
 
  private:
@@ -168,7 +173,8 @@ class HeadingFinder {
       };
       const Cell& cell = rows_[0].cells[c];
       if (cell.quoted && cell.text.find(layout_.separator) == std::string_view::npos &&
-          could_be_number(cell.text) && std::all_of(rows_.begin() + 1, rows_.end(), is_bare))
+          (could_be_number(cell.text) || !unit_of(cell.text).empty()) &&
+          std::all_of(rows_.begin() + 1, rows_.end(), is_bare))
         return 0;
     }
     return std::nullopt;

@@ -88,12 +88,14 @@ bool RowReader::is_comment(const Record& row) {
     if (!columns[c].is_numeric || means_missing(cell)) continue;
     ++(could_be_number(cell) || !unit_of(cell).empty() ? numbers : words);
   }
-  const bool has_own_cells = row.filled_cells() > 1 && (words == 0 || numbers > words);
+  // Among whole numbers "#17" may be an id, but among measurements it is a row commented out.
   const bool marks_number = could_be_number(trim(row.cells[0].text.substr(1)));
-  // Such rows may be faulty, as with "#WERT!" for a number, and are then refused like any other.
-  const bool is_row = row.mark == Mark::hash
-                          ? numbers > words && (starts_with_text || (fits && !marks_number))
-                          : starts_with_text && fits && has_own_cells;
+  const bool could_be_own = !marks_number || columns[0].is_whole;
+  // A faulty row, as with "#WERT!" for a number, is still a row, and is refused like any other.
+  const bool is_row =
+      row.mark == Mark::hash
+          ? numbers > words && (starts_with_text || (fits && could_be_own))
+          : starts_with_text && fits && row.filled_cells() > 1 && (words == 0 || numbers > words);
   if (!is_row && fits && (numbers > 0 || marks_number))
     lines.commented_rows.add(document_, row.cells[0].text);
   return !is_row;

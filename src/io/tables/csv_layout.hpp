@@ -14,7 +14,7 @@ namespace polyad {
 
 /// What the text says about one column before its rows are read.
 struct ColumnLayout {
-  bool is_numeric = false;
+  bool is_numeric = false, is_whole = false;
   char decimal = 0;   ///< 0 if nothing shows which; a point is then assumed.
   Excerpt ambiguous;  ///< A cell like "1,234", if it has two likely readings.
   Excerpt unit;       ///< From a row of units under the header.

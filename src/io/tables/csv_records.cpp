@@ -224,7 +224,8 @@ std::vector<Record> sample_records(const Document& document, char separator, std
   const std::size_t width = usual_width(plain.empty() ? records : plain);
   const auto numbered = std::ranges::count_if(
       plain, [](const Record& row) { return could_be_number(row.cells[0].text); });
-  const bool is_headed = !plain.empty() && !has_number(plain[0]) && has_number(records.back());
+  const bool is_headed =
+      !plain.empty() && !has_number(plain[0]) && std::ranges::any_of(records, has_number);
   std::erase_if(records, [&](const Record& row) {
     return row.mark == Mark::hash && (!row.fits(width) || 2 * numbered > std::ssize(plain) ||
                                       (is_headed && row.start < plain[0].start));
