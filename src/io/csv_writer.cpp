@@ -1,5 +1,6 @@
 #include "io/csv_writer.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "io/cells.hpp"
@@ -10,7 +11,10 @@ namespace {
 /// Without quotes, a reader would take these for something else: a separator, a comment or no
 /// label, and in the header also for data, a unit or two names.
 bool needs_quotes(std::string_view cell, bool is_name) {
-  if (cell.find_first_of(",;|\"#\t\r\n") != std::string_view::npos) return true;
+  const auto is_special = [](char c) {
+    return c == ',' || c == ';' || c == '|' || c == '"' || c == '#' || (c >= '\t' && c <= '\r');
+  };
+  if (std::ranges::any_of(cell, is_special)) return true;
   if (cell.empty()) return false;
   if (cell.starts_with("//") || cell.starts_with('`') || means_no_label(cell)) return true;
   return is_name &&

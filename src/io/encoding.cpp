@@ -6,7 +6,6 @@
 #include <array>
 #include <cerrno>
 #include <memory>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
@@ -46,6 +45,14 @@ std::size_t convert(std::string_view bytes, const std::string& encoding, Spool* 
     if (out != nullptr) out->write({piece.data(), piece.size() - room});
   }
   return bytes.size() - left;
+}
+
+/// Most tables are, and converting them would take as long as parsing them.
+bool is_ascii(std::string_view text) {
+  char bits = 0;
+#pragma omp simd reduction(| : bits)
+  for (std::size_t i = 0; i < text.size(); ++i) bits |= text[i];
+  return (bits & 0x80) == 0;
 }
 
 [[noreturn]] void reject_byte(const DecodedText& text, std::string_view above, char byte,
@@ -94,6 +101,7 @@ void require_utf8(const DecodedText& text, std::size_t first, std::size_t last,
   parallel_for(pieces, [&](std::int64_t index, int) {
     const std::size_t start = start_of(index);
     const std::string_view piece = all.substr(start, start_of(index + 1) - start);
+    if (is_ascii(piece)) return;
     const std::size_t end = start + convert(piece, "UTF-8", nullptr);
     if (end < start + piece.size()) reject_byte(text, all.substr(0, end), all[end], source);
   });

@@ -94,6 +94,7 @@ TEST_CASE("headers are told from data", "[io]") {
       {"bill length   body mass\n39.1          3750\n40            3800\n",
        "bill length body mass | 39.1 3750 | 40 3800"},
       {"\"450\",\"550\",cluster\n0.5,2.5,0\n", "450 550 | 0.5 2.5"},
+      {"a,city,b,c\n1,city,2,3\n4,town,5,6\n", "a b c | 1 2 3 | 4 5 6"},
       {"#x,y\n1,2\n", "x y | 1 2"},
       {"#,x,y\n1,5,2\n2,3,4\n", "x y | 5 2 | 3 4"},
   };

@@ -70,12 +70,15 @@ bool is_a_code(std::string_view text) {
   return text.empty();
 }
 
+bool has_one_usual_spelling(const std::vector<Spelling>& family) {
+  return family[1].uses * 5 <= family[0].uses;
+}
+
 /// Whether each word has one usual spelling, and any other is rare enough to be a slip.
 bool has_only_slips(const Families& families) {
   return std::ranges::all_of(families, [](const auto& entry) {
     const std::vector<Spelling>& family = entry.second;
-    return family.size() == 1 ||
-           (!is_a_code(entry.first.text) && family[1].uses * 5 <= family[0].uses);
+    return family.size() == 1 || (!is_a_code(entry.first.text) && has_one_usual_spelling(family));
   });
 }
 
@@ -137,7 +140,7 @@ ReadAttribute read_attribute(const std::string& name, const CodedColumn& column,
   std::vector<std::int32_t> index_of(uses.size(), -1);
   std::vector<std::string> doubtful;
   for (auto& [key, family] : families) {
-    if (family.size() > 1 && !is_a_code(key.text))
+    if (family.size() > 1 && (!is_a_code(key.text) || has_one_usual_spelling(family)))
       doubtful.push_back(
           join_text(in_quotes(family[1].text), " beside ", in_quotes(family[0].text)));
     if (!merges) std::ranges::sort(family, {}, &Spelling::text);

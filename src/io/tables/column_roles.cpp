@@ -26,10 +26,10 @@ class Name {
   }
 
   bool is(Words words) const { return std::ranges::count(words, words_) > 0; }
-  bool has_at_an_end(Words words) const {
-    return std::ranges::count(words, words_.substr(words_.rfind(' ') + 1)) > 0 ||
-           std::ranges::count(words, words_.substr(0, words_.find(' '))) > 0;
+  bool has_last_word(Words words) const {
+    return std::ranges::count(words, words_.substr(words_.rfind(' ') + 1)) > 0;
   }
+  bool starts_with(std::string_view letters) const { return words_.starts_with(letters); }
   bool ends_with(std::string_view letters) const { return words_.ends_with(letters); }
 
  private:
@@ -61,14 +61,15 @@ Role role_by_name(const Name& name, const NumberCensus& census, bool is_first_of
       (name.is({"label", "labels", "target"}) && greatest - least < 50)) {
     return {"class labels"};
   }
-  if (name.has_at_an_end({"date", "datetime", "timestamp", "datum"}) && least >= 19000101)
+  if (name.has_last_word({"date", "datetime", "timestamp", "datum"}) && least >= 19000101)
     return {"dates", greatest < 21000101};
   // Distinct whole numbers need a range as long as the column. Ids also tend to be of one length.
   const bool could_be_distinct = census.rows >= 10 && census.low.count + census.high.count == 2 &&
                                  greatest - least + 1 >= static_cast<double>(census.numbers());
   const bool are_alike = least >= 10'000 && greatest < 2 * least;
-  if (could_be_distinct && (name.has_at_an_end({"id", "no", "nr", "number", "code", "key"}) ||
-                            (name.ends_with("id") && (are_alike || census.is_rising)))) {
+  if (could_be_distinct &&
+      (name.starts_with("id ") || name.has_last_word({"no", "nr", "number", "code", "key"}) ||
+       (name.ends_with("id") && (are_alike || census.is_rising)))) {
     return {"ids", false};
   }
   return {};

@@ -188,7 +188,10 @@ class HeadingFinder {
     if (above) return above;
     if (data == rows_.size()) return format_.header ? std::optional<std::size_t>(0) : std::nullopt;
     const auto [numbers, words] = tally(rows_[data]);
-    const bool is_mostly_names = words > numbers && !looks_like_labels(data);
+    // A name may also be a value below it, but a row of data would not have three words for
+    // numbers.
+    const bool is_mostly_names =
+        words > numbers && (words > numbers + 2 || !looks_like_labels(data));
     const RowRole role = judge_row_of_numbers(std::span(rows_).subspan(data), is_numeric_);
     if (format_.header || is_mostly_names) return data;
     if (role == RowRole::names) {

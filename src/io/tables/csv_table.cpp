@@ -89,7 +89,7 @@ Notation notation_of(const Document& document, const CellCensus& census,
   return notation;
 }
 
-/// Warns of a row that is named as a total, or that holds the sum of the others in two columns.
+/// Warns of a row that is named as a total, or that holds the sum of the others in many columns.
 void doubt_totals(const Document& document, const CsvLayout& layout, const TextCensus& whole,
                   TableReport& report) {
   const LineCensus& lines = whole.lines;
@@ -97,12 +97,13 @@ void doubt_totals(const Document& document, const CsvLayout& layout, const TextC
   std::optional<Excerpt> name;
   if (lines.means.count == 1) name = lines.means.first;
   if (lines.sums.count > 0) name = lines.sums.first;
-  std::map<std::size_t, int> sums_in_row;
+  std::map<std::size_t, std::size_t> sums_in_row;
+  const std::size_t many = std::max<std::size_t>(2, whole.columns.size() / 4);
   for (const CellCensus& column : whole.columns) {
     const NumberCensus& numbers = column.numbers;
     const bool is_sum = numbers.numbers() >= 8 && numbers.high.value > 2 * numbers.high.next &&
                         std::abs(numbers.sum - 2 * numbers.high.value) < numbers.high.value / 50;
-    if (name || !is_sum || ++sums_in_row[numbers.high.at] < 2) continue;
+    if (name || !is_sum || ++sums_in_row[numbers.high.at] < many) continue;
     Record row;
     RecordReader(document, layout.separator, numbers.high.at).next(row);
     name = document.excerpt(row.first_filled().text);
