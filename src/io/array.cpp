@@ -125,6 +125,13 @@ void Elements::copy(std::int64_t first, std::int64_t count, double* out,
 }
 
 std::string Elements::text(std::int64_t index) const {
+  if ((type.kind == 'i' || type.kind == 'u') && type.size == 8) {
+    // A double would round ids above 2^53.
+    const std::uint64_t bits =
+        FieldReader{{start + index * stride, 8}, "an array", type.big_endian}.integer(0, 8);
+    return type.kind == 'u' ? std::to_string(bits)
+                            : std::to_string(static_cast<std::int64_t>(bits));
+  }
   if (!type.is_text()) {
     double value = 0;
     copy(index, 1, &value);

@@ -5,6 +5,7 @@
 #include "core/collective.hpp"
 #include "core/fail.hpp"
 #include "core/watch.hpp"
+#include "io/cells.hpp"
 #include "io/json.hpp"
 #include "io/names.hpp"
 #include "io/tables/column_names.hpp"
@@ -82,6 +83,20 @@ void compare_units(const std::vector<std::string>& names, const TableNotation& f
   }
 }
 
+/// The values of an array are used where they lie, so a code for a missing one cannot be replaced.
+void refuse_missing_codes(const std::vector<std::string>& spellings, TableData& data) {
+  for (const std::string& spelling : spellings) {
+    const std::optional<double> code = parse_number(spelling, '.');
+    for (StoredColumn& column : data.columns) {
+      const NumberCensus& census = column.census;
+      if (code != census.least() && code != census.greatest()) continue;
+      column.flaw = {
+          code == census.least() ? census.low.at : census.high.at,
+          spelling + " meant a missing value in the fitted table; in an array, make it NaN"};
+    }
+  }
+}
+
 }  // namespace
 
 void record_columns(MixtureFit& fit, const Table& table) {
@@ -100,6 +115,7 @@ MatchedTable read_for_mixture(const ModelFile& file, const Mixture& mixture,
     const std::vector<std::string> names = match_columns(file, mixture, data, options);
     // An array cannot show units, and holds the values as the mixture has them.
     if (data.is_text) compare_units(names, expected.notation, file.source, data);
+    if (!data.is_text) refuse_missing_codes(expected.notation.missing, data);
     std::vector<std::string> kept_names;
     for (const std::size_t c : find_columns(names_in(data.report), keep, data.report.source))
       kept_names.push_back(data.report.columns[c].name);

@@ -1,7 +1,10 @@
 // A mixture reads new tables as it read the one that it was fitted to, and reads what it writes.
+#include <array>
 #include <functional>
 
 #include "core/fail.hpp"
+#include "io/array_writer.hpp"
+#include "io/file.hpp"
 #include "io/json.hpp"
 #include "polyad/random.hpp"
 #include "support/files.hpp"
@@ -98,6 +101,10 @@ TEST_CASE("a model refuses other units than its own", "[cli][mixture]") {
 TEST_CASE("a model remembers the spellings of a missing value", "[cli][mixture]") {
   const Fitted model("x,y", plain, {"--missing", "-999,n.d."});
   CHECK(model.scores("x,y\n-999,54\nn.d.,55\n") == model.scores("x,y\n,54\n,55\n"));
+  const std::array row{-999.0, 54.0};
+  model.check_refusal(
+      npy_header("<f8", {1, 2}) + std::string(as_text(std::span<const double>(row))),
+      "make it NaN");
 }
 
 TEST_CASE("predict writes one row for each, empty ones included", "[cli][mixture]") {

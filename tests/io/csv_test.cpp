@@ -95,6 +95,9 @@ TEST_CASE("headers are told from data", "[io]") {
        "bill length body mass | 39.1 3750 | 40 3800"},
       {"\"450\",\"550\",cluster\n0.5,2.5,0\n", "450 550 | 0.5 2.5"},
       {"a,city,b,c\n1,city,2,3\n4,town,5,6\n", "a b c | 1 2 3 | 4 5 6"},
+      {"\"007\",1.5\n12,2.5\n", "column_1 column_2 | 7 1.5 | 12 2.5"},
+      {"\"22 Elm\",1.5\nOak,2.5\nAsh,3\n", "column_2 | 1.5 | 2.5 | 3"},
+      {"# y,x\n,\n9,5\n", "y x | 9 5"},
       {"#x,y\n1,2\n", "x y | 1 2"},
       {"#,x,y\n1,5,2\n2,3,4\n", "x y | 5 2 | 3 4"},
   };
@@ -154,6 +157,7 @@ TEST_CASE("options override every guess", "[io]") {
   CHECK(read("0,1\n0.5,2.5\n", {.header = false}) == "column_1 column_2 | 0 1 | 0.5 2.5");
   CHECK(read("1,2\n3,4\n", {.decimal = ','}) == "column_1 | 1.2 | 3.4");
   CHECK(read("x\n1,2\n3,4\n", {.separator = '\n'}) == "x | 1.2 | 3.4");
+  CHECK(read("#,a\n1,5.5\n2,4.5\n", {.header = true}) == "a | 5.5 | 4.5");
   CHECK(read("x:y\n1:2\n", {.separator = ':'}) == "x y | 1 2");
   CHECK(read("x;y\n1,234;2\n", {.decimal = ','}) == "x y | 1.234 2");
   CHECK(read("x;y\n1,234;2\n", {.decimal = '.'}) == "x y | 1234 2");

@@ -92,12 +92,17 @@ TEST_CASE("labels that differ are different", "[io]") {
   const ImageSet six({6, 1, 1, 1}, std::vector<std::uint8_t>(6));
   for (const std::string cells :
        {"a A a A b B", "AA Aa aa AA Aa aa", "a a a a a A", "# #ff0000 # x x #ff0000",
-        "red Red red Red red Red", "σ ς σ ς Σ Σ", "a 1 2 3 1 2", "- - = = . ."}) {
+        "red Red red Red red Red", "σ ς σ ς Σ Σ", "a 1 2 3 1 2", "x 1e3 1E3 x 1e3 1E3",
+        "- - = = . ."}) {
     CAPTURE(cells);
     std::string text = "c\n" + cells + '\n';
     std::ranges::replace(text, ' ', '\n');
     CHECK(spelled(labels(text, six)) == "c: " + cells + ';');
   }
+  CHECK(spelled(labels("key,file\n7,1.png\n#,2.png\n8,3.jpg\n")) == "key: 7 # 8;");
+  const std::string large = "\0\0\0\0\0\0\x20\0"s, larger = '\1' + large.substr(1);
+  CHECK(labels(npy_header("<i8", {3}) + large + larger + large).attributes[0].values ==
+        Strings{"9007199254740992", "9007199254740993"});
   const Labels marks = labels("c\n\"?\"\n\"NA\"\nx\n?\nNA\nx\n", six);
   CHECK(spelled(marks) == "c: ? NA x - - x;");
   CHECK(mentions(marks.warnings, "1 picture has '?' for 'c', which is taken for no label"));

@@ -43,6 +43,10 @@ TEST_CASE("a line with the table's own cells is data, whatever it starts with", 
   CHECK_REJECTS(table("name,x,y\na,1,2\n#1,2.5\nb,3,4\n"), "line 3", "2 cells");
   CHECK_REJECTS(table("x,y\n1.5,2\n#WERT!,3\n2.5,4\n"), "line 3", "'#WERT!'");
   CHECK(table("id,x\n16,1.5\n#17,2.5\n18,3.5\n").rows() == 3);
+  CHECK(table("id,x\n1,1.5\n#A3,\n4,3.5\n").rows() == 3);
+  CHECK_REJECTS(table("x,y\n1.5,2\n#####,#####\n2.5,4\n"), "line 3", "'#####'");
+  CHECK_REJECTS(table("tag,city,x\n#a,Rome,1.5\n#b,Rome, Italy,5.5\n#c,Oslo,2.5\n"), "line 3",
+                "4 cells");
   const Table commented = table("x,y\n1.5,2\n#7,8\n2.5,4\n");
   CHECK(commented.rows() == 2);
   CHECK(mentions(commented.report().warnings, "line 3: took '#7' for the start of a comment"));
@@ -113,6 +117,9 @@ TEST_CASE("a value that stands for a missing one gets a warning", "[io]") {
     CHECK(declared.missing_cells() == 3);
     CHECK(declared.report().warnings.empty());
   }
+  const std::string two_codes =
+      rows([](int i) { return i % 10 == 0 ? join_text(-999 + i % 20 / 10) : join_text(i % 7); });
+  CHECK(mentions(table("t,x\n" + two_codes).report().warnings, "--missing -999"));
   for (const int step : {1, 11}) {
     const auto up_to_99 = [&](int i) { return std::to_string(99 - i * 7 % 9 * step); };
     CHECK(table("score,x\n" + rows(up_to_99)).report().warnings.empty());
@@ -127,7 +134,7 @@ TEST_CASE("a total is dropped only at the end, and if its numbers bear that out"
   for (int i = 0; i < 20; ++i) body += join_text(shop(i), ',', 10 + i % 2, ".5,", 20 + i % 4, '\n');
   const std::string header = "name,x,y\n";
   for (const char* footer :
-       {"Total,220,430\n", "Sum:,220,\nMean,11,21.5\n", "\nTotal,2200,4300\n\nSource: a lab\n"}) {
+       {"Total,220,430\n", "Sum:,220,\nMean,11,21.5\n", "\nTotal,220,430\n\nSource: a lab\n"}) {
     CAPTURE(footer);
     CHECK(table(header + body + footer).rows() == 20);
     CHECK(table(header + body + footer).report().warnings.empty());
@@ -135,6 +142,8 @@ TEST_CASE("a total is dropped only at the end, and if its numbers bear that out"
   for (const auto& [text, name] : {std::pair{"Total,220,430\n" + body, "Total"},
                                    {"World,220,430\n" + body, "World"},
                                    {body + "Total,10.5,22\n", "Total"},
+                                   {body + "Total,2200,4300\n", "Total"},
+                                   {"Total (all),220,5\n" + body, "Total (all)"},
                                    {body + "Mean,7,19\n", "Mean"}}) {
     CAPTURE(text);
     CHECK(table(header + text).rows() == 21);

@@ -46,10 +46,10 @@ Role role_by_name(const Name& name, const NumberCensus& census, bool is_first_of
   if (name.is({"date", "datetime", "timestamp", "datum"})) return {"dates"};
   if (!census.is_whole) return {};
   if ((is_first_of_named && name.is({"", "unnamed 0"})) ||
-      name.is({"index", "idx", "rownames", "row names", "row number", "rowid"})) {
+      name.is({"index", "idx", "#", "rownames", "row names", "row number", "rowid"})) {
     return {"row numbers"};
   }
-  if (name.is({"row", "no", "nr", "#", "obs", "s no", "case", "sample"}))
+  if (name.is({"row", "no", "nr", "obs", "s no", "case", "sample"}))
     return {"row numbers", census.is_rising};
   if (name.ends_with(" id") ||
       name.is({"id", "subject", "patient", "participant", "zip", "zip code", "postcode"})) {
@@ -125,10 +125,14 @@ void mark_missing_codes(TableData& table) {
       const double value = sign * end.value, gap = end.value - end.next;
       if (!(range >= 0) || !std::isfinite(gap) || value == 0) continue;
       const bool is_only_negative = sign < 0 && value < 0 && end.next <= 0;
-      const bool is_code = is_nines(value)
-                               ? is_only_negative || gap > std::max(range, std::abs(value)) / 4
-                               : end.count > 1 && range > 0 &&
-                                     (gap > 10 * range || (value == -1 && is_only_negative));
+      // A second code, such as -998, leaves no gap, but both lie far from the mean.
+      const double to_mean = std::abs(value - census.sum / static_cast<double>(census.numbers()));
+      const bool is_far = std::abs(value) >= 999 && end.count > 1 &&
+                          to_mean > 0.7 * (census.greatest() - census.least());
+      const bool is_code =
+          is_nines(value) ? is_only_negative || is_far || gap > std::max(range, std::abs(value)) / 4
+                          : end.count > 1 && range > 0 &&
+                                (gap > 10 * range || (value == -1 && is_only_negative));
       if (!is_code) continue;
       column.doubt = {
           end.at,

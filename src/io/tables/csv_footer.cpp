@@ -50,10 +50,8 @@ bool summarises(const Record& row, const std::vector<NumberCensus>& above,
     const double rounding = value == std::trunc(value) ? 0.5 : 0;
     const double mean = column.sum / static_cast<double>(column.numbers());
     const double range = column.greatest() - column.least();
-    // The total of a table that has since been filtered is still far beyond any row.
-    const bool is_far = std::abs(value) > 3 * std::max(column.greatest(), -column.least());
     ++numbers;
-    if (is_sum ? is_far || std::abs(value - column.sum) <= std::abs(column.sum) / 20 + rounding
+    if (is_sum ? std::abs(value - column.sum) <= std::abs(column.sum) / 20 + rounding
                : std::abs(value - mean) <= range / 50 + rounding) {
       ++agreeing;
     }
@@ -68,6 +66,7 @@ Summary summary_named(std::string_view cell) {
                                              "sum",   "summe",  "gesamt"},
       means{"average", "mean"};
   if (cell.ends_with(':')) cell.remove_suffix(1);
+  if (cell.ends_with(')')) cell = trim(cell.substr(0, cell.find('(')));
   return is_one_of(cell, sums)    ? Summary::sum
          : is_one_of(cell, means) ? Summary::mean
                                   : Summary::none;

@@ -154,8 +154,7 @@ class HeadingFinder {
     return best;
   }
 
-  /// The first row that has all the names of a model's columns, or the first of all if it quotes a
-  /// number that the rows below would not.
+  /// The first row that has all the names of a model's columns.
   std::optional<std::size_t> named_row(const std::vector<std::string>& expected) const {
     if (format_.header == false) return std::nullopt;
     const std::set<std::string> wanted(expected.begin(), expected.end());
@@ -167,21 +166,35 @@ class HeadingFinder {
       if (found.size() == wanted.size() && rows_[i].fits(width_)) return i;
       if (tally(rows_[i]).numbers > 0) break;
     }
-    for (std::size_t c = 0; c < width_ && rows_.size() > 1 && rows_[0].fits(width_); ++c) {
-      const auto is_bare = [c](const Record& row) {
-        return c < row.cells.size() && !row.cells[c].quoted;
-      };
-      const Cell& cell = rows_[0].cells[c];
-      if (cell.quoted && cell.text.find(layout_.separator) == std::string_view::npos &&
-          (could_be_number(cell.text) || !unit_of(cell.text).empty()) &&
-          std::all_of(rows_.begin() + 1, rows_.end(), is_bare))
-        return 0;
-    }
     return std::nullopt;
+  }
+
+  /// Whether a row has all its numbers in quotes, above rows that have theirs bare.
+  bool quotes_its_numbers(std::size_t index) const {
+    std::size_t quoted = 0;
+    for (std::size_t c = 0; c < width_ && index + 1 < rows_.size(); ++c) {
+      Tally kind;
+      const Cell& cell = rows_[index].cells[c];
+      count(cell, kind);
+      if (!is_numeric_[c] || kind.numbers == 0) continue;
+      const auto is_bare = [c](const Record& row) {
+        return c >= row.cells.size() || !row.cells[c].quoted;
+      };
+      // A cell that holds the separator is in quotes for that reason.
+      if (!cell.quoted || cell.text.find(layout_.separator) != std::string_view::npos ||
+          !std::ranges::all_of(std::span(rows_).subspan(index + 1), is_bare)) {
+        return false;
+      }
+      ++quoted;
+    }
+    return quoted > 0 && !looks_like_labels(index);
   }
 
   std::optional<std::size_t> header_row() {
     if (format_.header == false) return std::nullopt;
+    if (format_.header && tally(rows_[0]).words == 0 && has_numbers_ &&
+        commented_names(rows_[0].start))
+      return std::nullopt;
     if (format_.header && format_.skip_lines) return 0;
     const std::size_t data = first_data_row();
     const std::optional<std::size_t> above = best_names_above(data);
@@ -193,7 +206,9 @@ class HeadingFinder {
     const bool is_mostly_names =
         words > numbers && (words > numbers + 2 || !looks_like_labels(data));
     const RowRole role = judge_row_of_numbers(std::span(rows_).subspan(data), is_numeric_);
-    if (format_.header || is_mostly_names) return data;
+    if (format_.header || is_mostly_names ||
+        (is_wide_enough(rows_[data]) && quotes_its_numbers(data)))
+      return data;
     if (role == RowRole::names) {
       layout_.warnings.push_back(join_text("took the numbers ", document_.quoted_line(rows_[data]),
                                            " for names; if they are data, use --header no"));
@@ -283,14 +298,18 @@ class HeadingFinder {
 
   /// NumPy and gnuplot write the names in a comment just above the data.
   std::optional<Record> commented_names(std::size_t body_start) const {
-    const std::string_view above = trim(document_.text.substr(0, body_start));
+    std::string_view above = document_.text.substr(0, body_start);
+    above = above.substr(0, above.find_last_not_of(std::string(" \t\r\n") + layout_.separator) + 1);
     const std::size_t start = above.find_last_of("\r\n") + 1;
-    if (format_.header == false || !above.substr(start).starts_with('#')) return std::nullopt;
+    if (format_.header == false || start < layout_.body_start ||
+        !above.substr(start).starts_with('#'))
+      return std::nullopt;
     Record row;
     RecordReader reader({above, document_.source}, layout_.separator, start + 1);
     if (!reader.try_next(row) || row.mark == Mark::prose) return std::nullopt;
     const bool is_sentence = width_ == 1 && row.cells[0].text.find(' ') != std::string_view::npos;
     if (row.filled_width() != width_ || is_sentence || tally(row).numbers > 0) return std::nullopt;
+    if (row.cells[0].text.empty()) row.cells[0].text = "#";  // The mark is the first name.
     return row;
   }
 
@@ -310,7 +329,8 @@ class HeadingFinder {
     const std::size_t titles = first == rows_.end() ? 0 : first - rows_.begin();
     const std::optional<Record> names = commented_names(rows_[titles].start);
     if (names) take_names(*names, width_);
-    if (names || titles > 0) layout_.body_start = rows_[titles].start;
+    if (names) layout_.body_start = document_.next_line(names->start);
+    if (titles > 0) layout_.body_start = rows_[titles].start;
     layout_.columns.resize(width_);
     skip_titles(titles, titles > 0 && is_wide_enough(rows_[titles - 1]));
   }

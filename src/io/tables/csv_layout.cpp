@@ -80,24 +80,35 @@ RowReader::RowReader(const Document& document, const CsvLayout& layout, const Ta
 /// A marked line is data if it has the table's own cells.
 bool RowReader::is_comment(const Record& row) {
   const std::vector<ColumnLayout>& columns = layout_.columns;
+  const std::string_view first = row.cells[0].text;
   const bool fits = row.fits(columns.size()), starts_with_text = !columns[0].is_numeric;
   if (starts_with_text && fits && row.mark == Mark::hash) return false;
   std::size_t numbers = 0, words = 0;
-  for (std::size_t c = 1; c < std::min(columns.size(), row.cells.size()); ++c) {
+  for (std::size_t c = 1; c < row.cells.size(); ++c) {
     const std::string_view cell = row.cells[c].text;
-    if (!columns[c].is_numeric || means_missing(cell)) continue;
-    ++(could_be_number(cell) || !unit_of(cell).empty() ? numbers : words);
+    if (could_be_number(cell) || !unit_of(cell).empty()) {
+      ++numbers;
+    } else if (c < columns.size() && columns[c].is_numeric && !means_missing(cell)) {
+      ++words;
+    }
   }
-  // Among whole numbers "#17" may be an id, but among measurements it is a row commented out.
-  const bool marks_number = could_be_number(trim(row.cells[0].text.substr(1)));
-  const bool could_be_own = !marks_number || columns[0].is_whole;
-  // A faulty row, as with "#WERT!" for a number, is still a row, and is refused like any other.
-  const bool is_row =
-      row.mark == Mark::hash
-          ? numbers > words && (starts_with_text || (fits && could_be_own))
-          : starts_with_text && fits && row.filled_cells() > 1 && (words == 0 || numbers > words);
-  if (!is_row && fits && (numbers > 0 || marks_number))
-    lines.commented_rows.add(document_, row.cells[0].text);
+  const bool has_own_cells = fits && columns.size() > 1 && (words == 0 || numbers > words);
+  const bool marks_number = could_be_number(trim(first.substr(1)));
+  // A faulty row is still a row, and is then refused like any other.
+  bool is_row = false;
+  if (row.mark == Mark::prose) {
+    is_row = starts_with_text && has_own_cells && row.filled_cells() > 1;
+  } else if (starts_with_text) {
+    is_row = numbers > 0;
+  } else if (first.ends_with('!') || (first.size() > 2 && first.ends_with("##"))) {
+    is_row =
+        fits && columns.size() > 1;  // A spreadsheet's error, or a number too wide for its cell.
+  } else {
+    // Among whole numbers "#17" may be an id, but among measurements it is a row commented out.
+    is_row = has_own_cells && (columns[0].is_whole || (numbers > 0 && !marks_number));
+  }
+  if (!is_row && fits && (numbers > 0 || marks_number || (row.mark == Mark::hash && words == 0)))
+    lines.commented_rows.add(document_, first);
   return !is_row;
 }
 

@@ -98,10 +98,12 @@ void doubt_totals(const Document& document, const CsvLayout& layout, const TextC
   if (lines.means.count == 1) name = lines.means.first;
   if (lines.sums.count > 0) name = lines.sums.first;
   std::map<std::size_t, std::size_t> sums_in_row;
-  const std::size_t many = std::max<std::size_t>(2, whole.columns.size() / 4);
+  const std::size_t numeric = std::ranges::count_if(layout.columns, &ColumnLayout::is_numeric);
+  const std::size_t many = std::max(std::min<std::size_t>(2, numeric), numeric / 4);
   for (const CellCensus& column : whole.columns) {
     const NumberCensus& numbers = column.numbers;
-    const bool is_sum = numbers.numbers() >= 8 && numbers.high.value > 2 * numbers.high.next &&
+    const bool is_sum = numbers.numbers() >= 8 && numbers.high.count == 1 &&
+                        numbers.high.value > 3 * numbers.high.next &&
                         std::abs(numbers.sum - 2 * numbers.high.value) < numbers.high.value / 50;
     if (name || !is_sum || ++sums_in_row[numbers.high.at] < many) continue;
     Record row;
