@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
+#include <ctime>
 #include <exception>
 #include <mutex>
 
 #include "core/fail.hpp"
+#include "core/stall_meter.hpp"
 #include "core/team.hpp"
+#include "core/team_sizer.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad {
@@ -15,19 +19,34 @@ namespace {
 
 std::atomic<int> chosen_threads = 0;
 
+// Whether this thread is running a team's tasks by itself.
+constinit thread_local bool is_standing_in = false;
+
+struct SystemClocks {
+  static std::chrono::nanoseconds wall() { return read(CLOCK_MONOTONIC); }
+  static std::chrono::nanoseconds cpu() { return read(CLOCK_THREAD_CPUTIME_ID); }
+
+  static std::chrono::nanoseconds read(clockid_t clock) {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+};
+
 // Gives each worker a stretch of the tasks, and lets it help with the others' once that is done.
 // From one op to the next, a core then keeps meeting the part of the batch that is in its cache.
 class TaskQueue {
  public:
-  TaskQueue(std::int64_t count, int workers, detail::TaskFunction function, const void* body)
+  TaskQueue(std::int64_t first, std::int64_t count, int workers, detail::TaskFunction function,
+            const void* body)
       : function_(function),
         body_(body),
         workers_(workers),
         stretch_count_(std::min(workers, most_stretches)),
         failed_task_(count) {
     for (int i = 0; i < stretch_count_; ++i) {
-      stretches_.at(i).next = count * i / stretch_count_;
-      stretches_.at(i).end = count * (i + 1) / stretch_count_;
+      stretches_.at(i).next = first + (count - first) * i / stretch_count_;
+      stretches_.at(i).end = first + (count - first) * (i + 1) / stretch_count_;
     }
   }
 
@@ -75,6 +94,28 @@ class TaskQueue {
   std::exception_ptr failure_;
 };
 
+struct TeamRun {
+  TaskQueue queue;
+  StallMeter<SystemClocks> meter;
+
+  static void take_part(void* context, int member) noexcept {
+    constinit thread_local StallMeter<SystemClocks>::Reading reading;
+    auto& [queue, meter] = *static_cast<TeamRun*>(context);
+    meter.arrive(reading);
+    queue.work(member);
+    meter.leave(reading);
+  }
+};
+
+// Loops within the task stay on this thread, as in a team, so they need the same scratch space.
+void stand_in_for_team(detail::TaskFunction function, const void* body, std::int64_t task) {
+  struct Scope {
+    Scope() { is_standing_in = true; }
+    ~Scope() { is_standing_in = false; }
+  } const scope;
+  function(body, task, 0);
+}
+
 }  // namespace
 
 int thread_count() { return team::size(chosen_threads); }
@@ -86,7 +127,7 @@ void set_thread_count(int count) {
 }
 
 int worker_count(std::int64_t tasks) {
-  if (tasks <= 1 || team::is_running()) return 1;
+  if (tasks <= 1 || is_standing_in || team::is_running()) return 1;
   return static_cast<int>(std::min<std::int64_t>(tasks, thread_count()));
 }
 
@@ -96,13 +137,23 @@ void detail::run_tasks(std::int64_t count, TaskFunction function, const void* bo
     for (std::int64_t task = 0; task < count; ++task) function(body, task, 0);
     return;
   }
-  TaskQueue queue(count, workers, function, body);
-  // Always the whole team, even for few tasks: libgomp calls malloc when a team's size changes.
-  team::run(
-      thread_count(),
-      [](void* tasks, int member) noexcept { static_cast<TaskQueue*>(tasks)->work(member); },
-      &queue);
-  queue.rethrow_failure();
+  // Each thread that calls has a team of its own.
+  constinit thread_local TeamSizer sizer;
+  const int wanted = thread_count();
+  const bool adapts = team::may_shrink(wanted);
+  int size = adapts ? sizer.size(wanted, SystemClocks::wall()) : wanted;
+  // The size is asked for after each task, as a loop may outlast the load that shrank the team.
+  std::int64_t first = 0;
+  for (; size == 1; size = sizer.size(wanted, SystemClocks::wall())) {
+    stand_in_for_team(function, body, first);
+    if (++first == count) return;
+  }
+  TeamRun run{{first, count, std::min(workers, size), function, body}, {}};
+  // The whole team, even for few tasks: libgomp calls malloc when a team's size changes.
+  team::run(size, TeamRun::take_part, &run);
+  const auto end = SystemClocks::wall();
+  if (adapts) sizer.record(end, end - run.meter.start(), run.meter.lost(end));
+  run.queue.rethrow_failure();
 }
 
 }  // namespace polyad

@@ -5,6 +5,8 @@ namespace polyad::team {
 
 int size(int /*wanted*/) { return 1; }
 
+bool may_shrink(int /*threads*/) { return false; }
+
 bool is_running() { return false; }
 
 void run(int /*threads*/, void (*work)(void* context, int member) noexcept, void* context) {
