@@ -140,8 +140,7 @@ void detail::run_tasks(std::int64_t count, TaskFunction function, const void* bo
   // Each thread that calls has a team of its own.
   constinit thread_local TeamSizer sizer;
   const int wanted = thread_count();
-  const bool adapts = team::may_shrink(wanted);
-  int size = adapts ? sizer.size(wanted, SystemClocks::wall()) : wanted;
+  int size = sizer.size(wanted, SystemClocks::wall());
   // The size is asked for after each task, as a loop may outlast the load that shrank the team.
   std::int64_t first = 0;
   for (; size == 1; size = sizer.size(wanted, SystemClocks::wall())) {
@@ -152,7 +151,7 @@ void detail::run_tasks(std::int64_t count, TaskFunction function, const void* bo
   // The whole team, even for few tasks: libgomp calls malloc when a team's size changes.
   team::run(size, TeamRun::take_part, &run);
   const auto end = SystemClocks::wall();
-  if (adapts) sizer.record(end, end - run.meter.start(), run.meter.lost(end));
+  if (team::may_shrink(wanted)) sizer.record(end, end - run.meter.start(), run.meter.lost(end));
   run.queue.rethrow_failure();
 }
 

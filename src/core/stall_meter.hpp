@@ -56,8 +56,8 @@ class StallMeter {
   static constexpr Time negligible = std::chrono::microseconds(300);
 
   static Time set_once(std::atomic<Time>& moment, Time now) {
-    Time earlier{};
-    return moment.compare_exchange_strong(earlier, now) ? now : earlier;
+    Time earlier = moment;
+    return earlier == Time{} && moment.compare_exchange_strong(earlier, now) ? now : earlier;
   }
 
   Time start_ = Clocks::wall();

@@ -1,21 +1,19 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <utility>
 
 #include "core/cpu_quota.hpp"
 #include "core/team.hpp"
+#include "core/team_sizer.hpp"
 
 namespace polyad::team {
 namespace {
 
-bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
-
 int default_size() {
   const int allowed = std::min(omp_get_max_threads(), most_threads);
-  if (is_set("OMP_NUM_THREADS")) return allowed;
+  if (std::getenv("OMP_NUM_THREADS") != nullptr) return allowed;
   return std::min(allowed, cpu_quota().value_or(allowed));
 }
 
@@ -28,10 +26,7 @@ int size(int wanted) {
 
 // With more threads than CPUs, the runtime stops spinning by itself.
 bool may_shrink(int threads) {
-  static const bool user_decides =
-      std::ranges::any_of(std::array{"OMP_WAIT_POLICY", "OMP_DYNAMIC", "GOMP_SPINCOUNT",
-                                     "KMP_BLOCKTIME", "KMP_LIBRARY"},
-                          is_set);
+  static const bool user_decides = user_controls_teams();
   static const int cpus = omp_get_num_procs();
   return !user_decides && threads <= cpus;
 }

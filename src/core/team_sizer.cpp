@@ -1,6 +1,8 @@
 #include "core/team_sizer.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
 namespace polyad {
 namespace {
@@ -42,6 +44,12 @@ void TeamSizer::shrink(Time now) {
   pause_ = trial_left_ > 0s ? std::min(2 * pause_, longest_pause) : shortest_pause;
   next_trial_ = now + pause_;
   excess_ = trial_left_ = 0s;
+}
+
+bool user_controls_teams() {
+  return std::ranges::any_of(std::array{"OMP_WAIT_POLICY", "OMP_DYNAMIC", "GOMP_SPINCOUNT",
+                                        "KMP_BLOCKTIME", "KMP_LIBRARY"},
+                             [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
 }  // namespace polyad

@@ -29,4 +29,7 @@ class TeamSizer {
   Time next_trial_{};
 };
 
+/// Whether the environment tells OpenMP how its threads wait, or whether teams may change size.
+bool user_controls_teams();
+
 }  // namespace polyad
