@@ -87,7 +87,7 @@ ISA_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
 objects_of = $(patsubst %.cpp,$(BUILD)/%$(2).o,$(1))
 
 # BLAS and OPENMP only choose among these files, so changing them costs little more than a link.
-BLAS_SOURCES := src/backend/cpu/blas.cpp src/backend/cpu/lapack.cpp
+BLAS_SOURCES := $(addprefix src/backend/cpu/,blas.cpp blas_buffers.cpp lapack.cpp)
 OPENMP_SOURCE := src/core/team_openmp.cpp
 LEFT_OUT := $(if $(WITH_BLAS),src/backend/cpu/no_blas.cpp,$(BLAS_SOURCES)) \
             $(if $(WITH_OPENMP),src/core/team_none.cpp,$(OPENMP_SOURCE)) $(MPI_LEFT_OUT)
@@ -139,8 +139,6 @@ program: $(PROGRAM) ## Build only the program
 demo: $(PROGRAM) ## Install missing packages, build, and draw the demo's pictures in demo/
 	$(PROGRAM) demo --out demo
 
-# Threads that spin while they wait make the tests crawl on a busy machine.
-test: export OMP_WAIT_POLICY ?= passive
 test: test-programs ## Install missing packages, build, and run the tests
 	@$(TEST_RUNNER) $(TEST_PROGRAM) $(TEST_ARGUMENTS)
 

@@ -50,6 +50,7 @@ RunResult run_polyad(const std::vector<std::string>& arguments, const RunOptions
   // All is prepared before the fork: the child of a threaded process must not allocate.
   std::vector<std::string> words = {"/usr/bin/env", "XDG_CACHE_HOME=" + streams.path("cache")};
   words.insert(words.end(), options.environment.begin(), options.environment.end());
+  words.insert(words.end(), options.launcher.begin(), options.launcher.end());
   words.push_back(program_path());
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<char*> pointers(words.size() + 1);

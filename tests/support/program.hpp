@@ -12,6 +12,7 @@ struct RunOptions {
   std::vector<std::string> environment;  ///< Extra "NAME=value" settings.
   int signal = 0;                        ///< If not 0, sent as soon as the file below exists.
   std::string signal_when_exists;
+  std::vector<std::string> launcher;  ///< A command that is given the program's, and runs it.
 };
 
 struct RunResult {

@@ -2,12 +2,17 @@
 
 #include <cblas.h>
 #include <strings.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 
+#include "backend/cpu/blas_buffers.hpp"
 #include "backend/device.hpp"
+
+// LAPACK's routines are declared by hand with int, so with 64-bit integers they would read rubbish.
+static_assert(sizeof(blasint) == sizeof(int),
+              "This OpenBLAS has 64-bit integers (ILP64). Polyad needs the usual one with 32-bit "
+              "integers: name it in BLAS_CFLAGS and BLAS_LIBS, or make BLAS=none");
 
 // Only OpenBLAS's OpenMP build needs these, and it brings them along. So they are weak, and OpenMP
 // stays optional.
@@ -59,7 +64,7 @@ void call_gemm(Routine routine, const ColumnGemm& product) {
 
 template <class Product>
 void serial_gemm(const Product& product) {
-  const SerialBlas serial;
+  const BufferedBlas blas;
   if (product.dtype == DType::f32) {
     call_gemm<float>(cblas_sgemm, product);
   } else {
@@ -86,17 +91,8 @@ SerialBlas::~SerialBlas() {
   if (threads_to_restore_ > 0) omp_set_num_threads(threads_to_restore_);
 }
 
-bool memory_is_capped() {
-  static const bool capped = std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto kind) {
-    rlimit limit{};
-    return getrlimit(kind, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-  });
-  return capped;
-}
-
 bool blas_is_usable() {
-  static const bool usable =
-      !memory_is_capped() && blas_suits_cpu() && openblas_get_parallel() != OPENBLAS_SEQUENTIAL;
+  static const bool usable = blas_suits_cpu() && openblas_get_parallel() != OPENBLAS_SEQUENTIAL;
   return usable;
 }
 

@@ -20,13 +20,8 @@ class SerialBlas {
   int threads_to_restore_ = 0;
 };
 
-/// Whether the process has a limit on its memory. OpenBLAS asks for 128 MiB at a time, and if it is
-/// refused, asks again for ever.
-bool memory_is_capped();
-
-/// False without OpenBLAS, under such a limit, if it has fallen back to kernels without AVX2 on a
-/// CPU that has it, as it does on CPUs newer than itself, or if it is a build that two threads must
-/// not call at once.
+/// False without OpenBLAS, if it has fallen back to kernels without AVX2 on a CPU that has it, as
+/// it does on CPUs newer than itself, or if it is a build that two threads must not call at once.
 bool blas_is_usable();
 
 /// On the calling thread. Sizes and strides must fit an int.

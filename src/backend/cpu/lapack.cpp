@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "backend/cpu/blas.hpp"
+#include "backend/cpu/blas_buffers.hpp"
 #include "backend/solvers/solvers.hpp"
 #include "core/fail.hpp"
 
@@ -34,6 +34,7 @@ void check_status(const char* name, int info) {
   if (info != 0) throw Error(join_text(name, ": LAPACK failed with status ", info));
 }
 
+// Routines on vectors take no buffer.
 double lapack_inner_product(std::span<const double> a, std::span<const double> b) {
   const SerialBlas serial;
   return cblas_ddot(static_cast<blasint>(a.size()), a.data(), 1, b.data(), 1);
@@ -45,7 +46,7 @@ void lapack_add_multiple(std::span<double> sum, double factor, std::span<const d
 }
 
 bool lapack_cholesky(std::span<double> matrix, Index size) {
-  const SerialBlas serial;
+  const BufferedBlas blas;
   const auto order = static_cast<int>(size);
   int info = 0;
   dpotrf_("U", &order, matrix.data(), &order, &info, 1);
@@ -53,7 +54,7 @@ bool lapack_cholesky(std::span<double> matrix, Index size) {
 }
 
 void lapack_invert_lower(std::span<double> matrix, Index size) {
-  const SerialBlas serial;
+  const BufferedBlas blas;
   const auto order = static_cast<int>(size);
   int info = 0;
   dtrtri_("U", "N", &order, matrix.data(), &order, &info, 1, 1);
@@ -61,7 +62,7 @@ void lapack_invert_lower(std::span<double> matrix, Index size) {
 }
 
 Eigensystem lapack_symmetric_eigen(std::span<const double> matrix, Index size) {
-  const SerialBlas serial;
+  const BufferedBlas blas;
   const auto order = static_cast<int>(size);
   Eigensystem result{std::vector<double>(size), {matrix.begin(), matrix.end()}};
   // LAPACK puts the smallest eigenvalue first, so it is given the negated matrix.
@@ -84,7 +85,7 @@ Eigensystem lapack_symmetric_eigen(std::span<const double> matrix, Index size) {
 
 Svd lapack_thin_svd(std::span<const double> matrix, Index rows, Index columns) {
   const auto rank = static_cast<int>(std::min(rows, columns));
-  const SerialBlas serial;
+  const BufferedBlas blas;
   const auto height = static_cast<int>(columns);
   const auto width = static_cast<int>(rows);
   Svd result{std::vector<double>(rows * rank), std::vector<double>(rank),
@@ -106,12 +107,9 @@ Svd lapack_thin_svd(std::span<const double> matrix, Index rows, Index columns) {
 
 constexpr Solvers with_lapack{lapack_inner_product, lapack_add_multiple,    lapack_cholesky,
                               lapack_invert_lower,  lapack_symmetric_eigen, lapack_thin_svd};
-// Of OpenBLAS's routines, only those on vectors ask for no memory.
-constexpr Solvers frugal{lapack_inner_product,  lapack_add_multiple,      builtin::cholesky,
-                         builtin::invert_lower, builtin::symmetric_eigen, builtin::thin_svd};
 
 }  // namespace
 
-const Solvers& chosen_solvers() { return memory_is_capped() ? frugal : with_lapack; }
+const Solvers& chosen_solvers() { return with_lapack; }
 
 }  // namespace polyad

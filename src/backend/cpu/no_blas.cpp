@@ -1,4 +1,4 @@
-// With BLAS=none, this file takes the place of blas.cpp and lapack.cpp.
+// With BLAS=none, this file takes the place of blas.cpp, blas_buffers.cpp and lapack.cpp.
 #include "backend/cpu/blas.hpp"
 #include "backend/solvers/solvers.hpp"
 #include "polyad/error.hpp"
