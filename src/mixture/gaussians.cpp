@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "backend/linalg.hpp"
+#include "core/fail.hpp"
 #include "core/parallel.hpp"
 
 namespace polyad::mixture {
@@ -204,6 +205,21 @@ Shape covariance_shape(Covariance type, Index components, Index dimensions) {
     case Covariance::diagonal: return {components, dimensions};
     default: return {components};
   }
+}
+
+Scaling scaling_of(const Gaussians& model) {
+  Scaling scaling{Values(model.dimensions()), Values(model.dimensions())};
+  for (const Component& each : model.components) add_scaled(scaling.center, each.weight, each.mean);
+  for (Index c = 0; c < model.dimensions(); ++c) {
+    double variance = 0;
+    for (const Component& each : model.components) {
+      require(each.variance(c) > 0, "mixture: the variances must be positive");
+      variance += each.weight * (each.variance(c) + std::pow(each.mean[c] - scaling.center[c], 2));
+    }
+    require(std::isnormal(variance), "mixture: the spread of column ", c + 1, " is out of range");
+    scaling.scale[c] = std::sqrt(variance);
+  }
+  return scaling;
 }
 
 Mixture to_mixture(const Gaussians& model, const Scaling& scaling) {

@@ -85,6 +85,9 @@ double spike_credit(const Gaussians& model, double rows);
 /// Calls body(j) for every component, in parallel if they are large enough to repay it.
 void for_each_component(const Gaussians& model, const std::function<void(Index)>& body);
 
+/// The mixture's own mean and deviations, in which scoring loses nothing to a large shift.
+Scaling scaling_of(const Gaussians& model);
+
 /// Between standard units and the data's own.
 Mixture to_mixture(const Gaussians& model, const Scaling& scaling);
 Gaussians to_gaussians(const Tensor& weights, const Tensor& means, const Tensor& covariances,

@@ -32,22 +32,6 @@ Tensor f64_copy(const Tensor& x, const char* name) {
   return copy;
 }
 
-// The mixture's own mean and deviations, in which scoring loses nothing to a large shift.
-Scaling scaling_of(const Gaussians& model) {
-  Scaling scaling{Values(model.dimensions()), Values(model.dimensions())};
-  for (const Component& each : model.components) add_scaled(scaling.center, each.weight, each.mean);
-  for (Index c = 0; c < model.dimensions(); ++c) {
-    double variance = 0;
-    for (const Component& each : model.components) {
-      require(each.variance(c) > 0, "mixture: the variances must be positive");
-      variance += each.weight * (each.variance(c) + std::pow(each.mean[c] - scaling.center[c], 2));
-    }
-    require(std::isnormal(variance), "mixture: the spread of column ", c + 1, " is out of range");
-    scaling.scale[c] = std::sqrt(variance);
-  }
-  return scaling;
-}
-
 // The Cholesky factor of a covariance, or the roots of its diagonal.
 Matrix root_of(const Component& component, std::size_t number) {
   Matrix root = component.covariance;

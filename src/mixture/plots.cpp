@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/linalg.hpp"
 #include "core/fail.hpp"
 #include "mixture/gaussians.hpp"
+#include "mixture/principal_axes.hpp"
 
 namespace polyad::mixture {
 namespace {
@@ -50,28 +50,13 @@ View column_view(const Mixture& mixture, const std::vector<Index>& axes) {
   return view;
 }
 
-// The leading axes of the mixture's own correlation matrix, so that units do not matter.
 View principal_view(const Gaussians& model) {
-  const Index size = model.dimensions();
-  const auto dense = [&](Index j) {
-    return with_type({model.type, {model.components[j]}}, Covariance::full).components.front();
-  };
-  Component whole = dense(0);
-  for (Index j = 1; j < model.count(); ++j) whole = merged(whole, dense(j));
-  Matrix correlation(size, size);
-  for (Index i = 0; i < size; ++i) {
-    for (Index c = 0; c < size; ++c) {
-      correlation(i, c) =
-          whole.covariance(i, c) / (std::sqrt(whole.variance(i)) * std::sqrt(whole.variance(c)));
-    }
-  }
-  const Eigensystem eigen = symmetric_eigen(correlation.values(), size);
-  View view{Matrix(2, size, eigen.vectors), whole.mean, {}};
-  for (Index axis = 0; axis < 2; ++axis) {
-    for (Index c = 0; c < size; ++c) view.directions(axis, c) /= std::sqrt(whole.variance(c));
-    view.labels.push_back(join_text(
-        "principal axis ", axis + 1, " (",
-        std::lround(100 * eigen.values[axis] / static_cast<double>(size)), "% of the spread)"));
+  PrincipalAxes axes = principal_axes(model, 2);
+  View view{std::move(axes.directions), std::move(axes.origin), {}};
+  for (const double share : axes.shares) {
+    const std::string percent = share < 0.01 ? "under 1" : join_text(std::lround(100 * share));
+    view.labels.push_back(
+        join_text("principal axis ", view.labels.size() + 1, " (", percent, "% of the spread)"));
   }
   return view;
 }
