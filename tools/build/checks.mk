@@ -1,6 +1,6 @@
 # Checks of the other ways to build and to use Polyad. docs/building.md says which of them CI runs.
 
-.PHONY: check-install check-minimal bench-minimal check-clang check-threads check-neon check-aarch64
+.PHONY: check-install check-libraries check-minimal bench-minimal check-clang check-threads check-neon check-aarch64
 
 again = $(MAKE) --no-print-directory
 
@@ -8,7 +8,10 @@ again = $(MAKE) --no-print-directory
 MINIMAL = BUILD=$(BUILD)/minimal BLAS=none OPENMP=0
 copy_objects = BUILD=$(BUILD) sh -c '. tools/build/check_support.sh; copy_objects $(1)'
 
-check-install: all ## Use an installation, both packages and a subfolder build, as a user would
+check-libraries: all ## Build against a mock of Fedora's OpenBLAS, and refuse libraries that cannot work
+	@MAKE=$(call quote,$(MAKE)) $(call settings,BUILD VERSION CXX BLAS_CFLAGS) tools/build/check_libraries.sh
+
+check-install: all $(if $(WITH_BLAS),check-libraries) ## Use an installation, both packages and a subfolder build, as a user would
 	@MAKE=$(call quote,$(MAKE)) $(call settings,BUILD VERSION CC CXX) tools/build/check_install.sh
 
 check-minimal: all test-programs ## Test a build with BLAS=none OPENMP=0, and a small static C program

@@ -43,7 +43,9 @@ write() {
 
 is_searched_by_loader() {
   case $lib in
-    /usr/local/lib | /usr/lib | /usr/lib64 | /usr/lib/*-linux-* | /lib | /lib64) ;;
+    # Debian lists this one, and Fedora does not.
+    /usr/local/lib) grep -qsx "$lib" /etc/ld.so.conf /etc/ld.so.conf.d/*.conf ;;
+    /usr/lib | /usr/lib64 | /usr/lib/*-linux-* | /lib | /lib64) ;;
     *) return 1 ;;
   esac
 }

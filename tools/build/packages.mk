@@ -21,8 +21,9 @@ PKG_CONFIG ?= $(if $(CROSS),$(TRIPLE)-)pkg-config
 
 ifneq ($(filter-out $(GOALS_WITHOUT_TOOLS),$(GOALS)),)
 PACKAGE_PATH := $(if $(PKG_CONFIG_PATH),PKG_CONFIG_PATH=$(call quote,$(PKG_CONFIG_PATH)))
-PACKAGES_FOUND := $(shell $(PACKAGE_PATH) PKG_CONFIG=$(call quote,$(PKG_CONFIG)) \
-                    CXX=$(call quote,$(CXX) $(CPPFLAGS) $(CXXFLAGS)) \
+FINDERS := $(PACKAGE_PATH) PKG_CONFIG=$(call quote,$(PKG_CONFIG)) \
+           CXX=$(call quote,$(CXX) $(CPPFLAGS) $(CXXFLAGS))
+PACKAGES_FOUND := $(shell $(FINDERS) \
                     tools/build/packages.sh $(if $(INSTALLING),install,check) $(NEEDS) >&2 && echo yes)
 ifeq ($(PACKAGES_FOUND),)
 $(error Packages are missing)
@@ -36,11 +37,20 @@ AR := $(shell $(CXX) -print-prog-name=ar)
 endif
 
 # -isystem keeps the compiler's warnings to our own code.
-package = $(patsubst -I%,-isystem %,$(shell $(PACKAGE_PATH) $(PKG_CONFIG) $(1) 2>/dev/null))
+flags_from = $(patsubst -I%,-isystem %,$(shell $(FINDERS) $(1) 2>/dev/null))
+package = $(call flags_from,$(PKG_CONFIG) $(1))
+openblas = $(call flags_from,tools/build/openblas.sh $(1))
 ifdef WITH_BLAS
-BLAS_STATIC_LIBS := $(or $(BLAS_LIBS),$(call package,--static --libs openblas))
-BLAS_CFLAGS ?= $(call package,--cflags openblas)
-BLAS_LIBS ?= $(call package,--libs openblas)
+BLAS_STATIC_LIBS := $(or $(BLAS_LIBS),$(call openblas,--static --libs))
+BLAS_CFLAGS ?= $(call openblas,--cflags)
+BLAS_LIBS ?= $(call openblas,--libs)
+# Expanded here, so that the script does not run again at each use.
+BLAS_CFLAGS := $(BLAS_CFLAGS)
+BLAS_LIBS := $(BLAS_LIBS)
+# blas.cpp checks the header, but on Fedora one header serves the libraries of both kinds.
+ifneq ($(filter -lopenblas%64 -lopenblas%64_,$(BLAS_LIBS)),)
+$(error $(BLAS_LIBS) has 64-bit integers (ILP64). Polyad needs the usual OpenBLAS, or BLAS=none)
+endif
 else
 override BLAS_LIBS :=
 endif

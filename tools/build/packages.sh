@@ -16,13 +16,26 @@ is_present() {
   case $1 in
     compiler) $CXX --version >/dev/null 2>&1 ;;
     pkg-config) $PKG_CONFIG --version >/dev/null 2>&1 ;;
-    openblas) $PKG_CONFIG --exists openblas 2>/dev/null ;;
+    openblas) "$(dirname "$0")/openblas.sh" --libs >/dev/null ;;
     mpi) $PKG_CONFIG --exists mpi-c 2>/dev/null || $PKG_CONFIG --exists ompi-c 2>/dev/null ;;
     mpirun) command -v mpirun >/dev/null ;;
     stb) has_header stb/stb_image.h ;;
     catch2) $PKG_CONFIG --exists catch2 2>/dev/null || has_header catch2/catch.hpp ;;
     fashion-mnist) [ "$system" != debian ] || [ -d /usr/share/datasets/fashion-mnist ] ;;
   esac
+}
+
+# No package mends this, and the compiler's own message would come minutes later.
+check_standard_library() {
+  $CXX -E -x c++ - 2>/dev/null <<END | grep -q polyad_lacks_from_chars || return 0
+#include <version>
+#if (_LIBCPP_VERSION && _LIBCPP_VERSION < 200000) || (_GLIBCXX_RELEASE && _GLIBCXX_RELEASE < 11)
+polyad_lacks_from_chars
+#endif
+END
+  echo "This compiler's C++ library has no std::from_chars for doubles. Polyad needs libstdc++ 12 or"
+  echo "later (with clang: CXXFLAGS='-O2 -stdlib=libstdc++'), or libc++ 20 or later."
+  exit 1
 }
 
 missing_of() {
@@ -47,6 +60,7 @@ package_for() {
     debian:compiler | alpine:compiler) echo g++ ;;
     fedora:compiler | suse:compiler) echo gcc-c++ ;;
     arch:compiler) echo gcc ;;
+    fedora:pkg-config | suse:pkg-config) echo pkgconf-pkg-config ;;
     *:pkg-config) echo pkgconf ;;
     debian:openblas) echo libopenblas-openmp-dev ;;
     fedora:openblas | suse:openblas) echo openblas-devel ;;
@@ -90,6 +104,7 @@ system=$(system_family)
 sudo='sudo '
 [ "$(id -u)" != 0 ] || sudo=
 
+check_standard_library
 missing=$(missing_of "$@")
 [ -n "$missing" ] || exit 0
 required=$(echo "$missing" | sed 's/ fashion-mnist//')
@@ -106,5 +121,10 @@ fi
 [ -n "$required" ] || exit 0
 echo "Polyad needs:$required. To install them:"
 echo "  $(install_command $required)"
-case $required in *openblas*) echo "Or do without OpenBLAS: make BLAS=none" ;; esac
+case $required in
+  *openblas*) echo "Or name an OpenBLAS in BLAS_CFLAGS and BLAS_LIBS, or do without: make BLAS=none" ;;
+esac
+case $system:$required in
+  fedora:*mpi* | suse:*mpi*) echo "Here, Open MPI is found only once its module is loaded: see 'module avail'." ;;
+esac
 exit 1
