@@ -43,7 +43,8 @@ def seconds(
             )
             for copy in range(copies)
         ]
-        if any([job.wait() != 0 for job in jobs]):
+        statuses = [job.wait() for job in jobs]
+        if any(statuses):
             raise RuntimeError(f"{' '.join(command)} failed")
         return time.monotonic() - start
 
