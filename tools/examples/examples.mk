@@ -12,7 +12,7 @@ examples: $(EXAMPLE_RUNS) example-embedding example-ctypes_mixture ## Build and 
 
 # They run side by side, so each one's output is held back until it is whole.
 run_example = @mkdir -p $(BUILD)/examples && cd $(BUILD)/examples && \
-  output=$$(export OMP_WAIT_POLICY=passive; $(1) 2>&1); status=$$?; \
+  output=$$($(1) 2>&1); status=$$?; \
   printf '\n== %s\n%s\n' $(@:example-%=%) "$$output"; exit $$status
 
 $(EXAMPLE_RUNS): example-%: $(BUILD)/examples/%
