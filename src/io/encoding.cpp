@@ -51,7 +51,7 @@ std::size_t convert(std::string_view bytes, const std::string& encoding, Spool* 
 bool is_ascii(std::string_view text) {
   char bits = 0;
 #pragma omp simd reduction(| : bits)
-  for (std::size_t i = 0; i < text.size(); ++i) bits |= text[i];
+  for (const char c : text) bits |= c;
   return (bits & 0x80) == 0;
 }
 

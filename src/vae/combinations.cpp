@@ -1,5 +1,7 @@
 #include "vae/combinations.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "io/names.hpp"
 

@@ -210,8 +210,9 @@ TEST_CASE("text is UTF-8 unless a mark or an option names another encoding", "[i
   };
   for (const auto& [encoding, bytes, name] : names) {
     CAPTURE(encoding);
-    CHECK(read(bytes + ",y\n1,2\n", {.encoding = encoding}) == name + " y | 1 2");
-    CHECK_REJECTS(read(bytes + ",y\n1,2\n"), "line 1", "--encoding");
+    const std::string text = bytes + ",y\n1,2\n";
+    CHECK(read(text, {.encoding = encoding}) == name + " y | 1 2");
+    CHECK_REJECTS(read(text), "line 1", "--encoding");
   }
   CHECK(read("x,y\n1,2\n3,4", {.encoding = "windows-1258"}) == "x y | 1 2 | 3 4");
   CHECK(read(std::string("\xFF\xFE\0\0x\0\0\0\n\0\0\0"
