@@ -48,7 +48,8 @@ std::string unused_name(const std::string& folder) {
   return name;
 }
 
-/// Where the system allows, the file has no name yet, so that even a kill leaves nothing behind.
+/// Where the system allows, the file has no name yet, so a kill while writing leaves nothing
+/// behind.
 int open_draft(const std::string& folder, std::string& name) {
 #ifdef O_TMPFILE
   if (path_exists("/proc/self/fd")) {
@@ -170,13 +171,20 @@ const AtomicFile& FileBatch::add(const std::string& path, std::string_view bytes
 void FileBatch::commit() {
   const Stage stage("write and sync a file");
   std::erase_if(drafts_, [](const auto& draft) { return draft->target_.empty(); });
+  // A new file puts nothing at risk, so only those that replace one wait for the disk.
+  std::vector<const AtomicFile*> replacing;
+  for (const auto& draft : drafts_) {
+    if (path_exists(draft->target_)) replacing.push_back(draft.get());
+  }
+  // A shared sync also waits for other jobs' writes, so it pays only for many files.
+  const bool shares_sync = replacing.size() > 64;
   std::set<std::string> folders;
   std::string synced_folder;
-  for (const auto& draft : drafts_) {
+  for (const AtomicFile* draft : replacing) {
     const std::string folder = folder_of(draft->target_);
     folders.insert(folder);
     if (folder == synced_folder) continue;
-    if (sync_file_system(draft->descriptor_)) {
+    if (shares_sync && sync_file_system(draft->descriptor_)) {
       synced_folder = folder;
     } else if (fsync(draft->descriptor_) != 0) {
       draft->fail();

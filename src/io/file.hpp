@@ -68,8 +68,8 @@ class AtomicFile {
 
 void write_file(const std::string& path, std::string_view bytes);
 
-/// Many small files, each as safe as an AtomicFile. Hundreds share one sync, since waiting for the
-/// disk takes far longer than writing such a file.
+/// Many small files. Waiting for the disk takes far longer than writing one, so new files are not
+/// synced, and hundreds that replace earlier files share one sync.
 class FileBatch {
  public:
   /// Returns the draft, which a later add() or commit() syncs and renames.
