@@ -43,7 +43,8 @@ class Place : public TemporaryFolder {
   }
 
   RunResult run(const std::string& line) const {
-    return run_polyad(split_list(line + " --threads 1", ' '), {.input = table, .folder = path()});
+    return run_polyad(split_list(line + " --threads 1", ' '),
+                      {.input = table, .folder = path(), .environment = {"POLYAD_DATA=data"}});
   }
   std::string succeeds(const std::string& line) const {
     const RunResult result = run(line);
@@ -221,7 +222,7 @@ TEST_CASE("a mark shows a changed label, and outlasts a change of flags", "[cli]
   // This is how a file system without extended attributes keeps a mark.
   const std::string rows = "c,cluster\n1,0\n";
   place.write("rows.csv", rows);
-  place.write(".polyad-marks", "14-" + std::to_string(checksum(rows)) + " gmm sample\n");
+  place.write(".polyad-marks", "14-" + std::to_string(checksum(rows)) + " 1-2-3 gmm sample\n");
   place.refuses("gmm predict gmm t.csv --out rows.csv", "'polyad gmm sample'");
   place.succeeds("gmm sample gmm --out rows.csv");
 }
@@ -253,6 +254,56 @@ TEST_CASE("not even force replaces an input", "[cli][outputs]") {
   }
 }
 
+// Flags are known to name inputs by the placeholders in their help, which this holds in place.
+TEST_CASE("every flag that names an input protects it", "[cli][outputs]") {
+  const Place place;
+  place.write("in.json", "mine");
+  const std::pair<std::string, std::string> readers[] = {
+      {fit + " --out m", "--weights --start"},
+      {train + " --out m", "--labels"},
+      {evaluate, "--labels --test --test-labels --judges"},
+      {"vae embed vae set/images.npy --out o.npy", "--labels"},
+      {"vae transfer vae set/images.npy --out o.npy", "--labels"},
+      {tint + " --out o", "--labels"},
+      {"data check set/images.npy", "--labels"},
+      {"reproduce mnist", "--data --judges"}};
+  for (const auto& [line, flags] : readers) {
+    for (const std::string& flag : split_list(flags, ' ')) {
+      place.refuses(line + ' ' + flag + " in.json --profile in.json --force",
+                    "also an input (" + flag + ')');
+    }
+  }
+}
+
+TEST_CASE("a data set that is found through POLYAD_DATA is an input", "[cli][outputs]") {
+  for (const std::string output : {"result.json", "seed-0.loss.png", "judges.safetensors"}) {
+    const Place place;
+    place.write("data/mnist/train-images-idx3-ubyte", "mine");
+    fs::create_directory(place.path("out"));
+    fs::create_symlink("../data/mnist/train-images-idx3-ubyte", place.path("out/" + output));
+    place.refuses("reproduce mnist --out out --force", "also an input");
+  }
+}
+
+TEST_CASE("no output becomes the labels of the command's input", "[cli][outputs]") {
+  const Place place;
+  for (const char* name : {"in/ring/a.png", "in/square/b.png", "flat/a.png"})
+    place.write(name, users_png());
+  place.write("bare/images.npy", place.read("set/images.npy"));
+  place.write("coded/images.npy", place.read("set/images.npy"));
+  place.write("coded/images.csv", place.read("set/labels.csv"));
+  for (const char* line :
+       {"data tint in --out in", "data morph in/ --out ./in",
+        "vae embed vae in --out in/labels.csv", "data tint flat --labels t.csv --out flat",
+        "vae embed vae in --out in/metadata.csv",
+        "vae embed vae coded/images.npy --out coded/labels.csv",
+        "vae transfer vae bare/images.npy --set size=small --out bare/"}) {
+    place.refuses(line + std::string(" --force"), "found as the labels");
+  }
+  place.succeeds("vae embed vae set/images.npy --out set/images.csv");
+  for (int run = 0; run < 2; ++run) place.succeeds("vae embed vae flat --out flat/labels.csv");
+}
+
 TEST_CASE("a command may bring its own output up to date", "[cli][outputs]") {
   const Place place;
   place.write("faces.npy", place.read("set/images.npy"));
@@ -269,18 +320,56 @@ TEST_CASE("a folder of pictures holds one run's, and all of the user's", "[cli][
   place.write("out/notes.txt", "mine");
   place.refuses("vae sample vae --count 12 --out out/", "not empty");
   place.succeeds("vae sample vae --count 12 --out out/ --force");
-  place.succeeds("vae sample vae --count 5 --out out");
+  CHECK_THAT(place.succeeds("vae sample vae --count 5 --out out"),
+             ContainsSubstring("Removed 12 files"));
   CHECK(place.files("out").size() == 7);
   place.forget_marks();
   place.succeeds("vae sample vae --count 3 --out out/");
   CHECK(place.files("out").size() == 5);
 
   place.write("out/9_mine.png", users_png());
-  place.refuses("vae sample vae --count 3 --out out/", "9_mine.png");
+  place.succeeds("vae sample vae --count 3 --out out/");
   place.succeeds(blend + " --steps 2 --count 1 --out out/ --force");
   std::vector<std::string> names;
   for (const auto& file : place.files("out")) names.push_back(file.first);
   CHECK(names == std::vector<std::string>{"1.png", "2.png", "9_mine.png", "notes.txt"});
+}
+
+TEST_CASE("a picture that the user has renamed or moved is kept", "[cli][outputs]") {
+  for (const std::string& line : std::vector<std::string>{
+           "vae sample vae --count 3", "vae transfer vae set/images.npy --set size=small --count 3",
+           blend + " --steps 3 --count 1"}) {
+    for (const bool is_marked : {true, false}) {
+      const Place place;
+      place.succeeds(line + " --out out/");
+      if (!is_marked) place.forget_marks();
+      const Files first = place.files("out");
+      const auto& [moved, moved_bytes] = *std::next(first.begin(), 1);
+      const auto& [renamed, renamed_bytes] = *std::next(first.begin(), 2);
+      fs::rename(place.path("out/" + renamed), place.path("out/2024.png"));
+      place.succeeds(line + " --out out/ --seed 1");
+      CHECK((place.read("out/2024.png") == renamed_bytes));
+
+      place.succeeds(line + " --out again/");
+      if (!is_marked) place.forget_marks();
+      fs::create_directory(place.path("mine"));
+      fs::rename(place.path("again/" + moved), place.path("mine/" + moved));
+      place.refuses(line + " --out mine/", "--force");
+      place.succeeds("vae sample vae --count 10 --out mine/ --force");
+      place.succeeds("vae sample vae --count 11 --out mine/");
+      CHECK((place.read("mine/" + moved) == moved_bytes));
+    }
+  }
+}
+
+TEST_CASE("a folder may be renamed, but a picture may not be put in the way", "[cli][outputs]") {
+  const Place place;
+  place.succeeds(blend + " --steps 3 --count 1 --out old/");
+  fs::rename(place.path("old"), place.path("out"));
+  place.succeeds(blend + " --steps 2 --count 1 --out out/");
+  CHECK(place.files("out").size() == 2);
+  fs::rename(place.path("out/1.png"), place.path("out/3.png"));
+  place.refuses(blend + " --steps 3 --count 1 --out out/", "out/3.png");
 }
 
 TEST_CASE("training names each file that it makes beside the model", "[cli][outputs]") {

@@ -3,6 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "io/file.hpp"
 #include "io/pictures/folder.hpp"
 #include "io/pictures/label_rows.hpp"
@@ -16,28 +19,60 @@ bool names_an_input(const Flag& flag) {
          flag.value == "FOLDER";
 }
 
+bool names_pictures(const std::string& role) {
+  return role == "IMAGES" || role == "--test" || role == "--data";
+}
+
+// The CSV files that labels_beside() would choose if they existed.
+std::vector<std::string> label_places(const std::string& pictures) {
+  std::vector<std::string> places;
+  const auto add = [&](std::string_view ending, const char* replacement) {
+    if (pictures.ends_with(ending))
+      places.push_back(resolved(pictures.substr(0, pictures.size() - ending.size()) + replacement));
+  };
+  const bool in_folder = is_folder(pictures);
+  in_folder ? add("", "/labels.csv") : add("images.npy", "labels.csv");
+  if (labels_beside(pictures).empty()) in_folder ? add("", "/metadata.csv") : add(".npy", ".csv");
+  return places;
+}
+
 }  // namespace
 
+std::string resolved(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
+
 CommandInputs::CommandInputs(const Command& command, const Arguments& arguments) {
-  std::map<std::string, std::string> given;
-  for (const Operand& operand : command.operands) {
-    if (arguments.has(operand.name)) given[operand.name] = arguments.text(operand.name);
-  }
+  const auto is_given = [&](std::string_view name) {
+    return std::ranges::count(command.flags, name, &Flag::name) > 0 && arguments.has(name);
+  };
+  const auto add_given = [&](const std::string& role) {
+    if (!arguments.has(role)) return;
+    add(role, arguments.text(role), is_given(role == "--test" ? "--test-labels" : "--labels"));
+  };
+  for (const Operand& operand : command.operands) add_given(operand.name);
   for (const Flag& flag : command.flags) {
-    if (names_an_input(flag) && arguments.has(flag.name))
-      given[flag.name] = arguments.text(flag.name);
+    if (names_an_input(flag)) add_given(flag.name);
   }
-  for (const auto& [role, path] : given) inputs_.push_back({role, path});
-  for (const auto& [pictures, labels] :
-       {std::pair{"IMAGES", "--labels"}, {"--test", "--test-labels"}, {"--data", "--labels"}}) {
-    if (given.contains(pictures) && !given.contains(labels))
-      inputs_.push_back({std::string(found_labels), labels_beside(given[pictures])});
-  }
+}
+
+void CommandInputs::add(const std::string& role, const std::string& path, bool has_labels) {
+  inputs_.push_back({role, path});
+  roles_.clear();
+  if (!names_pictures(role)) return;
+  if (!has_labels) inputs_.push_back({std::string(found_labels), labels_beside(path)});
+  for (const std::string& place : label_places(path)) label_places_.push_back(place);
 }
 
 void CommandInputs::release(std::string_view role) {
   std::erase_if(inputs_, [&](const Input& input) { return input.role == role; });
+  if (role == found_labels) label_places_.clear();
   roles_.clear();
+}
+
+bool CommandInputs::would_label(const std::string& path) const {
+  return has_extension(path, ".csv") && std::ranges::count(label_places_, resolved(path)) > 0;
 }
 
 std::string CommandInputs::role_of(const std::string& path) {
@@ -50,19 +85,19 @@ std::string CommandInputs::role_of(const std::string& path) {
 
 void CommandInputs::find_files() {
   struct stat status {};
-  const auto add = [&](const std::string& role, const std::string& path) {
+  const auto protect = [&](const std::string& role, const std::string& path) {
     if (stat(path.c_str(), &status) == 0) roles_.try_emplace({status.st_dev, status.st_ino}, role);
   };
   for (const auto& [role, path] : inputs_) {
     if (path == "-") continue;
-    add(role, path);
-    const bool takes_a_folder = role == "IMAGES" || role == "--test" || role == "--data";
-    if (!takes_a_folder || !is_folder(path)) continue;
+    protect(role, path);
+    if (!names_pictures(role) || !is_folder(path)) continue;
     const FolderListing listing = list_pictures(path);
-    for (const std::string& name : listing.pictures) add("a picture of " + role, path + '/' + name);
+    for (const std::string& name : listing.pictures)
+      protect("a picture of " + role, path + '/' + name);
     for (const std::string& name : listing.others) {
       const bool is_idx = name.find("-ubyte") != std::string::npos;
-      if (is_idx && role == "--data") add("a file of " + role, path + '/' + name);
+      if (is_idx && role == "--data") protect("a file of " + role, path + '/' + name);
     }
   }
   if (fstat(STDIN_FILENO, &status) == 0)

@@ -1,10 +1,12 @@
 #include "output_marks.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 #include <fstream>
 
 #include "core/fail.hpp"
@@ -15,7 +17,7 @@
 namespace polyad::cli {
 namespace {
 
-// A mark reads "SIZE-CHECKSUM COMMAND", and its first word is called the digest.
+// A mark reads "DIGEST INODE-PLACE COMMAND".
 constexpr const char* attribute = "user.polyad.output";
 
 std::string list_beside(const std::string& path) {
@@ -35,9 +37,24 @@ std::string digest_of(const std::string& path) {
   return join_text(size, '-', sum);
 }
 
-std::pair<std::string, std::string> digest_and_command(std::string_view mark) {
-  const std::size_t space = mark.find(' ');
-  return {std::string(mark.substr(0, space)), printable(mark.substr(space + 1))};
+ino_t inode_of(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
+// The folder goes by its inode, so that it may be renamed as a whole.
+std::string place_of(const std::string& path) {
+  return join_text(inode_of(folder_of(path)), '-',
+                   checksum(std::filesystem::path(path).filename().string()));
+}
+
+Mark parse(std::string_view text, const std::string& digest, const std::string& path) {
+  const std::string_view origin = text.substr(text.find(' ') + 1);
+  const std::string same_file = join_text(inode_of(path), '-');
+  Mark mark{printable(origin.substr(origin.find(' ') + 1)), text.starts_with(digest + ' ')};
+  if (!origin.starts_with(same_file + place_of(path) + ' '))
+    mark.place = origin.starts_with(same_file) ? Mark::Place::moved : Mark::Place::copy;
+  return mark;
 }
 
 }  // namespace
@@ -56,7 +73,10 @@ void OutputMarks::add(const AtomicFile& draft, const std::string& path,
 }
 
 void OutputMarks::store(int descriptor, const std::string& path, const std::string& digest) const {
-  const std::string mark = digest + ' ' + command_;
+  struct stat status {};
+  fstat(descriptor, &status);
+  const std::string mark =
+      join_text(digest, ' ', status.st_ino, '-', place_of(path), ' ', command_);
   if (fsetxattr(descriptor, attribute, mark.data(), mark.size(), 0) == 0) return;
   // Appending lets several commands share a folder's list.
   std::ofstream(list_beside(path), std::ios::app) << mark + '\n';
@@ -64,22 +84,23 @@ void OutputMarks::store(int descriptor, const std::string& path, const std::stri
 
 std::optional<Mark> OutputMarks::find(const std::string& path) {
   std::array<char, 128> text;
-  if (const ssize_t size = getxattr(path.c_str(), attribute, text.data(), text.size()); size > 0) {
-    const auto [digest, command] =
-        digest_and_command({text.data(), static_cast<std::size_t>(size)});
-    return Mark{command, digest == digest_of(path)};
-  }
+  if (const ssize_t size = getxattr(path.c_str(), attribute, text.data(), text.size()); size > 0)
+    return parse({text.data(), static_cast<std::size_t>(size)}, digest_of(path), path);
   const auto [entry, is_new] = lists_.try_emplace(list_beside(path));
-  auto& [name, commands] = *entry;
+  auto& [name, lines] = *entry;
   if (is_new && holds_data(name)) {
     std::ifstream list(name);
-    for (std::string line; std::getline(list, line);) {
-      const auto [digest, command] = digest_and_command(line);
-      if (commands[digest] != command_) commands[digest] = command;
-    }
+    for (std::string line; std::getline(list, line);) lines.insert(line);
   }
-  const auto found = commands.empty() ? commands.end() : commands.find(digest_of(path));
-  return found == commands.end() ? std::nullopt : std::optional(Mark{found->second, true});
+  if (lines.empty()) return std::nullopt;
+  // Files with equal bytes have a line each, so the closest match wins.
+  const std::string digest = digest_of(path);
+  const std::string here = join_text(digest, ' ', inode_of(path), '-', place_of(path), ' ');
+  for (const std::string& start : {here + command_, here, digest + ' '}) {
+    const auto line = lines.lower_bound(start);
+    if (line != lines.end() && line->starts_with(start)) return parse(*line, digest, path);
+  }
+  return std::nullopt;
 }
 
 }  // namespace polyad::cli

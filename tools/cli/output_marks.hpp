@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +16,8 @@ namespace polyad::cli {
 struct Mark {
   std::string command;
   bool is_intact = false;  ///< Whether the file still has the size and checksum that were marked.
+  /// `moved` is the marked file itself, under another name or in another folder.
+  enum class Place { original, moved, copy } place = Place::original;
 };
 
 /// A mark is an extended attribute, so it changes no byte and follows a file that is moved. Where
@@ -35,8 +38,8 @@ class OutputMarks {
   void store(int descriptor, const std::string& path, const std::string& digest) const;
 
   std::string command_;
-  /// For each hidden list that has been read, the command that wrote each digest.
-  std::map<std::string, std::map<std::string, std::string>> lists_;
+  /// The lines of each hidden list that has been read.
+  std::map<std::string, std::set<std::string>> lists_;
 };
 
 }  // namespace polyad::cli

@@ -40,30 +40,35 @@ bool Outputs::reserve(const std::string& path) {
   require_no_input(path);
   require_writable(path);
   std::error_code ignored;
-  const auto place = std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
   const bool is_stream = std::filesystem::is_other(path, ignored);
-  require(is_stream || claimed_.insert(place).second, "two of the command's outputs would go to ",
-          path, "; choose another name for one");
+  require(is_stream || claimed_.insert(resolved(path)).second,
+          "two of the command's outputs would go to ", path, "; choose another name for one");
   return holds_data(path);
 }
 
 void Outputs::require_no_input(const std::string& path) {
-  if (!holds_data(path)) return;
-  const std::string role = inputs_.role_of(path);
+  const std::string role = holds_data(path) ? inputs_.role_of(path) : "";
   require(role.empty(), "the output ", path, " is also an input (", role,
           "), and would be lost; choose another name");
+  require(!inputs_.would_label(path), "the output ", path, " would from then on be found as the ",
+          "labels of the pictures that this command reads; choose another place");
+}
+
+void Outputs::add_input(const std::string& role, const std::string& path) {
+  inputs_.add(role, path);
+  for (const std::string& output : claimed_) require_no_input(output);
 }
 
 bool Outputs::is_earlier_output(const std::string& path, const Recognizer& is_own) {
   const std::optional<Mark> mark = marks_.find(path);
-  return mark ? mark->command == command_ && mark->is_intact : is_recognized(path, is_own);
+  return mark ? wrote(*mark) : is_recognized(path, is_own);
 }
 
 void Outputs::require_force(const std::string& path) {
   if (is_forced_) return;
   const std::optional<Mark> mark = marks_.find(path);
   reject(path,
-         !mark || (mark->is_intact && mark->command == command_)
+         !mark || wrote(*mark)
              ? join_text(" is not recognised as an earlier output of 'polyad ", command_, "'")
          : mark->is_intact ? join_text(" is an output of 'polyad ", mark->command, "'")
                            : join_text(" has changed since 'polyad ", mark->command, "' wrote it"),

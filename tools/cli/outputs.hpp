@@ -36,8 +36,11 @@ class Outputs {
 
   /// The part of a claim that even --force does not lift, for a file that is judged later.
   void require_no_input(const std::string& path);
+  /// For an input that the arguments do not name. The claims so far are checked against it.
+  void add_input(const std::string& role, const std::string& path);
   /// The judgement of claim_marked(), without the refusal.
   bool is_earlier_output(const std::string& path, const Recognizer& is_own);
+  bool wrote(const Mark& mark) const { return mark.command == command_ && mark.is_intact; }
   /// Refuses, with the reason, to lose a file that is not an earlier output, unless under --force.
   void require_force(const std::string& path);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include "io/array_writer.hpp"
 #include "io/names.hpp"
@@ -17,13 +16,10 @@ using Names = std::set<std::string>;
 
 constexpr const char* labels_name = "labels.csv";
 
-std::string_view after_number(std::string_view name) {
-  return name.substr(std::min(name.find_first_not_of("0123456789"), name.size()));
-}
-
 // Such as "07.png" or "07_ring_green.png".
 bool is_numbered_png(std::string_view name) {
-  const std::string_view rest = after_number(name);
+  const std::string_view rest =
+      name.substr(std::min(name.find_first_not_of("0123456789"), name.size()));
   return rest != name && rest.ends_with(".png") && (rest == ".png" || rest.starts_with('_'));
 }
 
@@ -40,10 +36,25 @@ Names listed_pictures(const std::string& path) {
   return is_recognized(path, is_list) ? names : Names();
 }
 
+std::string padded(std::int64_t number, std::size_t digits) {
+  const std::string text = std::to_string(number);
+  return std::string(digits - std::min(digits, text.size()), '0') + text;
+}
+
+// Those of the names that count from 1 without a gap, as pictures without labels do.
+Names counted_pictures(const Names& names) {
+  for (std::size_t digits = 8; digits > 0; --digits) {
+    Names run;
+    const auto next = [&] { return padded(std::ssize(run) + 1, digits) + ".png"; };
+    while (names.contains(next())) run.insert(next());
+    if (run.size() > 1 && std::to_string(run.size()).size() == digits) return run;
+  }
+  return {};
+}
+
 std::string picture_name(const Vae& model, const ImageSet& images,
                          const std::vector<Combination>& labels, std::int64_t index) {
-  std::string name = std::to_string(index + 1);
-  name.insert(0, std::to_string(images.count()).size() - name.size(), '0');
+  std::string name = padded(index + 1, std::to_string(images.count()).size());
   if (!images.files.empty()) name += '_' + fs::path(images.files[index]).stem().string();
   for (std::size_t mode = 0; !labels.empty() && mode < labels[index].size(); ++mode)
     name += '_' + model.attributes()[mode].values[labels[index][mode]];
@@ -69,7 +80,10 @@ void write_list(const std::string& path, const Vae& model, const std::vector<std
 PictureFolder::PictureFolder(std::string path, bool has_labels) : path_(std::move(path)) {
   if (!path_.ends_with('/')) path_ += '/';
   require_writable(path_ + "1.png");
-  if (has_labels) require_writable(path_ + labels_name);
+  if (has_labels) {
+    outputs().require_no_input(path_ + labels_name);
+    require_writable(path_ + labels_name);
+  }
   if (!is_folder(path_)) return;
 
   Names names;
@@ -77,39 +91,50 @@ PictureFolder::PictureFolder(std::string path, bool has_labels) : path_(std::mov
   for (const fs::directory_entry& entry : fs::directory_iterator(path_, failure))
     names.insert(entry.path().filename());
   require(!failure, "cannot read the folder ", path_, ": ", failure.message());
-  const Names listed = listed_pictures(path_ + labels_name);
-  bool holds_others = false;
+  const Names listed = has_labels ? listed_pictures(path_ + labels_name) : counted_pictures(names);
+  std::string other;
   for (const std::string& name : names) {
     const std::string file = path_ + name;
     if (name != labels_name && !is_numbered_png(name)) {
-      holds_others = holds_others || !name.starts_with('.');
+      if (!name.starts_with('.')) other = file;
       continue;
     }
     if (!holds_data(file)) continue;
     outputs().require_no_input(file);
-    const auto is_own = [&](std::string_view bytes) {
+    const auto looks_own = [&](std::string_view bytes) {
       if (name == labels_name) return has_labels && !listed.empty();
-      return (has_labels ? listed.contains(name) : after_number(name) == ".png") &&
-             is_drawn_png(bytes);
+      return listed.contains(name) && is_drawn_png(bytes);
     };
-    if (!outputs().is_earlier_output(file, is_own)) {
-      outputs().require_force(file);
-      // Even under --force, only what some command wrote and nobody changed is cleared away.
-      if (!outputs().marks().find(file).value_or(Mark()).is_intact) continue;
+    // A mark follows a picture that the user has put aside, so alone it counts only in its place.
+    const std::optional<Mark> mark = outputs().marks().find(file);
+    const Mark::Place place = mark ? mark->place : Mark::Place::copy;
+    if (place == Mark::Place::original) {
+      if (!outputs().wrote(*mark)) outputs().require_force(file);
+      if (mark->is_intact) earlier_.insert(name);
+    } else if (place == Mark::Place::copy && (!mark || outputs().wrote(*mark)) &&
+               is_recognized(file, looks_own)) {
+      earlier_.insert(name);
+    } else {
+      if (name == labels_name) outputs().require_force(file);
+      other = file;
     }
-    earlier_.push_back(name);
   }
-  require(!holds_others || !earlier_.empty() || outputs().is_forced(), "the folder ", path_,
-          " is not empty, and holds no earlier output of this command; choose a new one for ",
-          "--out, or add to it with --force");
+  require(other.empty() || !earlier_.empty() || outputs().is_forced(), "the folder ", path_,
+          " is not empty, and ", other, " is not recognised as an earlier output of this command; ",
+          "choose a new folder for --out, or add to it with --force");
 }
 
 void PictureFolder::write(const Vae& model, const ImageSet& images,
-                          const std::vector<Combination>& labels) const {
+                          const std::vector<Combination>& labels, Console& console) const {
   std::vector<std::string> names;
+  Names stale = earlier_;
+  for (std::int64_t index = 0; index < images.count(); ++index) {
+    const std::string& name = names.emplace_back(picture_name(model, images, labels, index));
+    if (stale.erase(name) == 0 && holds_data(path_ + name)) outputs().require_force(path_ + name);
+  }
   FileBatch batch;
   for (std::int64_t index = 0; index < images.count(); ++index) {
-    const std::string path = path_ + names.emplace_back(picture_name(model, images, labels, index));
+    const std::string path = path_ + names[index];
     const std::string png =
         encode_png(images.height(), images.width(), images.channels(), images.picture(index));
     outputs().marks().add(batch.add(path, png), path, png);
@@ -117,12 +142,12 @@ void PictureFolder::write(const Vae& model, const ImageSet& images,
   batch.commit();
   if (!labels.empty()) {
     write_list(path_ + labels_name, model, names, labels);
-    names.emplace_back(labels_name);
+    stale.erase(labels_name);
   }
-  std::ranges::sort(names);
-  for (const std::string& name : earlier_) {
-    if (!std::ranges::binary_search(names, name)) fs::remove(path_ + name);
-  }
+  for (const std::string& name : stale) fs::remove(path_ + name);
+  if (stale.empty()) return;
+  console.note("Removed ", grouped(std::ssize(stale)), stale.size() == 1 ? " file" : " files",
+               " of an earlier run from ", path_);
 }
 
 }  // namespace polyad::cli

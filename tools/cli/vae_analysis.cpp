@@ -5,6 +5,7 @@
 #include "io/array_writer.hpp"
 #include "io/csv_writer.hpp"
 #include "io/names.hpp"
+#include "io/pictures/label_rows.hpp"
 #include "output_kinds.hpp"
 #include "vae/figures.hpp"
 #include "vae/streams.hpp"
@@ -79,10 +80,20 @@ void claim_codes(const std::string& path, const Vae& model) {
     return std::equal(names.begin(), names.end(), cells.begin()) && are_numbered(codes, "z", 1);
   };
   const auto is_own = [&](std::string_view bytes) { return all_rows_fit(bytes, accepts); };
-  // The codes of faces.npy may be in faces.csv, which the next run then takes for its labels.
-  if (holds_data(path) && outputs().is_earlier_output(path, is_own))
+  // The codes of faces.npy may be in faces.csv, where labels are looked for.
+  if (!holds_data(path) || outputs().is_earlier_output(path, is_own))
     outputs().inputs().release(CommandInputs::found_labels);
   outputs().claim_marked(path, is_own);
+}
+
+// Codes may lie where labels are looked for only if they hide no real labels there.
+void require_no_hidden_labels(const std::string& path, const ImageSet& images) {
+  const std::string found = labels_beside(images.source);
+  const auto is_nested = [](const std::string& file) { return file.find('/') != file.npos; };
+  require(
+      std::ranges::none_of(images.files, is_nested) && (found.empty() || is_same_file(found, path)),
+      "the output ", path, " would from then on be found as the labels of ", images.source,
+      ", and hide those that it has; choose another name");
 }
 
 Json embed(const Arguments& arguments, Console& console) {
@@ -93,6 +104,7 @@ Json embed(const Arguments& arguments, Console& console) {
   require(as_map || !arguments.has("--count"), "--count applies only to a map, which is a .png");
   const auto most = arguments.number<std::int64_t>("--count", 1500, 2, 5000);
   const Vae model = open_model(arguments, console);
+  const bool would_label = outputs().inputs().would_label(path);
   if (has_extension(path, ".csv")) {
     claim_codes(path, model);
   } else {
@@ -100,6 +112,7 @@ Json embed(const Arguments& arguments, Console& console) {
   }
   LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console);
   const auto& [images, known] = given;
+  if (would_label) require_no_hidden_labels(path, images);
   if (as_map && images.count() > most) {
     std::vector<std::int64_t> rows =
         random_stream(arguments.seed(), Stream::split).permutation(images.count());

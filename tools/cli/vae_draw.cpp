@@ -52,7 +52,7 @@ class PictureOutput {
     if (is_array()) {
       write_npy(path_, images.shape(), images.pixels());
     } else {
-      folder_.value().write(model, images, labels);
+      folder_.value().write(model, images, labels, console);
     }
     Json result = report(images.count(), console);
     result["shape"] = std::vector(images.shape().begin(), images.shape().end());

@@ -5,6 +5,7 @@
 
 #include "inputs.hpp"
 #include "io/file.hpp"
+#include "outputs.hpp"
 #include "recipe.hpp"
 #include "training_files.hpp"
 #include "vae/design.hpp"
@@ -24,13 +25,13 @@ Json setting(const Recipe& recipe, std::string_view key, const Json& fallback) {
 
 std::string data_folder(const std::string& source, const Arguments& arguments) {
   if (arguments.has("--data")) return arguments.text("--data");
-  if (const char* const root = std::getenv("POLYAD_DATA")) {
-    if (std::string folder = join_text(root, '/', source); is_folder(folder)) return folder;
-  }
-  require(source == "fashion-mnist" && is_folder(std::string(fashion_mnist_folder)),
-          "this recipe needs the data set '", source,
+  const char* const root = std::getenv("POLYAD_DATA");
+  std::string folder = root != nullptr ? join_text(root, '/', source) : "";
+  if (!is_folder(folder) && source == "fashion-mnist") folder = fashion_mnist_folder;
+  require(is_folder(folder), "this recipe needs the data set '", source,
           "': give its folder with --data, or put it in $POLYAD_DATA/", source);
-  return std::string(fashion_mnist_folder);
+  outputs().add_input("--data", folder);
+  return folder;
 }
 
 LabelledImages benchmark_set(const Recipe& recipe, Split split, const Arguments& arguments,
