@@ -309,8 +309,15 @@ TEST_CASE("a command may bring its own output up to date", "[cli][outputs]") {
   place.write("faces.npy", place.read("set/images.npy"));
   place.succeeds("vae embed vae faces.npy --out faces.csv");
   const std::string codes = place.read("faces.csv");
-  place.succeeds("vae embed vae faces.npy --out faces.csv");
-  CHECK(place.read("faces.csv") == codes);
+  place.succeeds(train + " --seed 1 --no-previews --out other");
+  for (const bool is_marked : {true, false}) {
+    place.succeeds("vae embed other faces.npy --out faces.csv");
+    place.succeeds("vae embed vae faces.npy --out elsewhere.csv");
+    CHECK(place.read("elsewhere.csv") == codes);
+    if (!is_marked) place.forget_marks();
+    place.succeeds("vae embed vae faces.npy --out faces.csv");
+    CHECK(place.read("faces.csv") == codes);
+  }
   place.refuses("vae embed vae faces.npy --labels faces.csv --out faces.csv", "also an input");
   place.succeeds("gmm predict gmm t.csv --out /dev/null");
 }

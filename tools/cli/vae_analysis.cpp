@@ -110,7 +110,7 @@ Json embed(const Arguments& arguments, Console& console) {
   } else {
     claim_named_output(path, arguments.text("IMAGES"));
   }
-  LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console);
+  LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console, path);
   const auto& [images, known] = given;
   if (would_label) require_no_hidden_labels(path, images);
   if (as_map && images.count() > most) {

@@ -5,6 +5,7 @@
 
 #include "inputs.hpp"
 #include "io/names.hpp"
+#include "io/pictures/label_rows.hpp"
 #include "output_kinds.hpp"
 #include "vae/state.hpp"
 #include "vae/training_set.hpp"
@@ -28,6 +29,13 @@ Labels read_known_labels(const Vae& model, const std::string& path, const ImageS
     if (labels.attributes.empty()) throw;
     return labels;
   }
+}
+
+void require_no_guesses(const std::string& path, const std::string& codes) {
+  if (!holds_data(path)) return;
+  const Mark mark = outputs().marks().find(path).value_or(Mark());
+  require(!is_same_file(path, codes) && !(mark.command == "vae embed" && mark.is_intact), path,
+          " is an output of 'polyad vae embed', whose labels may be guesses");
 }
 
 }  // namespace
@@ -74,7 +82,8 @@ Vae open_model(const Arguments& arguments, Console& console) {
 std::vector<Flag> model_input_flags() { return all_of({label_flags(), picture_reading_flags()}); }
 
 LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::string_view labels,
-                              const Arguments& arguments, Console& console) {
+                              const Arguments& arguments, Console& console,
+                              const std::string& codes) {
   ImageOptions reading = picture_reading_options(arguments, console);
   const Shape shape = model.picture_shape();
   reading.height = shape[0];
@@ -91,6 +100,7 @@ LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::
   describe(set.images, console);
   const bool asked = arguments.has(labels) || !labelling.attributes.empty();
   try {
+    if (!arguments.has(labels)) require_no_guesses(labels_beside(set.images.source), codes);
     set.labels = read_known_labels(model, arguments.text(labels), set.images, labelling);
     describe(set.labels, console);
   } catch (const InputError& error) {

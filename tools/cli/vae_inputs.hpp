@@ -34,8 +34,10 @@ Vae open_model(const Arguments& arguments, Console& console);
 std::vector<Flag> model_input_flags();
 /// The pictures are scaled, cropped and converted as the model's training pictures were. There
 /// may be no labels, unless some were named. The two names are those of operands or flags.
+/// Codes from `vae embed` that lie nearby are not labels, nor is the file `codes`.
 LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::string_view labels,
-                              const Arguments& arguments, Console& console);
+                              const Arguments& arguments, Console& console,
+                              const std::string& codes = "");
 
 /// A copy of these pictures with their labels.
 LabelledImages take_labelled(const LabelledImages& set, std::span<const std::int64_t> rows);
