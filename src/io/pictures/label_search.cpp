@@ -1,7 +1,6 @@
 #include "io/pictures/label_search.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "core/fail.hpp"
@@ -11,29 +10,39 @@
 namespace polyad {
 namespace {
 
-/// Whether these folders divide a set for training and testing. Their names must differ in nothing
-/// else, so that "train" beside "car", or "flu_test" beside "eye_test", stay labels.
-bool are_splits(const std::vector<std::string>& folders) {
+/// The word such as "train" in a name such as "seg_train", "trainImages" or "testset", or "".
+std::string split_word(std::string_view folder) {
   static const std::set<std::string> words{
       "train",   "training", "trainval",   "test",      "testing",   "val",
       "valid",   "validate", "validation", "dev",       "eval",      "evaluation",
       "holdout", "extra",    "pred",       "unlabeled", "unlabelled"};
-  std::map<std::string, std::set<std::string>> words_by_rest;
-  std::map<std::string, std::size_t> counts;
-  for (const std::string& folder : folders) {
-    std::string letters = fold_name(folder), word, rest;
-    std::ranges::replace_if(
-        letters, [](char c) { return c >= ' ' && c < 'a'; }, ' ');
-    for (std::string part : split_list(letters, ' ')) {
-      if (part.ends_with("set")) part.resize(part.size() - 3);
-      (words.contains(part) ? word : rest) += part;
-    }
-    if (word.empty()) continue;
-    if (folders.size() == 1) return rest.empty();
-    words_by_rest[rest].insert(word);
-    if (++counts[rest] * 2 > folders.size() && words_by_rest[rest].size() > 1) return true;
+  std::string letters;
+  for (const char c : folder) {
+    const bool is_capital = c >= 'A' && c <= 'Z';
+    if (is_capital && !letters.empty() && letters.back() >= 'a') letters += ' ';
+    letters += is_capital || c < ' ' || c >= 'a' ? c : ' ';
   }
-  return false;
+  for (std::string part : split_list(fold_name(letters), ' ')) {
+    for (const std::string_view ending : {"set", "data", "images"}) {
+      if (part.ends_with(ending)) part.erase(part.size() - ending.size());
+    }
+    if (words.contains(part)) return part;
+  }
+  return "";
+}
+
+enum class Splits { no, perhaps, yes };
+
+/// Whether these folders divide a set for training and testing. That takes two different words,
+/// since "train" beside "car", or "flu_test" beside "eye_test", can be labels.
+Splits are_splits(const std::vector<std::string>& folders) {
+  std::multiset<std::string> words;
+  for (const std::string& folder : folders) words.insert(split_word(folder));
+  words.erase("");
+  if (words.empty()) return Splits::no;
+  const bool differ = *words.begin() != *words.rbegin();
+  if (folders.size() == 1 || (differ && words.size() * 2 >= folders.size())) return Splits::yes;
+  return differ || words.size() * 4 >= folders.size() ? Splits::perhaps : Splits::no;
 }
 
 /// Each level of folders is a column. Folders like "colour=red" also name it.
@@ -77,14 +86,15 @@ Labels labels_of_folders(const ImageSet& images, const LabelOptions& options) {
   require(has_labels_nearby(images), "no labels were found for ", images.source,
           "; give a table of them with --labels", remedy);
   CodedTable table = table_of_folders(images);
-  std::vector<std::string> splits;
+  std::vector<std::string> splits, doubtful;
   // A caller who names every level, or this one, wants it.
   const std::size_t levels = table.columns.size() - 1;
   const bool names_all = !table.report.has_names && attributes.size() == levels;
   for (std::size_t level = levels; level-- > 0 && !names_all;) {
-    if (find_name(attributes, table.report.columns[level].name) ||
-        !are_splits(table.columns[level].values))
-      continue;
+    if (find_name(attributes, table.report.columns[level].name)) continue;
+    const Splits verdict = are_splits(table.columns[level].values);
+    if (verdict == Splits::perhaps && attributes.empty()) doubtful = table.columns[level].values;
+    if (verdict != Splits::yes) continue;
     splits = table.columns[level].values;
     table.columns.erase(table.columns.begin() + static_cast<std::ptrdiff_t>(level));
     table.report.columns.erase(table.report.columns.begin() + static_cast<std::ptrdiff_t>(level));
@@ -97,8 +107,15 @@ Labels labels_of_folders(const ImageSet& images, const LabelOptions& options) {
       {.attributes = attributes, .file_column = "file", .label_case = options.label_case});
   labels.notes.front() = "took the labels from the folders' names";
   if (!splits.empty()) {
-    labels.notes.push_back(join_text("the folders ", list_names(splits),
-                                     " are not an attribute, and all their pictures are used"));
+    const bool is_sure = std::ranges::none_of(splits, &std::string::empty, split_word);
+    (is_sure ? labels.notes : labels.warnings)
+        .push_back(join_text("the folders ", list_names(splits),
+                             " are not an attribute unless --attributes names every level, and ",
+                             "all their pictures are used"));
+  } else if (!doubtful.empty()) {
+    labels.warnings.push_back(join_text(
+        "the folders ", list_names(doubtful), " are an attribute, but may only divide the set; ",
+        "give the labels with --labels, or name the levels to use with --attributes"));
   }
   return labels;
 }
@@ -110,8 +127,8 @@ std::string labels_beside(const std::string& source) {
       paths.push_back(source + '/' + name);
     const bool is_celeba = fold_name(without_links(source)).find("celeba") != std::string::npos ||
                            is_folder(source + "/img_align_celeba");
-    for (const char* folder :
-         {"/", "/Anno/", "/celeba/", "/../", "/../Anno/", "/../../", "/../../Anno/"}) {
+    for (const char* folder : {"/", "/Anno/", "/celeba/", "/../", "/../Anno/", "/../../",
+                               "/../../Anno/", "/../../../Anno/"}) {
       if (!is_celeba && std::string_view(folder).starts_with("/..")) break;
       for (const char* ending : {".txt", ".csv"})
         paths.push_back(join_text(source, folder, "list_attr_celeba", ending));
