@@ -40,7 +40,6 @@ class ImageSet {
   std::vector<std::string> notes;     ///< Whatever was skipped, converted or assumed.
   std::vector<std::string> warnings;  ///< Doubts that could change a result, each with its remedy.
   /// The stored value that was taken for white, or 0 for 8-bit pictures that were read as they are.
-  /// Give it to ImageOptions to read further pictures alike.
   std::int64_t white_level = 0;
 
  private:
@@ -49,8 +48,9 @@ class ImageSet {
   std::shared_ptr<const void> owner_;
 };
 
-/// What shows through transparent pixels. `ignore` drops the alpha channel instead.
-enum class Background { white, black, ignore, grey };
+/// What shows through transparent pixels. `ignore` drops the alpha channel instead. `automatic` is
+/// white, but refuses a set if that leaves a tenth of its pictures blank.
+enum class Background { white, black, ignore, grey, automatic };
 
 struct ImageOptions {
   /// The size to scale to. 0 keeps the pictures' own, or the commonest if they differ. A picture
@@ -62,19 +62,21 @@ struct ImageOptions {
   bool skip_corrupt = false;  ///< Leave out the pictures that cannot be decoded.
   std::string cache_folder;   ///< Where a folder's decoded pictures are kept. Empty: nowhere.
   ProgressCallback progress;
-  Background background = Background::white;
+  Background background = Background::automatic;
   std::string array;  ///< Which array of an NPZ file to read.
   Ranks ranks;        ///< Each gets one stretch of the pictures, perhaps empty.
   /// The stored value that is white, such as 4095 for 12-bit data in 16-bit files. 0 finds one for
-  /// the whole set.
+  /// the whole set, and 65535 keeps each format's own.
   std::int64_t white_level = 0;
   /// Refuses a larger result before any picture is scaled. 0 allows any.
   std::int64_t largest_side = 0;
+  /// 8-bit pictures with values between `white_level` and 255 keep 255 for white, so that a model
+  /// of masks can read its own samples.
+  bool allow_full_range = false;
 };
 
 /// Reads a folder of pictures (nested or not), one picture, an IDX file, or a u8 NPY or NPZ array
-/// of shape (N, H, W) or (N, H, W, C). The result has 1 or 3 channels. Throws InputError if the
-/// background would leave a picture blank.
+/// of shape (N, H, W) or (N, H, W, C). The result has 1 or 3 channels.
 ImageSet read_images(const std::string& path, const ImageOptions& options = {});
 
 /// Writes the pictures side by side, `columns` to a row. 0 makes the sheet about square.

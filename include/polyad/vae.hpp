@@ -63,7 +63,7 @@ struct VaeOptions {
   /// Only recorded, so that later pictures can be read like these: see ImageOptions.
   std::int64_t crop_height = 0, crop_width = 0;
   Background background = Background::white;
-  std::int64_t white_level = 0;
+  std::int64_t white_level = 0;  ///< 0 is each format's own, as is 65535.
 
   VaePrior prior = VaePrior::tucker;
   std::int64_t rank = 4;    ///< Of each interaction.

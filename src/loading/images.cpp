@@ -85,7 +85,7 @@ ImageSet read_share(const PictureSource& source, const ImageOptions& options, Pi
   std::optional<Bytes> pixels = reader.view(layout);
   if (!pixels) pixels = convert(reader, layout, cache, cache_problem);
   check_problems();
-  judge_flaws(source, concatenated(ranks, reader.flaws()), groups, options, set);
+  judge_flaws(source, concatenated(ranks, reader.findings()), groups, options, set);
 
   for (std::int64_t i = 0; i < shares.count() && !source.files.empty(); ++i) {
     (reader.problems()[i].empty() ? set.files : set.skipped)

@@ -1,7 +1,10 @@
 // Where an unfinished run is kept.
 #pragma once
 
+#include <optional>
 #include <string>
+
+#include "polyad/vae.hpp"
 
 namespace polyad {
 
@@ -12,5 +15,8 @@ std::string checkpoint_path(const std::string& model_path);
 /// Where a run would keep the file that it finds in the place of its checkpoints: the first name
 /// of MODEL.earlier, MODEL.earlier.2 and so on that is free.
 std::string set_aside_path(const std::string& model_path);
+
+/// The options of the saved run that `run` would resume, if there is one. Every rank calls it.
+std::optional<VaeOptions> options_to_resume(const VaeRun& run);
 
 }  // namespace polyad

@@ -148,8 +148,11 @@ Json settings_json(const VaeOptions& options) {
                                 {"unlabelled", options.unlabelled}});
   for (const WholeSetting& setting : whole_settings)
     settings[setting.name] = options.*setting.member;
-  settings["background"] = background_names().at(static_cast<std::size_t>(options.background));
-  settings["white_level"] = options.white_level;
+  const Background background =
+      options.background == Background::automatic ? Background::white : options.background;
+  settings["background"] = background_names().at(static_cast<std::size_t>(background));
+  // Both mean each format's own white, and runs are compared by these settings.
+  settings["white_level"] = options.white_level == 65535 ? 0 : options.white_level;
   settings["batch_norm"] = options.batch_norm;
   settings["networks"] = options.networks.encoder ? "custom" : "dcgan";
   settings["learning_rate"] = options.learning_rate;

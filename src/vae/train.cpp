@@ -193,6 +193,14 @@ std::string set_aside_path(const std::string& model_path) {
   return path;
 }
 
+std::optional<VaeOptions> options_to_resume(const VaeRun& run) {
+  return together(run.ranks, [&]() -> std::optional<VaeOptions> {
+    const SavedRun saved = find_saved_run(run);
+    if (!saved.resume || !saved.file) return std::nullopt;
+    return from_model_file(*saved.file, {}).network->options();
+  });
+}
+
 Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& options,
               const VaeRun& run) {
   return together(run.ranks, [&] {

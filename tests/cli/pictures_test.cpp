@@ -1,11 +1,31 @@
 #include "core/fail.hpp"
 #include "io/helpers.hpp"
 #include "io/picture_files.hpp"
+#include "polyad/vae.hpp"
 #include "support/program.hpp"
 #include "testing.hpp"
 
 namespace polyad::testing {
 namespace {
+
+/// What `vae embed` makes of the pictures, perhaps with a --white-level.
+std::string codes(const std::string& model, const std::string& pictures,
+                  const std::string& level = "") {
+  const TemporaryFolder folder;
+  Strings command{"vae", "embed", model, pictures, "--no-cache", "--out", folder.path("codes.csv")};
+  if (!level.empty()) command.insert(command.end(), {"--white-level", level});
+  REQUIRE(run_polyad(command).status == 0);
+  return file_bytes(folder.path("codes.csv"));
+}
+
+/// Trains the model "m" on the folder "set".
+void train(const TemporaryFolder& folder, Strings flags = {}) {
+  flags.insert(flags.begin(), {"vae", "train", folder.path("set"), "--no-cache", "--epochs", "1",
+                               "--width", "4", "--out", folder.path("m")});
+  const RunResult result = run_polyad(flags);
+  INFO(result.err);
+  REQUIRE(result.status == 0);
+}
 
 TEST_CASE("later pictures get the white level of the training pictures", "[vae][cli]") {
   const TemporaryFolder folder;
@@ -13,19 +33,46 @@ TEST_CASE("later pictures get the white level of the training pictures", "[vae][
   folder.write("set/b/1.png", png_row(16, 1, {3000, 0, 900, 50}));
   const std::string dark = folder.write("dark.png", png_row(16, 1, {0, 1000, 20, 500}));
   const std::string model = folder.path("m");
-  REQUIRE(run_polyad({"vae", "train", folder.path("set"), "--no-cache", "--background", "grey",
-                      "--epochs", "1", "--width", "4", "--out", model})
-              .status == 0);
-  const auto codes = [&](const std::string& level) {
-    const std::string out = folder.path(level + "codes.csv");
-    Strings command{"vae", "embed", model, dark, "--out", out};
-    if (!level.empty()) command.insert(command.end(), {"--white-level", level});
-    REQUIRE(run_polyad(command).status == 0);
-    return file_bytes(out);
-  };
-  const std::string by_default = codes("");
-  CHECK(by_default == codes("4095"));
-  CHECK(by_default != codes("1023"));
+  train(folder, {"--background", "grey"});
+  CHECK(codes(model, dark) == codes(model, dark, "4095"));
+  CHECK(codes(model, dark) != codes(model, dark, "1023"));
+}
+
+TEST_CASE("a run with no recorded white level keeps the formats' own", "[vae][cli]") {
+  for (const auto& [bits, most] : {std::pair{16, 65535}, {16, 4000}, {8, 1}}) {
+    CAPTURE(bits, most);
+    const TemporaryFolder folder;
+    folder.write("set/a/1.png", png_row(bits, 1, {0, most, 0, most}));
+    const std::string dark = folder.write("set/b/1.png", png_row(bits, 1, {most / 20, 0, 1, 0}));
+    const std::string model = folder.path("m");
+    const ImageSet images = read_images(folder.path("set"), {.white_level = 65535});
+    VaeOptions options;
+    options.epochs = 1;
+    options.width = 4;
+    VaeRun run;
+    run.path = model;
+    run.stop = [] { return true; };
+    REQUIRE(!train_vae(images, read_labels("", images), options, run).finished());
+
+    train(folder, {"--resume"});
+    CHECK(codes(model, dark) == codes(model, dark, "65535"));
+    CHECK(codes(model, dark) != codes(model, dark, "1"));
+  }
+}
+
+TEST_CASE("a model of masks or of 12-bit pictures reads its own samples", "[vae][cli]") {
+  for (const auto& [bits, most] : {std::pair{8, 1}, {16, 1}, {16, 4000}}) {
+    CAPTURE(bits, most);
+    const TemporaryFolder folder;
+    const std::string mask = folder.write("set/a/1.png", png_row(bits, 1, {0, most, 0, most}));
+    folder.write("set/b/1.png", png_row(bits, 1, {most, 0, 0, 0}));
+    const std::string model = folder.path("m"), samples = folder.path("s.npy");
+    train(folder);
+    REQUIRE(run_polyad({"vae", "sample", model, "--out", samples}).status == 0);
+    CHECK(codes(model, samples) == codes(model, samples, "255"));
+    CHECK(codes(model, samples) != codes(model, samples, "1"));
+    CHECK(codes(model, mask) != codes(model, mask, "65535"));
+  }
 }
 
 TEST_CASE("a size that no model takes is refused before anything is cached", "[vae][cli]") {

@@ -50,16 +50,48 @@ TEST_CASE("data of fewer bits in 16-bit files gets one scale for the whole set",
   CHECK(pixels_of(full) == Pixels{1, 156});
   CHECK(full.warnings.empty());
   CHECK(pixels_of(mixed) == Pixels{1, 15, 1, 156});
-  CHECK(mentions(mixed.warnings, "0.png, came out nearly black"));
+  CHECK(mentions(mixed.warnings, "(0.png) came out nearly black"));
   CHECK(pixels_of(read_set({dark}, {.white_level = full.white_level})) == Pixels{1, 15});
   CHECK(mentions(read_set({bright}, {.white_level = 4095}).warnings, "cut off"));
 }
 
-TEST_CASE("a hot pixel does not leave 12-bit data black", "[io]") {
-  std::vector<int> values(500, 1365);
-  values.back() = 65535;
-  CHECK_REJECTS(read_set({png_row(16, 1, values)}), "nearly black", "--white-level");
-  CHECK(read_set({png_row(16, 1, values)}, {.white_level = 4095}).pixels()[0] == 85);
+TEST_CASE("a few bright values do not leave a set dark without advice that works", "[io]") {
+  // Stuck pixels in 12-bit data, and borders round masks.
+  for (const auto& [bits, real] : {std::pair{16, 3799}, {16, 3}, {8, 1}, {8, 3}}) {
+    for (const int stuck : {1, 40, 400}) {
+      CAPTURE(bits, real, stuck);
+      std::vector<int> values(200, real);
+      values.resize(500);
+      values.resize(500 + stuck, (1 << bits) - 1);
+      const Strings files{png_row(bits, 1, values)};
+      CHECK(mentions(read_set(files).warnings, join_text("--white-level ", real, " makes")));
+      CHECK(read_set(files, {.white_level = real}).pixels()[0] == 255);
+    }
+  }
+  const std::string low = png_row(8, 1, {0, 1}), high = png_row(8, 1, {0, 255});
+  for (const Strings& files : {Strings{low, low, low, high}, {low, high, high, high}}) {
+    CHECK(mentions(read_set(files).warnings, "--white-level 1 makes"));
+    CHECK(read_set(files, {.white_level = 1}).pixels()[1] == 255);
+  }
+  CHECK(mentions(read_set({png_row(16, 1, {0, 1, 2, 3})}).warnings, "--white-level 3 makes"));
+
+  std::vector<int> stars(500, 600);
+  stars.back() = 60000;
+  CHECK(read_set({png_row(16, 1, stars)}).pixels().back() == 234);
+  Strings mostly_light(20, png_row(8, 1, {0, 200}));
+  mostly_light.push_back(low);
+  CHECK(read_set(mostly_light).warnings.empty());
+}
+
+TEST_CASE("a model's white level yields only to 8-bit values that contradict it", "[io]") {
+  const auto read = [](int bits, const std::vector<int>& values, bool allow = true) {
+    return pixels_of(
+        read_set({png_row(bits, 1, values)}, {.white_level = 3, .allow_full_range = allow}));
+  };
+  CHECK(read(8, {1, 3, 255}) == Pixels{85, 255, 255});
+  CHECK(read(8, {1, 3, 200}) == Pixels{1, 3, 200});
+  CHECK(read(8, {1, 3, 200}, false) == Pixels{85, 255, 255});
+  CHECK(read(16, {1, 3, 200}) == Pixels{85, 255, 255});
 }
 
 TEST_CASE("pictures of 0 and 1 are black and white, and flat sets get a warning", "[io]") {
@@ -80,8 +112,17 @@ TEST_CASE("no picture is left blank by its background", "[io]") {
   };
   CHECK_REJECTS(read_set({icon(0), icon(0), icon(250)}), "1 of the 3", "2.png",
                 "--background black");
-  CHECK_REJECTS(on(Background::black, {icon(0)}), "blank", "--background white");
-  CHECK_REJECTS(on(Background::ignore, {icon(0)}), "alpha", "--background");
+  for (const auto& [background, level] : {std::pair{Background::white, 255},
+                                          {Background::black, 0},
+                                          {Background::grey, 128},
+                                          {Background::ignore, 0}})
+    CHECK(mentions(read_set({icon(level)}, {.background = background}).warnings, "came out blank"));
+  Strings many(20, icon(0));
+  many.push_back(icon(255));
+  CHECK(mentions(read_set(many).warnings, "(20.png) came out blank"));
+  const std::string faded = png_row(8, 2, {0, 0, 200, 0});
+  CHECK(read_set({icon(0), icon(0), faded}).warnings.empty());
+  CHECK(mentions(read_set({faded}).warnings, "--background ignore"));
   CHECK_REJECTS(read_array({1, 1, 2, 4}, "\xFF\xFF\xFF\xFF\0\0\0\0"s), "--background black");
   CHECK_REJECTS(read_array({1, 1, 2, 4}, "xxx\1\0\0\0\1"s), "ignore");
   CHECK(on(Background::black, {icon(255)}) == Pixels{255, 0});
@@ -91,7 +132,7 @@ TEST_CASE("no picture is left blank by its background", "[io]") {
   std::vector<int> dotted(100, 255);
   dotted[0] = 0;
   dotted.resize(200);
-  CHECK(mentions(read_set({png_row(8, 2, dotted)}).warnings, "--background black"));
+  CHECK(mentions(read_set({png_row(8, 2, dotted)}).warnings, "--background grey"));
 }
 
 TEST_CASE("ranks come to one white level, and to one refusal", "[ranks]") {
@@ -113,7 +154,7 @@ TEST_CASE("ranks come to one white level, and to one refusal", "[ranks]") {
   }
   for (const std::string& failure : failures_on_ranks(
            2, [&](const Ranks& ranks) { read_images(folder.path("icons"), {.ranks = ranks}); }))
-    CHECK_THAT(failure, ContainsSubstring("b.png, would be blank"));
+    CHECK_THAT(failure, ContainsSubstring("(b.png) would be blank"));
 }
 
 TEST_CASE("a size beyond the limit is refused before any picture is scaled", "[io]") {
@@ -126,13 +167,17 @@ TEST_CASE("a size beyond the limit is refused before any picture is scaled", "[i
   CHECK(!has_scaled);
 }
 
-/// Such as "folder_2: cat dog;".
-std::string folder_labels(const Strings& folders, const Strings& attributes = {}) {
+Labels read_folders(const Strings& folders, const Strings& attributes = {}) {
   ImageSet images({std::ssize(folders), 0, 0, 0}, {});
   for (const std::string& folder : folders)
     images.files.push_back(join_text(folder, '/', images.files.size(), ".png"));
+  return read_labels("", images, {attributes});
+}
+
+/// Such as "folder_2: cat dog;".
+std::string folder_labels(const Strings& folders, const Strings& attributes = {}) {
   std::string text;
-  for (const Attribute& attribute : read_labels("", images, {attributes}).attributes) {
+  for (const Attribute& attribute : read_folders(folders, attributes).attributes) {
     text += attribute.name + ':';
     for (const std::string& value : attribute.values) text += ' ' + value;
     text += ';';
@@ -144,6 +189,9 @@ TEST_CASE("folders for training and testing are not an attribute", "[io]") {
   for (const auto& names : {std::pair{"train"s, "test"s},
                             {"Training", "Validation"},
                             {"train2017", "val2017"},
+                            {"trainImages", "testImages"},
+                            {"train_data", "test"},
+                            {"TRAINDATA", "ValSet"},
                             {"seg_train/seg_train", "seg_test/seg_test"},
                             {"training_set", "test set"}}) {
     const std::string &one = names.first, &other = names.second;
@@ -157,9 +205,19 @@ TEST_CASE("folders for training and testing are not an attribute", "[io]") {
   CHECK(folder_labels(pets, {"part", "pet"}) == "part: test train;pet: cat dog;");
   CHECK(folder_labels({"car", "train", "train"}) == "label: car train;");
   CHECK(folder_labels({"eye_test", "flu_test", "flu_test"}) == "label: eye_test flu_test;");
+
+  const Strings mixed{"train/cat", "test/dog", "samples/cat", "outliers/dog"};
+  CHECK(folder_labels(mixed) == "label: cat dog;");
+  CHECK(mentions(read_folders(mixed).warnings, "not an attribute"));
+  for (const Strings& unclear : {Strings{"train", "other"}, {"train", "test", "a", "b", "c"}}) {
+    CHECK(mentions(read_folders(unclear).warnings, "may only divide the set"));
+    CHECK(!mentions(read_folders(unclear, {"kind"}).warnings, "divide"));
+  }
+  CHECK(!mentions(read_folders({"train", "bus", "car", "ship", "van"}).warnings, "divide"));
+  CHECK(!mentions(read_folders({"train/train", "test/car"}).warnings, "divide"));
 }
 
-TEST_CASE("CelebA loads from its top folder, with the aligned pictures only", "[io]") {
+TEST_CASE("CelebA loads from any copy, and from its top folder as the aligned one", "[io]") {
   const std::string list = "3\nMale Young\n000001.jpg 1 1\n000002.jpg -1 1\n000003.jpg 1 -1\n";
   const auto check = [](const Strings& copies, const std::string& name, const std::string& labels) {
     CAPTURE(name);
@@ -174,6 +232,8 @@ TEST_CASE("CelebA loads from its top folder, with the aligned pictures only", "[
     CHECK(as_text(images.pixels()) == "aaa");
     CHECK(mentions(images.notes, "other copies") == (copies.size() > 1));
     CHECK(read_labels("", images).attributes.at(0).labels == std::vector{1, 0, 1});
+    for (const std::string& copy : copies)
+      CHECK(read_labels("", read_images(folder.path(copy))).attributes.at(0).name == "Male");
   };
   check({"Img/img_align_celeba", "Img/img_celeba", "Img/img_align_celeba_png"},
         "Anno/list_attr_celeba.txt", list);

@@ -155,7 +155,7 @@ std::vector<Flag> picture_flags() {
 ImageOptions picture_reading_options(const Arguments& arguments, Console& console) {
   ImageOptions options;
   read_size(arguments, "--crop", options.crop_width, options.crop_height);
-  options.background = arguments.choice("--background", Background::white,
+  options.background = arguments.choice("--background", Background::automatic,
                                         {{"white", Background::white},
                                          {"black", Background::black},
                                          {"grey", Background::grey},
@@ -166,6 +166,13 @@ ImageOptions picture_reading_options(const Arguments& arguments, Console& consol
   options.array = arguments.text("--image-array");
   options.progress = console.progress();
   return options;
+}
+
+void read_as_recorded(const VaeOptions& recorded, ImageOptions& options) {
+  if (options.background == Background::automatic) options.background = recorded.background;
+  // With no level recorded, the formats' own white was used, and none may be detected now.
+  if (options.white_level == 0)
+    options.white_level = recorded.white_level > 0 ? recorded.white_level : 65535;
 }
 
 ImageOptions picture_options(const Arguments& arguments, Console& console) {

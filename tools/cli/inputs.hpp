@@ -7,6 +7,7 @@
 #include "command.hpp"
 #include "polyad/images.hpp"
 #include "polyad/table.hpp"
+#include "polyad/vae.hpp"
 
 namespace polyad::cli {
 
@@ -34,6 +35,8 @@ std::vector<Flag> picture_flags();
 ImageOptions picture_reading_options(const Arguments& arguments, Console& console);
 /// From picture_flags().
 ImageOptions picture_options(const Arguments& arguments, Console& console);
+/// Takes the background and the white level from a model, where no flag has given them.
+void read_as_recorded(const VaeOptions& recorded, ImageOptions& options);
 
 /// --labels, --attributes, --file-column and --label-case, then table_format_flags().
 std::vector<Flag> label_flags();

@@ -93,8 +93,8 @@ LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::
     reading.crop_height = model.options().crop_height;
     reading.crop_width = model.options().crop_width;
   }
-  if (!arguments.has("--background")) reading.background = model.options().background;
-  if (!arguments.has("--white-level")) reading.white_level = model.options().white_level;
+  read_as_recorded(model.options(), reading);
+  reading.allow_full_range = !arguments.has("--white-level");
   const LabelOptions labelling = label_options(arguments);
   LabelledImages set{read_images(arguments.text(pictures), reading), {}};
   describe(set.images, console);

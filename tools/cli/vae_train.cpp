@@ -4,6 +4,7 @@
 #include "inputs.hpp"
 #include "job.hpp"
 #include "training_files.hpp"
+#include "vae/checkpoints.hpp"
 #include "vae/frame.hpp"
 #include "vae/inspection.hpp"
 #include "vae/state.hpp"
@@ -36,7 +37,6 @@ Json train(const Arguments& arguments, Console& console) {
   LabelOptions labelling = label_options(arguments);
   options.crop_height = reading.crop_height;
   options.crop_width = reading.crop_width;
-  options.background = reading.background;
   VaeRun run;
   run.ranks = reading.ranks = labelling.ranks = job_ranks();
   run.path = arguments.text("--out");
@@ -46,9 +46,11 @@ Json train(const Arguments& arguments, Console& console) {
   const bool among_pictures = lies_within(run.path, arguments.text("IMAGES"));
   const bool previews = is_first_rank() && !among_pictures && !arguments.has("--no-previews");
   claim_training_files(run.path, previews);
+  if (const auto saved = options_to_resume(run)) read_as_recorded(*saved, reading);
 
   const LabelledImages data = read_labelled(arguments.text("IMAGES"), reading,
                                             arguments.text("--labels"), labelling, console);
+  options.background = reading.background;
   options.white_level = data.images.white_level;
   if (among_pictures)
     console.note("No previews are written, since they would lie among the pictures");

@@ -32,7 +32,7 @@ void read_pictures(const Bytes& file) {
                                     {.height = choice % 7,
                                      .width = choice % 5,
                                      .crop_height = choice % 3 / 2 * 4,
-                                     .background = static_cast<Background>(choice % 4),
+                                     .background = static_cast<Background>(choice / 7 % 5),
                                      .white_level = choice % 11 == 0 ? choice : 0},
                                     "input.png");
   expect(set.count() > 0 && (set.channels() == 1 || set.channels() == 3));

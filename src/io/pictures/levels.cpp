@@ -44,15 +44,26 @@ std::int64_t rescale(const std::vector<Value>& stored, int white, Picture& pictu
   return clipped;
 }
 
-/// Zeros do not count, so that a small bright shape on black is not dim.
-bool is_dim(const Picture& picture) {
+/// Pure black and white do not count, since a ground, a stuck column or a border can be any size.
+/// `stored` are the values that became `levels`.
+template <class Value>
+Finding find_dimness(std::span<const Value> stored, std::span<const std::uint8_t> levels,
+                     const PictureShape& shape) {
   std::int64_t low = 0, high = 0;
-  for (std::int64_t at = 0; at < picture.shape.bytes(); at += picture.shape.channels) {
-    for (std::int64_t i = at; i < at + picture.shape.colours(); ++i) {
-      if (picture.deep[i] > 0) ++(picture.pixels[i] <= faint ? low : high);
+  int dark = 0;
+  for (std::int64_t at = 0; at < shape.bytes() && high * 10 < shape.bytes(); at += shape.channels) {
+    for (std::int64_t i = at; i < at + shape.colours(); ++i) {
+      if (stored[i] > 0 && levels[i] < 255) ++(levels[i] <= faint ? low : high);
+      if (levels[i] <= clear) dark = std::max<int>(dark, stored[i]);
     }
   }
-  return low > 100 * high;
+  return {low > 9 * high ? Flaw::dim : Flaw::none, dark};
+}
+
+bool is_flat(std::span<const std::uint8_t> pixels, std::int64_t channels) {
+  return std::ssize(pixels) > channels &&
+         !varies(std::ssize(pixels), channels, channels, faint,
+                 [&](std::int64_t at, std::int64_t c) { return pixels[at + c]; });
 }
 
 Flaw transparency_flaw(const Picture& picture, Background background) {
@@ -63,7 +74,11 @@ Flaw transparency_flaw(const Picture& picture, Background background) {
     return blended(stored(at, c), stored(at, colours), background);
   };
   if (!varies(size, step, colours, faint, shown)) {
-    if (varies(size, step, step, clear, stored)) return Flaw::vanished;
+    // The colours left under a wholly transparent picture are no shape.
+    const auto seen = [&](std::int64_t at, std::int64_t c) {
+      return stored(at, colours) > 0 ? stored(at, c) : 0;
+    };
+    if (varies(size, step, step, clear, seen)) return Flaw::vanished;
     return size > step ? Flaw::flat : Flaw::none;
   }
   if (background == Background::ignore) return Flaw::none;
@@ -81,12 +96,15 @@ Flaw transparency_flaw(const Picture& picture, Background background) {
 
 }  // namespace
 
-int greatest_value(const Picture& picture) {
-  if (!picture.shape.is_deep) return std::ranges::max(picture.pixels);
-  std::uint16_t greatest = 0;
+int greatest_value(const Picture& picture, int most) {
+  int greatest = 0;
+  if (!picture.shape.is_deep) {
+    for (const int value : picture.pixels) greatest = std::max(greatest, value <= most ? value : 0);
+    return greatest;
+  }
   for (std::int64_t at = 0; at < picture.shape.bytes(); at += picture.shape.channels) {
     for (std::int64_t i = at; i < at + picture.shape.colours(); ++i)
-      greatest = std::max(greatest, picture.deep[i]);
+      greatest = std::max<int>(greatest, picture.deep[i]);
   }
   return greatest;
 }
@@ -100,23 +118,26 @@ int white_level_for(int greatest, int greatest_deep) {
   return 65535;
 }
 
-Flaw set_levels(Picture& picture, int white, Background background) {
+Finding set_levels(Picture& picture, int white, Background background) {
   const PictureShape& shape = picture.shape;
   if (white > 0 && white < (shape.is_deep ? 65535 : 255)) {
     const std::int64_t clipped = shape.is_deep ? rescale(picture.deep, white, picture)
                                                : rescale(picture.pixels, white, picture);
-    if (clipped * 100 > shape.bytes()) return Flaw::clipped;
+    if (clipped * 100 > shape.bytes()) return {Flaw::clipped};
   }
   const Flaw flaw = shape.has_alpha() ? transparency_flaw(picture, background)
                     : is_flat(picture.pixels, shape.channels) ? Flaw::flat
                                                               : Flaw::none;
-  return flaw != Flaw::vanished && shape.is_deep && is_dim(picture) ? Flaw::dim : flaw;
+  Finding found = shape.is_deep ? find_dimness<std::uint16_t>(picture.deep, picture.pixels, shape)
+                                : find_dimness<std::uint8_t>(picture.pixels, picture.pixels, shape);
+  if (flaw == Flaw::vanished || found.flaw == Flaw::none) found.flaw = flaw;
+  return found;
 }
 
-bool is_flat(std::span<const std::uint8_t> pixels, std::int64_t channels) {
-  return std::ssize(pixels) > channels &&
-         !varies(std::ssize(pixels), channels, channels, faint,
-                 [&](std::int64_t at, std::int64_t c) { return pixels[at + c]; });
+Finding examine(std::span<const std::uint8_t> pixels, const PictureShape& shape) {
+  Finding found = find_dimness(pixels, pixels, shape);
+  if (found.flaw == Flaw::none && is_flat(pixels, shape.channels)) found.flaw = Flaw::flat;
+  return found;
 }
 
 }  // namespace polyad

@@ -45,9 +45,9 @@ Picture decode_bmp(std::string_view bytes, std::string_view source);
 /// A level as it shows through this opacity.
 inline int blended(int level, int alpha, Background background) {
   if (background == Background::ignore) return level;
-  const int behind = background == Background::white  ? 255
+  const int behind = background == Background::black  ? 0
                      : background == Background::grey ? 128
-                                                      : 0;
+                                                      : 255;
   return (level * alpha + behind * (255 - alpha) + 127) / 255;
 }
 

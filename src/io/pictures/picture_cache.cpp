@@ -19,7 +19,7 @@ namespace polyad {
 namespace {
 
 constexpr std::string_view cache_extension = ".pictures";
-constexpr int cache_version = 2;  // Raise it whenever decoding would give other pixels.
+constexpr int cache_version = 3;  // Raise it whenever decoding would give other pixels.
 
 /// In a shared folder, anyone could have put a file or a link under an entry's name.
 bool is_own_file(const std::string& path, struct stat& status) {
@@ -71,7 +71,8 @@ PictureCache::PictureCache(const std::string& folder, const FolderListing& listi
                        options.channels,
                        static_cast<int>(options.background),
                        options.skip_corrupt ? 1 : 0,
-                       options.white_level};
+                       options.white_level,
+                       options.allow_full_range ? 1 : 0};
   // The whole folder keeps one name as it grows, so that its new file replaces the old one.
   const bool is_whole = last - first == std::ssize(listing.pictures);
   const std::string range = is_whole ? "" : join_text(first, '-', last);

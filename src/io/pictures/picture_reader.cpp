@@ -15,7 +15,7 @@ PictureReader::PictureReader(const PictureSource& source, std::int64_t first, st
       first_(first),
       count_(last - first),
       problems_(count_),
-      flaws_(count_) {}
+      findings_(count_) {}
 
 void PictureReader::try_each(std::int64_t from, std::int64_t to,
                              const std::function<void(std::int64_t)>& work) {
@@ -33,7 +33,9 @@ std::vector<PictureGroup> PictureReader::survey() {
   std::vector<PictureGroup> groups;
   // Once a picture fills its 8 or 16 bits, no other can change the white level, and so needs no
   // decoding yet. That is nearly always the first one.
-  std::array<std::atomic<bool>, 2> is_settled{options_.white_level > 0, options_.white_level > 0};
+  const std::int64_t given = options_.white_level;
+  const bool may_yield = options_.allow_full_range && given < 255;
+  std::array<std::atomic<bool>, 2> is_settled{given > 0 && !may_yield, given > 0};
   for (std::int64_t from = 0; from < count_; from += batch) {
     const std::int64_t to = std::min(from + batch, count_);
     std::vector<PictureGroup> found(to - from);
@@ -42,12 +44,13 @@ std::vector<PictureGroup> PictureReader::survey() {
       std::atomic<bool>& settled = is_settled[own.shape.is_deep ? 1 : 0];
       if (settled) return;
       try {
-        own.greatest = greatest_value(source_.load(first_ + i));
+        // 255 is white under any level, so it is no evidence against a given one.
+        own.greatest = greatest_value(source_.load(first_ + i), given > 0 ? 254 : 255);
       } catch (const InputError&) {
         return;  // convert names it. Which pictures count here must not depend on their order.
       }
       if (own.shape.is_deep ? white_level_for(-1, own.greatest) == 65535 && own.greatest > 0
-                            : own.greatest > 1)
+                            : own.greatest > std::max<std::int64_t>(given, 1))
         settled = true;
     });
     for (const PictureGroup& own : found) {
@@ -70,7 +73,7 @@ void PictureReader::convert(const PictureLayout& layout, const PixelWriter& writ
     const std::int64_t to = std::min(from + batch, count_);
     try_each(from, to, [&](std::int64_t i) {
       Picture picture = source_.load(first_ + i);
-      flaws_[i] = set_levels(picture, layout.white_level, options_.background);
+      findings_[i] = set_levels(picture, layout.white_level, options_.background);
       fit_picture(picture, layout.shape, options_, &pixels[(i - from) * size]);
     });
     for (std::int64_t start = from, end = from; start < to; start = ++end) {
@@ -82,14 +85,15 @@ void PictureReader::convert(const PictureLayout& layout, const PixelWriter& writ
 }
 
 std::optional<Bytes> PictureReader::view(const PictureLayout& layout) {
-  if (source_.pixels.view.empty() || layout.shape != source_.peek(0) || layout.white_level > 0 ||
-      options_.crop_height > 0 || options_.crop_width > 0)
+  if (source_.pixels.view.empty() || layout.shape != source_.peek(0) ||
+      (layout.white_level > 0 && layout.white_level < 255) || options_.crop_height > 0 ||
+      options_.crop_width > 0)
     return std::nullopt;
   const std::size_t size = layout.shape.bytes();
   const std::string_view own = source_.pixels.view.substr(first_ * size, count_ * size);
   for (std::int64_t i = 0; i < count_; ++i) {
     const std::span picture(reinterpret_cast<const std::uint8_t*>(&own[i * size]), size);
-    if (is_flat(picture, layout.shape.channels)) flaws_[i] = Flaw::flat;
+    findings_[i] = examine(picture, layout.shape);
   }
   return Bytes{own, source_.pixels.owner};
 }

@@ -7,12 +7,13 @@
 
 #include "core/fail.hpp"
 #include "io/limits.hpp"
+#include "io/names.hpp"
 
 namespace polyad {
 namespace {
 
 const char* name_of(Background background) {
-  constexpr std::array names{"white", "black", "ignore", "grey"};
+  constexpr std::array names{"white", "black", "ignore", "grey", "white"};
   return names.at(static_cast<std::size_t>(background));
 }
 
@@ -46,11 +47,20 @@ PictureShape usual_shape(const std::vector<PictureGroup>& groups, std::vector<st
   return commonest[(commonest.size() - 1) / 2];
 }
 
-int find_white_level(const std::vector<PictureGroup>& groups, std::vector<std::string>& warnings) {
+std::int64_t find_white_level(const std::vector<PictureGroup>& groups, std::int64_t given,
+                              std::vector<std::string>& warnings) {
   int greatest = -1, greatest_deep = -1;
   for (const PictureGroup& group : groups) {
     int& of_its_depth = group.shape.is_deep ? greatest_deep : greatest;
     of_its_depth = std::max(of_its_depth, group.greatest);
+  }
+  if (given > 0) {
+    // The survey looks at the values only if the given level may yield to them.
+    if (greatest <= given) return given;
+    warnings.push_back(join_text("the pictures have values above ", given,
+                                 ", so 255 was taken for white, as in a model's samples; ",
+                                 "--white-level ", given, " cuts them off instead"));
+    return 255;
   }
   const int white = white_level_for(greatest, greatest_deep);
   if (white == 1) {
@@ -106,8 +116,7 @@ PictureLayout settle_layout(const std::vector<PictureGroup>& groups, const Image
   }
   if (options.background != Background::ignore && count_with(groups, &PictureShape::has_alpha) > 0)
     set.notes.push_back(join_text("put transparent pictures on ", name_of(options.background)));
-  set.white_level =
-      options.white_level > 0 ? options.white_level : find_white_level(groups, set.warnings);
+  set.white_level = find_white_level(groups, options.white_level, set.warnings);
   return {target, static_cast<int>(set.white_level)};
 }
 
@@ -126,44 +135,48 @@ void judge_problems(const PictureSource& source, const std::vector<std::string>&
   reject(message);
 }
 
-void judge_flaws(const PictureSource& source, const std::vector<Flaw>& flaws,
+void judge_flaws(const PictureSource& source, const std::vector<Finding>& findings,
                  const std::vector<PictureGroup>& groups, const ImageOptions& options,
                  ImageSet& set) {
-  const auto count = [&](Flaw flaw) { return std::ranges::count(flaws, flaw); };
+  const auto count = [&](Flaw flaw) { return std::ranges::count(findings, flaw, &Finding::flaw); };
+  const auto is_common = [&](Flaw flaw) { return count(flaw) * 10 >= source.count; };
   const auto those_with = [&](Flaw flaw) {
     if (source.count == 1) return source.name;
-    return join_text(count(flaw), " of the ", source.count, " pictures in ", source.name,
-                     ", such as ", source.name_of(std::ranges::find(flaws, flaw) - flaws.begin()),
-                     ',');
+    std::vector<std::string> names;
+    for (std::int64_t i = 0; i < source.count; ++i) {
+      if (findings[i].flaw == flaw) names.push_back(source.name_of(i));
+    }
+    return join_text(names.size(), " of the ", source.count, " pictures in ", source.name, " (",
+                     list_names(names, 5), ')');
   };
   const auto warn = [&](Flaw flaw, const auto&... what) {
     if (count(flaw) > 0) set.warnings.push_back(join_text(those_with(flaw), what...));
   };
   const Background background = options.background;
-  const char* other = background == Background::black ? "white" : "black";
-  if (count(Flaw::vanished) > 0) {
-    require(background != Background::ignore, those_with(Flaw::vanished),
-            " would be blank without the alpha channel; use --background white, black or grey");
-    reject(those_with(Flaw::vanished), " would be blank on a ", name_of(background),
-           " background; use --background ", other,
-           background == Background::grey ? " or white" : ", or grey for light and dark shapes",
-           ", or ignore to drop the alpha channel");
+  if (background == Background::automatic && is_common(Flaw::vanished)) {
+    reject(those_with(Flaw::vanished), " would be blank on a white background; use --background ",
+           "black, grey for light and dark shapes, ignore to drop the alpha channel, or white to ",
+           "accept that");
   }
+  const char* other = background == Background::grey ? "black or white" : "grey";
+  warn(Flaw::vanished, " came out blank with --background ", name_of(background), "; try ", other);
   warn(Flaw::hidden, " may have lost a shape in the ", name_of(background),
        " background; try --background ", other);
   warn(Flaw::clipped, " had values above the white level of ", set.white_level,
        " cut off; --white-level gives another");
-  if (options.white_level == 0 && count(Flaw::dim) > 0) {
-    require(count(Flaw::dim) < count_with(groups, &PictureShape::is_deep), those_with(Flaw::dim),
-            " would be nearly black: all but a few values are far below ", set.white_level,
-            ". Give the value of white with --white-level, such as 4095 for 12-bit data");
+  // A few dark or blank pictures are usual, and harmless.
+  if (is_common(Flaw::dim)) {
+    const int dark = std::ranges::max(findings, {}, &Finding::dark).dark;
+    warn(Flaw::dim, " came out nearly black in all but their brightest parts; ",
+         options.white_level > 0 ? "--white-level chooses which value is white"
+                                 : join_text("if the data ends at ", dark, ", --white-level ", dark,
+                                             " makes that and all above it white"));
   }
-  warn(Flaw::dim, " came out nearly black with ", set.white_level,
-       " for white; --white-level gives another value");
-  // A few blank pictures are usual, and harmless.
   if (count(Flaw::flat) * 2 >= source.count) {
-    warn(Flaw::flat, " came out as one flat colour, or nearly so; if the values are small, give ",
-         "that of white with --white-level");
+    warn(Flaw::flat, " came out as one flat colour, or nearly so",
+         count_with(groups, &PictureShape::has_alpha) > 0
+             ? "; --background ignore shows what lies under transparent parts"
+             : "");
   }
 }
 

@@ -20,8 +20,9 @@ PictureLayout settle_layout(const std::vector<PictureGroup>& groups, const Image
 void judge_problems(const PictureSource& source, const std::vector<std::string>& problems,
                     const ImageOptions& options, ImageSet& set);
 
-/// Throws if the pictures would train as nonsense. There is a flaw for each of the source's.
-void judge_flaws(const PictureSource& source, const std::vector<Flaw>& flaws,
+/// Warns or throws if the pictures might train as nonsense. There is a finding for each of the
+/// source's.
+void judge_flaws(const PictureSource& source, const std::vector<Finding>& findings,
                  const std::vector<PictureGroup>& groups, const ImageOptions& options,
                  ImageSet& set);
 
