@@ -23,8 +23,8 @@ struct TableFormat {
   std::string array;                 ///< Which array of an NPZ file to read.
   /// Keep rows of bare separators among the data, as rows of missing values.
   bool keep_empty_rows = false;
-  std::vector<std::string>
-      ignore_rows;  ///< Leave out the rows that start with these, like "Total".
+  /// Leave out the rows that start with one of these cells, like "Total".
+  std::vector<std::string> ignore_rows;
 };
 
 struct TableOptions {

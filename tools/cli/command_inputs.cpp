@@ -23,19 +23,6 @@ bool names_pictures(const std::string& role) {
   return role == "IMAGES" || role == "--test" || role == "--data";
 }
 
-// The CSV files that labels_beside() would choose if they existed.
-std::vector<std::string> label_places(const std::string& pictures) {
-  std::vector<std::string> places;
-  const auto add = [&](std::string_view ending, const char* replacement) {
-    if (pictures.ends_with(ending))
-      places.push_back(resolved(pictures.substr(0, pictures.size() - ending.size()) + replacement));
-  };
-  const bool in_folder = is_folder(pictures);
-  in_folder ? add("", "/labels.csv") : add("images.npy", "labels.csv");
-  if (labels_beside(pictures).empty()) in_folder ? add("", "/metadata.csv") : add(".npy", ".csv");
-  return places;
-}
-
 }  // namespace
 
 std::string resolved(const std::string& path) {
@@ -62,7 +49,7 @@ void CommandInputs::add(const std::string& role, const std::string& path, bool h
   roles_.clear();
   if (!names_pictures(role)) return;
   if (!has_labels) inputs_.push_back({std::string(found_labels), labels_beside(path)});
-  for (const std::string& place : label_places(path)) label_places_.push_back(place);
+  for (const std::string& place : label_places(path)) label_places_.push_back(resolved(place));
 }
 
 void CommandInputs::release(std::string_view role) {

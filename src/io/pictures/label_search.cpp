@@ -120,7 +120,7 @@ Labels labels_of_folders(const ImageSet& images, const LabelOptions& options) {
   return labels;
 }
 
-std::string labels_beside(const std::string& source) {
+std::vector<std::string> label_places(const std::string& source) {
   std::vector<std::string> paths;
   if (is_folder(source)) {
     for (const char* name : {"labels.csv", "labels.tsv", "labels.txt", "metadata.csv"})
@@ -139,8 +139,15 @@ std::string labels_beside(const std::string& source) {
              replaced(source, "images.npy", "labels.csv"),
              replaced(source, "images.npy", "labels.npy"), replaced(source, ".npy", ".csv")};
   }
+  std::erase(paths, "");
   const auto found = std::ranges::find_if(paths, path_exists);
-  return found == paths.end() ? "" : *found;
+  if (found != paths.end()) paths.erase(found + 1, paths.end());
+  return paths;
+}
+
+std::string labels_beside(const std::string& source) {
+  const std::vector<std::string> places = label_places(source);
+  return !places.empty() && path_exists(places.back()) ? places.back() : "";
 }
 
 bool has_labels_nearby(const ImageSet& images) {
