@@ -80,6 +80,7 @@ TEST_CASE("a column may be named after one of its values", "[io]") {
 TEST_CASE("values are sorted, and a picture may lack one", "[io]") {
   const Labels sizes = labels("size\n10\n9.0\n1e+01\n");
   CHECK(sizes.attributes[0].values == Strings{"9", "10"});
+  CHECK(labels("size\n7\n８\n8\n").attributes[0].values == Strings{"7", "8"});
   CHECK(spelled(labels("file,hat\n1.png,none\n2.png,NA\n")) == "hat: none - -;");
   CHECK(mentions(labels("file,hat\n1.png,none\n2.png,cap\n").warnings,
                  "without a row of labels: b/3.jpg"));

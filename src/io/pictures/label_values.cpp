@@ -29,7 +29,7 @@ struct LooseKey {
     if (text.size() > 2 && text.ends_with('.')) text.pop_back();
     const bool is_real = text.find_first_of(".+") != std::string::npos;
     const bool is_plain =
-        cell.find_first_not_of(is_real ? "0123456789.eE+-" : "0123456789-") == std::string::npos;
+        text.find_first_not_of(is_real ? "0123456789.e+-" : "0123456789-") == std::string::npos;
     const double value = is_plain ? parse_number(text, '.').value_or(NAN) : NAN;
     is_word = !std::isfinite(value);
     number = is_word ? 0 : value;
