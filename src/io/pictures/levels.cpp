@@ -47,8 +47,8 @@ std::int64_t rescale(const std::vector<Value>& stored, int white, Picture& pictu
 /// Pure black and white do not count, since a ground, a stuck column or a border can be any size.
 /// `stored` are the values that became `levels`.
 template <class Value>
-Finding find_dimness(std::span<const Value> stored, std::span<const std::uint8_t> levels,
-                     const PictureShape& shape) {
+PictureFinding find_dimness(std::span<const Value> stored, std::span<const std::uint8_t> levels,
+                            const PictureShape& shape) {
   std::int64_t low = 0, high = 0;
   int dark = 0;
   for (std::int64_t at = 0; at < shape.bytes() && high * 10 < shape.bytes(); at += shape.channels) {
@@ -118,7 +118,7 @@ int white_level_for(int greatest, int greatest_deep) {
   return 65535;
 }
 
-Finding set_levels(Picture& picture, int white, Background background) {
+PictureFinding set_levels(Picture& picture, int white, Background background) {
   const PictureShape& shape = picture.shape;
   if (white > 0 && white < (shape.is_deep ? 65535 : 255)) {
     const std::int64_t clipped = shape.is_deep ? rescale(picture.deep, white, picture)
@@ -128,14 +128,15 @@ Finding set_levels(Picture& picture, int white, Background background) {
   const Flaw flaw = shape.has_alpha() ? transparency_flaw(picture, background)
                     : is_flat(picture.pixels, shape.channels) ? Flaw::flat
                                                               : Flaw::none;
-  Finding found = shape.is_deep ? find_dimness<std::uint16_t>(picture.deep, picture.pixels, shape)
-                                : find_dimness<std::uint8_t>(picture.pixels, picture.pixels, shape);
+  PictureFinding found = shape.is_deep
+                             ? find_dimness<std::uint16_t>(picture.deep, picture.pixels, shape)
+                             : find_dimness<std::uint8_t>(picture.pixels, picture.pixels, shape);
   if (flaw == Flaw::vanished || found.flaw == Flaw::none) found.flaw = flaw;
   return found;
 }
 
-Finding examine(std::span<const std::uint8_t> pixels, const PictureShape& shape) {
-  Finding found = find_dimness(pixels, pixels, shape);
+PictureFinding examine(std::span<const std::uint8_t> pixels, const PictureShape& shape) {
+  PictureFinding found = find_dimness(pixels, pixels, shape);
   if (found.flaw == Flaw::none && is_flat(pixels, shape.channels)) found.flaw = Flaw::flat;
   return found;
 }

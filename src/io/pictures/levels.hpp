@@ -18,7 +18,7 @@ enum class Flaw : std::uint8_t {
   flat,      ///< It is one colour, or nearly so.
 };
 
-struct Finding {
+struct PictureFinding {
   Flaw flaw = Flaw::none;
   int dark = 0;  ///< The greatest stored value seen that came out dark: a white level to propose.
 };
@@ -32,9 +32,9 @@ int greatest_value(const Picture& picture, int most);
 int white_level_for(int greatest, int greatest_deep);
 
 /// Makes the stored value `white` level 255, and says what is then wrong with the picture.
-Finding set_levels(Picture& picture, int white, Background background);
+PictureFinding set_levels(Picture& picture, int white, Background background);
 
 /// For 8-bit pixels without alpha, which stay as they are.
-Finding examine(std::span<const std::uint8_t> pixels, const PictureShape& shape);
+PictureFinding examine(std::span<const std::uint8_t> pixels, const PictureShape& shape);
 
 }  // namespace polyad

@@ -42,7 +42,7 @@ class PictureReader {
   /// For each picture of the range: empty unless it is corrupt.
   const std::vector<std::string>& problems() const { return problems_; }
   /// For each picture of the range, once it has been converted or viewed.
-  const std::vector<Finding>& findings() const { return findings_; }
+  const std::vector<PictureFinding>& findings() const { return findings_; }
 
  private:
   /// Calls work(i) for the sound pictures of [from, to), counted within the range.
@@ -52,7 +52,7 @@ class PictureReader {
   const ImageOptions& options_;
   std::int64_t first_, count_;
   std::vector<std::string> problems_;
-  std::vector<Finding> findings_;
+  std::vector<PictureFinding> findings_;
 };
 
 }  // namespace polyad

@@ -135,10 +135,12 @@ void judge_problems(const PictureSource& source, const std::vector<std::string>&
   reject(message);
 }
 
-void judge_flaws(const PictureSource& source, const std::vector<Finding>& findings,
+void judge_flaws(const PictureSource& source, const std::vector<PictureFinding>& findings,
                  const std::vector<PictureGroup>& groups, const ImageOptions& options,
                  ImageSet& set) {
-  const auto count = [&](Flaw flaw) { return std::ranges::count(findings, flaw, &Finding::flaw); };
+  const auto count = [&](Flaw flaw) {
+    return std::ranges::count(findings, flaw, &PictureFinding::flaw);
+  };
   const auto is_common = [&](Flaw flaw) { return count(flaw) * 10 >= source.count; };
   const auto those_with = [&](Flaw flaw) {
     if (source.count == 1) return source.name;
@@ -166,7 +168,7 @@ void judge_flaws(const PictureSource& source, const std::vector<Finding>& findin
        " cut off; --white-level gives another");
   // A few dark or blank pictures are usual, and harmless.
   if (is_common(Flaw::dim)) {
-    const int dark = std::ranges::max(findings, {}, &Finding::dark).dark;
+    const int dark = std::ranges::max(findings, {}, &PictureFinding::dark).dark;
     warn(Flaw::dim, " came out nearly black in all but their brightest parts; ",
          options.white_level > 0 ? "--white-level chooses which value is white"
                                  : join_text("if the data ends at ", dark, ", --white-level ", dark,

@@ -22,7 +22,7 @@ void judge_problems(const PictureSource& source, const std::vector<std::string>&
 
 /// Warns or throws if the pictures might train as nonsense. There is a finding for each of the
 /// source's.
-void judge_flaws(const PictureSource& source, const std::vector<Finding>& findings,
+void judge_flaws(const PictureSource& source, const std::vector<PictureFinding>& findings,
                  const std::vector<PictureGroup>& groups, const ImageOptions& options,
                  ImageSet& set);
 
