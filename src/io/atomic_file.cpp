@@ -22,8 +22,6 @@ constexpr std::size_t buffer_bytes = 1 << 18;
   reject("cannot write ", path, ": ", system_reason());
 }
 
-bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
-
 /// Whether it is a pipe or a device, which cannot be replaced. Throws if it may not be written.
 bool is_stream(const std::string& path) {
   if (is_standard_output(path)) return true;
@@ -88,6 +86,8 @@ bool sync_file_system([[maybe_unused]] int descriptor) {
 }
 
 }  // namespace
+
+bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
 
 void require_writable(const std::string& path) {
   if (is_stream(path)) return;

@@ -182,6 +182,8 @@ std::string_view unit_of(std::string_view cell) {
   return is_unit && could_be_number(number) && !could_be_number(cell) ? unit : "";
 }
 
+bool is_quantity(std::string_view cell) { return could_be_number(cell) || !unit_of(cell).empty(); }
+
 std::string_view without_unit(std::string_view cell, std::string_view unit) {
   return trim(cell.substr(0, cell.size() - unit.size()));
 }

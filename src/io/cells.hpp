@@ -27,7 +27,9 @@ bool is_one_of(std::string_view cell, std::span<const std::string> spellings);
 std::string_view sign_of(std::string_view cell);
 /// The "kg" of "12.5 kg". Empty for any other kind of cell.
 std::string_view unit_of(std::string_view cell);
-/// The cell without that unit.
+/// Whether a cell could be a number, with or without a unit.
+bool is_quantity(std::string_view cell);
+/// The cell without its unit.
 std::string_view without_unit(std::string_view cell, std::string_view unit);
 /// For example "mm", "[counts]" or "mg/l".
 bool looks_like_unit(std::string_view cell);

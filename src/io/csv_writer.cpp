@@ -17,9 +17,8 @@ bool needs_quotes(std::string_view cell, bool is_name) {
   if (std::ranges::any_of(cell, is_special)) return true;
   if (cell.empty()) return false;
   if (cell.starts_with("//") || cell.starts_with('`') || means_no_label(cell)) return true;
-  return is_name &&
-         (could_be_number(cell) || means_missing(cell) || looks_like_unit(cell) ||
-          !unit_of(cell).empty() || cell.find_first_of(" {[=") != std::string_view::npos);
+  return is_name && (is_quantity(cell) || means_missing(cell) || looks_like_unit(cell) ||
+                     cell.find_first_of(" {[=") != std::string_view::npos);
 }
 
 }  // namespace

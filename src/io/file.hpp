@@ -40,6 +40,7 @@ void make_folders(const std::string& path);
 /// For example has_extension("a.PNG", ".png").
 bool has_extension(std::string_view path, std::string_view extension);
 
+bool is_standard_output(const std::string& path);
 /// Throws InputError if no file can be written there. Call it before long work. Changes nothing.
 void require_writable(const std::string& path);
 

@@ -26,10 +26,13 @@ std::string unnamed_width(const ModelFile& file) {
   return width != nullptr ? width->as_string() : "";
 }
 
-bool has_all(const std::vector<std::string>& names, const std::vector<std::string>& wanted) {
+/// The first of the wanted names that is not among the others, or null.
+const std::string* first_absent(const std::vector<std::string>& names,
+                                const std::vector<std::string>& wanted) {
   const NameIndex index(names);
-  return std::ranges::all_of(wanted,
-                             [&](const std::string& name) { return index.find(name).has_value(); });
+  const auto absent =
+      std::ranges::find_if(wanted, [&](const std::string& name) { return !index.find(name); });
+  return absent == wanted.end() ? nullptr : &*absent;
 }
 
 /// The names in the table of the mixture's columns, in the mixture's order.
@@ -40,16 +43,12 @@ std::vector<std::string> match_columns(const ModelFile& file, const Mixture& mix
   const std::string width = unnamed_width(file);
   const bool is_named = !names.empty() && width.empty();
   if (options.columns.empty() && !names.empty()) {
-    if (report.has_names ? has_all(all, names) : width == join_text(all.size())) return names;
-    if (is_named && report.has_names) {
-      const NameIndex index(all);
-      for (const std::string& name : names) {
-        if (!index.find(name)) require_name(all, name, report.source, "column");
-      }
-    }
+    const std::string* absent = report.has_names ? first_absent(all, names) : nullptr;
+    if (report.has_names ? absent == nullptr : width == join_text(all.size())) return names;
+    if (is_named && absent != nullptr) require_name(all, *absent, report.source, "column");
   }
   const Table chosen = choose_columns(data, options);
-  if (is_named && report.has_names && has_all(chosen.names(), names)) return names;
+  if (is_named && report.has_names && first_absent(chosen.names(), names) == nullptr) return names;
   require(chosen.columns() == mixture.dimensions(), report.source, " has ", chosen.columns(),
           " columns of numbers, but ", file.source, " was fitted to ", mixture.dimensions(),
           "; choose them with --columns or --ignore");

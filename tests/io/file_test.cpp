@@ -11,30 +11,13 @@
 #include "io/byte_order.hpp"
 #include "io/inflate.hpp"
 #include "io/zip.hpp"
+#include "support/file_size_limit.hpp"
 #include "testing.hpp"
 
 using namespace polyad;
 using namespace polyad::testing;
 
 namespace {
-
-/// While one lives, writing past `bytes` fails as it would on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &earlier_);
-    const rlimit limit{bytes, earlier_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  ~FileSizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &earlier_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit earlier_{};
-};
 
 std::string bytes_with(std::initializer_list<std::pair<std::uint64_t, int>> fields) {
   std::string bytes;

@@ -4,12 +4,11 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <csignal>
-
 #include "core/fail.hpp"
 #include "io/array_writer.hpp"
 #include "io/helpers.hpp"
 #include "io/picture_files.hpp"
+#include "support/file_size_limit.hpp"
 #include "support/ranks.hpp"
 #include "testing.hpp"
 #include "vae/datasets.hpp"
@@ -294,24 +293,6 @@ TEST_CASE("the cache is private, but a folder that it shares is left alone", "[i
     CHECK(mode_of(home.path(name)) == mode);
   }
 }
-
-/// While it lives, writes beyond this size of file fail as on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit limit{bytes, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  ~FileSizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit before_{};
-};
 
 TEST_CASE("a cache disk that fills does not stop the reading", "[io]") {
   const TemporaryFolder folder, cache;

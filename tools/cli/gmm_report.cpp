@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "io/tables/column_names.hpp"
 #include "mixture/mixture_file.hpp"
 
 namespace polyad::cli {
@@ -107,8 +108,7 @@ class Profiles {
 
 std::vector<std::string> column_names(const Mixture& mixture) {
   std::vector<std::string> names = mixture.columns();
-  while (std::ssize(names) < mixture.dimensions())
-    names.push_back(join_text("column_", names.size() + 1));
+  while (std::ssize(names) < mixture.dimensions()) names.push_back(unnamed_column(names.size()));
   return names;
 }
 

@@ -10,8 +10,6 @@ namespace {
 
 Outputs* current = nullptr;
 
-bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
-
 }  // namespace
 
 Outputs& outputs() { return *current; }

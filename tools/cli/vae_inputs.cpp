@@ -54,9 +54,7 @@ void claim_named_output(const std::string& path, const std::string& pictures) {
 
 bool lies_within(const std::string& path, const std::string& folder) {
   if (!is_folder(folder)) return false;
-  std::error_code ignored;
-  const auto inner = std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
-  const auto outer = std::filesystem::canonical(folder, ignored);
+  const std::filesystem::path inner = resolved(path), outer = resolved(folder);
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 

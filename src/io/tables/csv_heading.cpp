@@ -50,19 +50,18 @@ class HeadingFinder {
     } else {
       go_without_header();
     }
-    for (std::size_t c = 0; c < std::min(width_, layout_.columns.size()); ++c) {
+    for (std::size_t c = 0; c < std::min(width_, layout_.columns.size()); ++c)
       layout_.columns[c].is_numeric = is_numeric_[c];
-      layout_.columns[c].is_whole = std::ranges::none_of(rows_, [&](const Record& row) {
-        return row.start >= layout_.body_start && c < row.cells.size() &&
-               row.cells[c].text.find_first_of(".,") != std::string_view::npos;
-      });
-    }
+    layout_.starts_whole = std::ranges::none_of(rows_, [&](const Record& row) {
+      return row.start >= layout_.body_start &&
+             row.cells[0].text.find_first_of(".,") != std::string_view::npos;
+    });
   }
 
  private:
   void count(const Cell& cell, Tally& tally) const {
     if (means_missing(cell.text) || is_one_of(cell.text, format_.missing)) return;
-    ++(could_be_number(cell.text) || !unit_of(cell.text).empty() ? tally.numbers : tally.words);
+    ++(is_quantity(cell.text) ? tally.numbers : tally.words);
   }
 
   Tally tally(const Record& row) const {
@@ -328,8 +327,10 @@ class HeadingFinder {
     const auto first = std::ranges::find_if_not(rows_, is_title);
     const std::size_t titles = first == rows_.end() ? 0 : first - rows_.begin();
     const std::optional<Record> names = commented_names(rows_[titles].start);
-    if (names) take_names(*names, width_);
-    if (names) layout_.body_start = document_.next_line(names->start);
+    if (names) {
+      take_names(*names, width_);
+      layout_.body_start = document_.next_line(names->start);
+    }
     if (titles > 0) layout_.body_start = rows_[titles].start;
     layout_.columns.resize(width_);
     skip_titles(titles, titles > 0 && is_wide_enough(rows_[titles - 1]));

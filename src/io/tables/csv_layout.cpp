@@ -86,7 +86,7 @@ bool RowReader::is_comment(const Record& row) {
   std::size_t numbers = 0, words = 0;
   for (std::size_t c = 1; c < row.cells.size(); ++c) {
     const std::string_view cell = row.cells[c].text;
-    if (could_be_number(cell) || !unit_of(cell).empty()) {
+    if (is_quantity(cell)) {
       ++numbers;
     } else if (c < columns.size() && columns[c].is_numeric && !means_missing(cell)) {
       ++words;
@@ -101,11 +101,11 @@ bool RowReader::is_comment(const Record& row) {
   } else if (starts_with_text) {
     is_row = numbers > 0;
   } else if (first.ends_with('!') || (first.size() > 2 && first.ends_with("##"))) {
-    is_row =
-        fits && columns.size() > 1;  // A spreadsheet's error, or a number too wide for its cell.
+    // A spreadsheet's error, or a number too wide for its cell.
+    is_row = fits && columns.size() > 1;
   } else {
     // Among whole numbers "#17" may be an id, but among measurements it is a row commented out.
-    is_row = has_own_cells && (columns[0].is_whole || (numbers > 0 && !marks_number));
+    is_row = has_own_cells && (layout_.starts_whole || (numbers > 0 && !marks_number));
   }
   if (!is_row && fits && (numbers > 0 || marks_number || (row.mark == Mark::hash && words == 0)))
     lines.commented_rows.add(document_, first);

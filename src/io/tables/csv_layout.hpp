@@ -1,6 +1,7 @@
 // Working out how a text table is written: separator, header, footer and decimal marks.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,7 +15,7 @@ namespace polyad {
 
 /// What the text says about one column before its rows are read.
 struct ColumnLayout {
-  bool is_numeric = false, is_whole = false;
+  bool is_numeric = false;
   char decimal = 0;   ///< 0 if nothing shows which; a point is then assumed.
   Excerpt ambiguous;  ///< A cell like "1,234", if it has two likely readings.
   Excerpt unit;       ///< From a row of units under the header.
@@ -27,9 +28,14 @@ struct CsvLayout {
   std::vector<ColumnLayout> columns;
   std::vector<std::string> header;  ///< One name for each column, or none.
   std::vector<std::string> notes, warnings;
+  bool starts_whole = false;  ///< Whether the sample's first column is free of decimal marks.
 
+  bool has_decimal_comma() const {
+    return std::ranges::count(columns, ',', &ColumnLayout::decimal) > 0;
+  }
   auto fields() {
-    return std::tie(separator, body_start, body_end, columns, header, notes, warnings);
+    return std::tie(separator, body_start, body_end, columns, header, notes, warnings,
+                    starts_whole);
   }
 };
 

@@ -27,8 +27,7 @@ class BlockParser {
         layout_(layout),
         format_(format),
         keep_(keep),
-        usual_decimal_(std::ranges::count(layout.columns, ',', &ColumnLayout::decimal) > 0 ? ','
-                                                                                           : '.') {
+        usual_decimal_(layout.has_decimal_comma() ? ',' : '.') {
     for (const std::string& spelling : format.missing) {
       if (const auto code = parse_number(spelling, '.')) missing_codes_.push_back(*code);
     }
@@ -73,9 +72,8 @@ class BlockParser {
     if (!unit.empty()) census.units.add(document_, cell, unit);
     if (const std::string_view sign = sign_of(cell); !sign.empty())
       census.signs.add(document_, cell, sign);
-    if (known_decimal == 0 &&
-        parse_number(without_unit(cell, unit), ',').value_or(*number) != *number &&
-        cell.find(',') != std::string_view::npos) {
+    if (known_decimal == 0 && cell.find(',') != std::string_view::npos &&
+        parse_number(without_unit(cell, unit), ',').value_or(*number) != *number) {
       census.grouped.add(document_, cell);
     }
     return *number;

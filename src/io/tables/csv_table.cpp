@@ -160,8 +160,7 @@ TableData table_of_text(const DecodedText& text, const CsvLayout& layout, TableR
   require(whole.columns[0].numbers.rows > 0, source, " has a header but no rows of data");
   whole.lines.report(document, report);
   doubt_totals(document, layout, whole, report);
-  if (std::ranges::count(layout.columns, ',', &ColumnLayout::decimal) > 0)
-    report.format += ", decimal comma";
+  if (layout.has_decimal_comma()) report.format += ", decimal comma";
 
   TableData table{.rows = rows.census.columns[0].numbers.rows,
                   .is_text = true,
