@@ -52,12 +52,12 @@ CODE := -fPIC -fno-semantic-interposition -ffunction-sections -fdata-sections -f
         -ffp-contract=off
 # On aarch64, g++ remarks on a change to the calling convention in its version 10.
 CODE += $(if $(filter aarch64,$(CPU)),-Wno-psabi)
-INCLUDES := -Iinclude -Isrc
-TEST_INCLUDES := -Itests -Itools $(CATCH_CFLAGS)
+INCLUDES := -Iinclude -Isrc -Itools
+TEST_INCLUDES := -Itests $(CATCH_CFLAGS)
 
-# The shared library's list of exports decides what is hidden.
-VISIBILITY = $(if $(filter -fvisibility=%,$(CPPFLAGS) $(CXXFLAGS)), -fvisibility=default)
-COMPILE = $(CXX) $(INCLUDES) $(CODE) -MMD -MP $(if $(WERROR),-Werror) $(CPPFLAGS) $(CXXFLAGS) -std=c++20$(VISIBILITY)
+# The public headers mark what they declare as visible, so the shared library exports only that.
+COMPILE = $(CXX) $(INCLUDES) $(CODE) -MMD -MP $(if $(WERROR),-Werror) $(CPPFLAGS) $(CXXFLAGS) -std=c++20 \
+          -fvisibility=hidden -fvisibility-inlines-hidden
 COMPILE_SOURCE = $(COMPILE) $(WARNINGS)
 COMPILE_COMPACT = $(COMPILE_SOURCE) $(if $(filter -O2,$(CXXFLAGS)),-Os)
 # Tests spend their time in the library, so optimising them would only slow the build.
@@ -84,28 +84,31 @@ ISA_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
 
 # ---- Files
 
+sources_in = $(sort $(shell find $(1) -name '*.cpp'))
 objects_of = $(patsubst %.cpp,$(BUILD)/%$(2).o,$(1))
 
 # BLAS and OPENMP only choose among these files, so changing them costs little more than a link.
 BLAS_SOURCES := $(addprefix src/backend/cpu/,blas.cpp blas_buffers.cpp lapack.cpp)
-OPENMP_SOURCE := src/core/team_openmp.cpp
+OPENMP_SOURCE := src/core/threads/team_openmp.cpp
 LEFT_OUT := $(if $(WITH_BLAS),src/backend/cpu/no_blas.cpp,$(BLAS_SOURCES)) \
-            $(if $(WITH_OPENMP),src/core/team_none.cpp,$(OPENMP_SOURCE)) $(MPI_LEFT_OUT)
+            $(if $(WITH_OPENMP),src/core/threads/team_none.cpp,$(OPENMP_SOURCE)) $(MPI_LEFT_OUT)
 # KERNELS reaches only these.
-DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/mixture.cpp reference/rows.cpp)
+DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/mixture/mixture.cpp reference/rows.cpp)
 # These load and assemble models, and leave the work to others. Optimising them for size takes
 # nothing from the speed, and much from a static program.
-COMPACT_SOURCES := $(wildcard src/nn/*.cpp src/io/json*.cpp) src/io/model_file.cpp \
+COMPACT_SOURCES := $(wildcard src/nn/*.cpp src/io/text/json*.cpp) src/io/models/model_file.cpp \
                    $(addprefix src/vae/,autoencoder.cpp dcgan.cpp priors.cpp settings.cpp storage.cpp)
 
-SIMD_SOURCES := $(sort $(wildcard src/backend/cpu/simd/*.cpp))
-SOURCES := $(filter-out $(SIMD_SOURCES) $(LEFT_OUT),$(sort $(shell find src -name '*.cpp')))
+SIMD_SOURCES := $(call sources_in,src/backend/cpu/simd)
+SOURCES := $(filter-out $(SIMD_SOURCES) $(LEFT_OUT),$(call sources_in,src))
 OBJECTS := $(foreach isa,$(ISAS),$(call objects_of,$(SIMD_SOURCES),.$(isa))) \
            $(call objects_of,$(SOURCES))
 RECIPES := $(sort $(wildcard data/recipes/*.json))
-CLI_OBJECTS := $(call objects_of,$(sort $(wildcard tools/cli/*.cpp))) $(BUILD)/recipes.o
+CLI_OBJECTS := $(call objects_of,$(call sources_in,tools/cli)) $(BUILD)/recipes.o
+# What the program has beside the library: its charts, and the papers' experiments.
+TOOL_OBJECTS := $(call objects_of,$(call sources_in,tools/plot tools/experiments))
 # The parts of the program that tests call directly.
-CLI_PARTS := $(call objects_of,$(addprefix tools/cli/,arguments.cpp progress_display.cpp text.cpp))
+CLI_PARTS := $(call objects_of,$(addprefix tools/cli/,arguments.cpp terminal/progress_display.cpp terminal/text.cpp))
 CLI_TESTS := $(filter tests/cli/%,$(TESTS))
 TEST_SOURCES := tests/main.cpp $(sort $(wildcard tests/support/*.cpp)) $(TESTS)
 # `make sanitize` borrows from the ordinary build, BORROWED_FROM, the tests that are the same in both.
@@ -117,6 +120,7 @@ TEST_OBJECTS := $(call objects_of,$(filter-out $(BORROWED),$(TEST_SOURCES))) \
 VERSION := $(shell sed -n 's/.* POLYAD_VERSION "\(.*\)"/\1/p' include/polyad/version.h)
 SONAME := libpolyad.so.$(firstword $(subst ., ,$(VERSION)))
 LIBRARY := $(BUILD)/libpolyad.a
+TOOLS_LIBRARY := $(BUILD)/tools/libtools.a
 SHARED_LIBRARY := $(BUILD)/libpolyad.so.$(VERSION)
 PROGRAM := $(BUILD)/polyad
 TEST_PROGRAM := $(BUILD)/polyad-tests
@@ -184,23 +188,26 @@ recorded_blas = $(recorded_source) $(BLAS_CFLAGS)
 recorded_test = $(COMPILER) $(COMPILE_TEST)
 recorded_recipes = $(RECIPES)
 recorded_library = $(OBJECTS)
+recorded_tools = $(TOOL_OBJECTS)
 recorded_link = $(LINK) $(LIBS)
 recorded_program = $(recorded_link) $(CLI_OBJECTS)
 recorded_test_program = $(recorded_link) $(TEST_OBJECTS) $(CATCH_LIBS)
-$(foreach name,source simd compact dispatch blas cuda nvcc test recipes library link program test_program, \
+$(foreach name,source simd compact dispatch blas cuda nvcc test recipes library tools link program test_program, \
   $(eval $(call record,$(name))))
 
 $(LIBRARY): $(OBJECTS) $(OPTIONS)/library
 	$(call step,archive) rm -f $@ && $(AR) rcs $@ $(OBJECTS)
+$(TOOLS_LIBRARY): $(TOOL_OBJECTS) $(OPTIONS)/tools
+	$(call step,archive) rm -f $@ && $(AR) rcs $@ $(TOOL_OBJECTS)
 $(SHARED_LIBRARY): $(OBJECTS) tools/build/exports.map $(OPTIONS)/library $(OPTIONS)/link
 	$(call step,link   ) $(filter-out -static -static-pie -pie,$(LINK)) -shared -Wl,-soname,$(SONAME) \
 	  -Wl,--version-script=tools/build/exports.map -Wl,-Bsymbolic-functions $(OBJECTS) $(LIBS) -o $@
 	@ln -sf $(@F) $(BUILD)/$(SONAME) && ln -sf $(SONAME) $(BUILD)/libpolyad.so
-$(PROGRAM): $(LIBRARY) $(CLI_OBJECTS) $(OPTIONS)/program
-	$(call step,link   ) $(LINK) $(CLI_OBJECTS) $(LIBRARY) $(LIBS) -o $@
+$(PROGRAM): $(LIBRARY) $(TOOLS_LIBRARY) $(CLI_OBJECTS) $(OPTIONS)/program
+	$(call step,link   ) $(LINK) $(CLI_OBJECTS) $(TOOLS_LIBRARY) $(LIBRARY) $(LIBS) -o $@
 # The linker keeps the first copy of an inline function, which must not be a borrowed test's.
-$(TEST_PROGRAM): $(if $(BORROWED),$(OBJECTS)) $(if $(CLI_TESTS),$(CLI_PARTS)) $(TEST_OBJECTS) $(LIBRARY) \
-                 $(OPTIONS)/test_program
+$(TEST_PROGRAM): $(if $(BORROWED),$(OBJECTS) $(TOOL_OBJECTS)) $(if $(CLI_TESTS),$(CLI_PARTS)) \
+                 $(TEST_OBJECTS) $(TOOLS_LIBRARY) $(LIBRARY) $(OPTIONS)/test_program
 	$(call step,link   ) $(LINK) $(filter %.o %.a,$^) $(LIBS) $(CATCH_LIBS) -pthread -o $@
 
 # Parsing the system's headers is much of a small file's cost, so it is done once.
@@ -236,9 +243,9 @@ $(BUILD)/%.$(1).o: %.cpp $(OPTIONS)/simd
 endef
 $(foreach isa,$(ISAS),$(eval $(call isa_rule,$(isa))))
 
-$(BUILD)/recipes.o: tools/build/embed.sh tools/cli/recipe.hpp $(RECIPES) $(OPTIONS)/source \
+$(BUILD)/recipes.o: tools/build/embed.sh tools/cli/commands/recipe.hpp $(RECIPES) $(OPTIONS)/source \
                     $(OPTIONS)/recipes
 	$(call step,embed  ) $< $(RECIPES) > $(@:.o=.cpp) && \
-	  $(COMPILE_SOURCE) -Itools -c $(@:.o=.cpp) -o $@
+	  $(COMPILE_SOURCE) -c $(@:.o=.cpp) -o $@
 
--include $(wildcard $(patsubst %.o,%.d,$(OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS)))
+-include $(wildcard $(patsubst %.o,%.d,$(OBJECTS) $(TOOL_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS)))

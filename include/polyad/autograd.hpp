@@ -20,6 +20,7 @@
 
 #include "polyad/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 namespace detail {
@@ -93,3 +94,4 @@ Tensor record(const char* name, const Tensor& result, std::initializer_list<Tens
 }
 
 }  // namespace polyad
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// Any failure. The message names the op and the shapes, or the file, row and column.
@@ -18,3 +19,4 @@ class InputError : public Error {
 };
 
 }  // namespace polyad
+#pragma GCC visibility pop

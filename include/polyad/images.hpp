@@ -10,6 +10,7 @@
 #include "polyad/progress.hpp"
 #include "polyad/table.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// Pictures of one size, as u8 of shape (count, height, width, channels). The pixels never change
@@ -119,3 +120,4 @@ Labels read_labels(const std::string& path, const ImageSet& images,
 bool has_labels_nearby(const ImageSet& images);
 
 }  // namespace polyad
+#pragma GCC visibility pop

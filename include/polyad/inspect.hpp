@@ -15,6 +15,7 @@
 #include "polyad/nn.hpp"
 #include "polyad/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 // Graphs
@@ -142,3 +143,4 @@ class NanCheck {
 };
 
 }  // namespace polyad
+#pragma GCC visibility pop

@@ -22,6 +22,7 @@
 #include "polyad/table.hpp"
 #include "polyad/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// With k components in n dimensions, the covariances have scikit-learn's shapes.
@@ -190,3 +191,4 @@ Mixture load_mixture(const std::string& path);
 Mixture load_mixture(const ModelFile& file);
 
 }  // namespace polyad
+#pragma GCC visibility pop

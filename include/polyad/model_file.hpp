@@ -7,6 +7,7 @@
 
 #include "polyad/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 struct ModelFile {
@@ -35,3 +36,4 @@ void write_model_file(const std::string& path, const ModelFile& model);
 std::string serialize_model_file(const ModelFile& model);
 
 }  // namespace polyad
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 
 #include "polyad/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// The k components of a mixture in n dimensions. The weights need not sum to 1.
@@ -75,3 +76,4 @@ Tensor mixture_moment(const MixtureParameters& mixture, int order);
 Tensor empirical_moment(const Tensor& rows, int order);
 
 }  // namespace polyad
+#pragma GCC visibility pop

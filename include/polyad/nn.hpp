@@ -12,6 +12,7 @@
 
 #include "polyad/ops.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// Owns named parameters, buffers (saved, but not learned) and child modules.
@@ -247,3 +248,4 @@ class TuckerLayer : public MultilinearLayer {
 };
 
 }  // namespace polyad
+#pragma GCC visibility pop

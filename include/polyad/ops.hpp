@@ -12,6 +12,7 @@
 
 #include "polyad/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 // Arithmetic
@@ -205,3 +206,4 @@ Tensor gaussian_kl(const Tensor& mean, const Tensor& log_var, const Tensor& prio
                    Reduction reduction = Reduction::batch_mean);
 
 }  // namespace polyad
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "polyad/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// A first-order method. A training step is `loss.backward(); optimizer.step();`.
@@ -98,3 +99,4 @@ LbfgsReport minimize_lbfgs(const std::vector<Tensor>& parameters,
                            const std::function<Tensor()>& loss, const LbfgsOptions& options = {});
 
 }  // namespace polyad
+#pragma GCC visibility pop

@@ -19,6 +19,7 @@
 
 #include "polyad/version.h"
 
+#pragma GCC visibility push(default)
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -213,5 +214,6 @@ polyad_status polyad_mixture_sample(const polyad_mixture* model, size_t count, s
 #ifdef __cplusplus
 }
 #endif
+#pragma GCC visibility pop
 
 #endif

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// The views are valid only during the callback.
@@ -19,3 +20,4 @@ struct Progress {
 using ProgressCallback = std::function<void(const Progress&)>;
 
 }  // namespace polyad
+#pragma GCC visibility pop

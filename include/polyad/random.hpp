@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// A counter-based generator: draw n is a hash of (seed, stream, n). Its whole state is therefore
@@ -29,3 +30,4 @@ class Rng {
 };
 
 }  // namespace polyad
+#pragma GCC visibility pop

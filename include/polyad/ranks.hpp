@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <memory>
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 class Ranks;
@@ -48,3 +49,4 @@ class Ranks {
 };
 
 }  // namespace polyad
+#pragma GCC visibility pop

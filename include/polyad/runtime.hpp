@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 std::string_view version();
@@ -53,3 +54,4 @@ void set_memory_limit(std::size_t bytes);
 void set_memory_buffer(std::span<std::byte> buffer);
 
 }  // namespace polyad
+#pragma GCC visibility pop

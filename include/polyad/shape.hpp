@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// Arithmetic works on f32 and f64. i32 holds indices and class labels.
@@ -47,6 +48,7 @@ class Shape {
 std::string to_string(const Shape& shape);
 
 }  // namespace polyad
+#pragma GCC visibility pop
 
 // As a range, a Shape is as long as its rank. Without this, a span over it would take size().
 template <>

@@ -10,6 +10,7 @@
 #include "polyad/ranks.hpp"
 #include "polyad/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// How a table is written. Whatever is left at its default is worked out from the file.
@@ -108,3 +109,4 @@ struct TextTable {
 TextTable read_text_table(const std::string& path, const TableFormat& format = {});
 
 }  // namespace polyad
+#pragma GCC visibility pop

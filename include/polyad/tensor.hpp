@@ -16,6 +16,7 @@
 #include "polyad/random.hpp"
 #include "polyad/shape.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 template <class T>
@@ -134,3 +135,4 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 }  // namespace polyad
+#pragma GCC visibility pop

@@ -20,6 +20,7 @@
 #include "polyad/nn.hpp"
 #include "polyad/progress.hpp"
 
+#pragma GCC visibility push(default)
 namespace polyad {
 
 /// For each attribute, the index of one of its values, or `any_value`.
@@ -191,3 +192,4 @@ Vae load_vae(const std::string& path, const VaeNetworks& networks = {});
 Vae load_vae(const ModelFile& file, const VaeNetworks& networks = {});
 
 }  // namespace polyad
+#pragma GCC visibility pop

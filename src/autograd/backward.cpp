@@ -6,7 +6,7 @@
 #include "autograd/graph.hpp"
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "autograd/checker.hpp"
 #include "autograd/state.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

@@ -4,8 +4,8 @@
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
 #include "backend/device.hpp"
-#include "core/fail.hpp"
 #include "core/watch.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

@@ -5,8 +5,8 @@
 #include <bit>
 #include <climits>
 
-#include "core/fail.hpp"
 #include "core/watch.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

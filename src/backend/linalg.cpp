@@ -5,7 +5,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/solvers/solvers.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "backend/linalg.hpp"
-#include "core/collective.hpp"
-#include "core/fail.hpp"
 #include "polyad/random.hpp"
+#include "polyad/require.hpp"
 #include "polyad/runtime.hpp"
+#include "ranks/collective.hpp"
 
 namespace polyad {
 namespace {

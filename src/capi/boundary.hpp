@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "core/fail.hpp"
 #include "polyad/model_file.hpp"
 #include "polyad/polyad.h"
+#include "polyad/require.hpp"
 
 namespace polyad::capi {
 

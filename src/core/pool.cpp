@@ -11,9 +11,9 @@
 #include <new>
 #include <utility>
 
-#include "core/fail.hpp"
 #include "core/region.hpp"
 #include "core/watch.hpp"
+#include "polyad/require.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/draws.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

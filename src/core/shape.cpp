@@ -1,6 +1,6 @@
 #include "polyad/shape.hpp"
 
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

@@ -1,9 +1,9 @@
 // A recording in Chrome's Trace Event Format, one event a line.
 #include <cmath>
 
-#include "core/fail.hpp"
 #include "inspect/recording.hpp"
-#include "io/json.hpp"
+#include "polyad/json.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::detail {
 namespace {

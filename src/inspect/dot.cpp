@@ -4,10 +4,10 @@
 #include <unordered_map>
 
 #include "autograd/state.hpp"
-#include "core/fail.hpp"
 #include "inspect/nan_check.hpp"
 #include "inspect/trial_pass.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

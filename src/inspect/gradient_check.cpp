@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "autograd/state.hpp"
-#include "core/fail.hpp"
 #include "inspect/trial_pass.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

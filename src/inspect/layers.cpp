@@ -5,9 +5,9 @@
 #include <ostream>
 #include <typeinfo>
 
-#include "core/fail.hpp"
-#include "io/report_text.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace {

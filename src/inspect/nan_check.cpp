@@ -8,8 +8,8 @@
 
 #include "autograd/checker.hpp"
 #include "backend/descriptors.hpp"
-#include "core/fail.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "autograd/graph.hpp"
 #include "autograd/state.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

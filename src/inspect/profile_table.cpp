@@ -1,9 +1,9 @@
 // A profile as text.
 #include <ostream>
 
-#include "core/fail.hpp"
-#include "io/report_text.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace {

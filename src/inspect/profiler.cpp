@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "backend/device.hpp"
-#include "core/fail.hpp"
 #include "inspect/recording.hpp"
+#include "polyad/require.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad {

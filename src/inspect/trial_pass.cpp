@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "autograd/state.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/fail.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/require.hpp"
 #include "vae/state.hpp"
 
 namespace polyad {

@@ -6,9 +6,10 @@
 #include <cstdio>
 #include <memory>
 
-#include "core/collective.hpp"
-#include "core/fail.hpp"
-#include "io/inflate.hpp"
+#include "io/files/inflate.hpp"
+#include "io/files/spool.hpp"
+#include "polyad/require.hpp"
+#include "ranks/collective.hpp"
 
 namespace polyad {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "io/file.hpp"
+#include "polyad/files.hpp"
 #include "polyad/ranks.hpp"
 
 namespace polyad {

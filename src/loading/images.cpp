@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "core/collective.hpp"
-#include "core/fail.hpp"
 #include "core/watch.hpp"
-#include "io/names.hpp"
+#include "io/files/spool.hpp"
 #include "io/pictures/picture_cache.hpp"
 #include "io/pictures/set_checks.hpp"
 #include "loading/common_file.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
+#include "ranks/collective.hpp"
 
 namespace polyad {
 namespace {
@@ -67,7 +68,7 @@ Bytes convert(PictureReader& reader, const PictureLayout& layout, PictureCache* 
 /// Every rank joins what all have found, and so comes to the same layout, notes and refusals.
 ImageSet read_share(const PictureSource& source, const ImageOptions& options, PictureCache* cache) {
   const Ranks& ranks = options.ranks;
-  const Shares shares = Shares::even(ranks, source.count);
+  const Partition shares = Partition::even(ranks, source.count);
   PictureReader reader(source, shares.first(), shares.last(), options);
   ImageSet set;
   set.source = source.name;
@@ -108,7 +109,7 @@ ImageSet decode_folder(const std::string& folder, const FolderListing& listing,
                        const ImageOptions& options) {
   std::optional<PictureCache> cache;
   if (!options.cache_folder.empty()) {
-    const Shares shares = Shares::even(options.ranks, std::ssize(listing.pictures));
+    const Partition shares = Partition::even(options.ranks, std::ssize(listing.pictures));
     cache.emplace(folder, listing, shares.first(), shares.last(), options);
   }
   std::optional<ImageSet> set = cache ? cache->load() : std::nullopt;

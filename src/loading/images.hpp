@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "io/file.hpp"
+#include "polyad/files.hpp"
 #include "polyad/images.hpp"
 
 namespace polyad {

@@ -1,10 +1,10 @@
 // Reading labels, of which each rank keeps those of its own pictures.
-#include "core/collective.hpp"
-#include "core/fail.hpp"
 #include "core/watch.hpp"
-#include "io/pictures/label_rows.hpp"
-#include "io/pictures/label_search.hpp"
+#include "io/labels/label_rows.hpp"
+#include "io/labels/label_search.hpp"
 #include "loading/common_file.hpp"
+#include "polyad/require.hpp"
+#include "ranks/collective.hpp"
 
 namespace polyad {
 namespace {
@@ -26,7 +26,7 @@ Labels read_labels(const std::string& path, const ImageSet& images, const LabelO
   if (ranks.size() == 1) return find_labels(path, images, options);
   // Rows meet pictures by their names or their order, so every rank matches the whole set.
   return together(ranks, [&] {
-    const Shares shares = Shares::held(ranks, images.count());
+    const Partition shares = Partition::held(ranks, images.count());
     ImageSet without_pixels({shares.total(), 0, 0, 0}, {});
     without_pixels.source = images.source;
     without_pixels.files = concatenated(ranks, images.files);

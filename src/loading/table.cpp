@@ -3,13 +3,13 @@
 #include <exception>
 #include <utility>
 
-#include "core/collective.hpp"
-#include "core/fail.hpp"
 #include "core/watch.hpp"
 #include "io/tables/array_table.hpp"
 #include "io/tables/column_names.hpp"
-#include "io/tables/csv_table.hpp"
+#include "io/tables/csv/csv_table.hpp"
 #include "loading/common_file.hpp"
+#include "polyad/require.hpp"
+#include "ranks/collective.hpp"
 
 namespace polyad {
 namespace {
@@ -20,7 +20,7 @@ TableData load_arrays(const ArrayFile& file, const TableOptions& options, const 
           " is an array, where a missing value must be NaN; --missing is for text");
   require(options.format.ignore_rows.empty(), source, " is an array; --ignore-rows is for text");
   TableData table = table_of_arrays(file, source);
-  const Shares rows = Shares::even(options.ranks, table.rows);
+  const Partition rows = Partition::even(options.ranks, table.rows);
   take_rows(table, rows.first(), rows.last());
   std::vector<NumberCensus> own;
   for (StoredColumn& column : table.columns) own.push_back(std::exchange(column.census, {}));
@@ -88,7 +88,7 @@ TableData load_text(const Bytes& file, const TableOptions& options, const std::s
                         expected.notation.missing.end());
   const DecodedText text = open_text(file, format, source);
   const Document document{text.utf8.view, source};
-  const Shares bytes = Shares::even(ranks, std::ssize(document.text));
+  const Partition bytes = Partition::even(ranks, std::ssize(document.text));
   together(ranks, [&] { require_utf8(text, bytes.first(), bytes.last(), source); });
 
   CsvLayout layout = ranks.rank() == 0 ? find_layout(document, format, expected) : CsvLayout();

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "io/file.hpp"
 #include "io/tables/table_data.hpp"
+#include "polyad/files.hpp"
 
 namespace polyad {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "backend/linalg.hpp"
-#include "core/fail.hpp"
 #include "mixture/gaps.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::mixture {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "mixture/density.hpp"
-#include "mixture/rows.hpp"
+#include "mixture/rows/rows.hpp"
 
 namespace polyad::mixture {
 

@@ -2,15 +2,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fail.hpp"
 #include "core/watch.hpp"
-#include "io/names.hpp"
 #include "io/tables/table_data.hpp"
-#include "mixture/anomalies.hpp"
 #include "mixture/fit_options.hpp"
-#include "mixture/selection.hpp"
-#include "mixture/survey.hpp"
+#include "mixture/rows/survey.hpp"
+#include "mixture/scoring/anomalies.hpp"
+#include "mixture/search/selection.hpp"
 #include "polyad/ops.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace mixture {
@@ -31,7 +31,7 @@ Index sample_size(const FitOptions& options, Index columns) {
 
 class Fitter {
  public:
-  Fitter(const Table& table, const Shares& shares, const FitOptions& options)
+  Fitter(const Table& table, const Partition& shares, const FitOptions& options)
       : table_(table),
         options_(options),
         weights_(options.row_weights.defined() ? cast(options.row_weights.detach(), DType::f64)
@@ -279,7 +279,7 @@ class Fitter {
 MixtureFit fit_mixture(const Table& table, const FitOptions& options) {
   const Stage stage("fit a mixture");
   return together(options.ranks, [&] {
-    const Shares shares = Shares::held(options.ranks, table.rows());
+    const Partition shares = Partition::held(options.ranks, table.rows());
     mixture::check_fit_options(options, table, shares);
     return mixture::Fitter(table, shares, options).run();
   });

@@ -4,16 +4,16 @@
 #include <cmath>
 
 #include "backend/same_arithmetic.hpp"
-#include "core/fail.hpp"
-#include "io/names.hpp"
-#include "mixture/moment_terms.hpp"
+#include "mixture/moments/moment_terms.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad::mixture {
 namespace {
 
 bool is_nonnegative(double value) { return std::isfinite(value) && value >= 0; }
 
-void check_weights(const Tensor& weights, const Shares& shares) {
+void check_weights(const Tensor& weights, const Partition& shares) {
   const Index rows = shares.count();
   require(weights.shape() == Shape{rows}, "the row weights ", weights.shape(),
           " must be one number for each of the ", rows, " rows");
@@ -73,7 +73,7 @@ void require_same_task(const FitOptions& options, const Table& table) {
 
 }  // namespace
 
-void check_fit_options(const FitOptions& options, const Table& table, const Shares& shares) {
+void check_fit_options(const FitOptions& options, const Table& table, const Partition& shares) {
   if (options.ranks.size() > 1) require_same_task(options, table);
   require(shares.total() > 0 && table.columns() > 0, "a mixture cannot be fitted to ",
           shares.total(), " rows of ", table.columns(), " columns");

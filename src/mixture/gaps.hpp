@@ -7,7 +7,7 @@
 
 #include <span>
 
-#include "mixture/block.hpp"
+#include "mixture/rows/block.hpp"
 
 namespace polyad::mixture {
 

@@ -5,8 +5,8 @@
 #include <limits>
 
 #include "backend/linalg.hpp"
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "core/threads/parallel.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::mixture {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "mixture/block.hpp"
+#include "mixture/rows/block.hpp"
 #include "polyad/mixture.hpp"
 
 namespace polyad::mixture {

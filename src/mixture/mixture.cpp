@@ -7,13 +7,13 @@
 #include <numeric>
 
 #include "backend/linalg.hpp"
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "core/threads/parallel.hpp"
 #include "core/watch.hpp"
-#include "io/names.hpp"
-#include "mixture/anomalies.hpp"
-#include "mixture/slabs.hpp"
+#include "mixture/rows/slabs.hpp"
+#include "mixture/scoring/anomalies.hpp"
 #include "polyad/ops.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/fail.hpp"
-#include "io/json.hpp"
+#include "polyad/json.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

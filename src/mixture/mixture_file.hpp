@@ -1,7 +1,7 @@
 // A mixture as the contents of a model file.
 #pragma once
 
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
 

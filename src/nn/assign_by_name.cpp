@@ -1,6 +1,6 @@
 #include "nn/assign_by_name.hpp"
 
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

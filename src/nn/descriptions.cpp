@@ -1,6 +1,6 @@
 // What each layer says about itself.
-#include "core/fail.hpp"
 #include "polyad/nn.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

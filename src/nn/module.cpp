@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "autograd/state.hpp"
-#include "core/fail.hpp"
 #include "nn/assign_by_name.hpp"
 #include "polyad/nn.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

@@ -1,7 +1,7 @@
 #include "ops/shared_batch.hpp"
 
-#include "core/collective.hpp"
 #include "ops/support.hpp"
+#include "ranks/collective.hpp"
 
 namespace polyad {
 

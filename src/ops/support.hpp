@@ -6,10 +6,10 @@
 
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
-#include "core/fail.hpp"
 #include "core/watch.hpp"
 #include "polyad/autograd.hpp"
 #include "polyad/ops.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "autograd/state.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

@@ -4,10 +4,10 @@
 
 #include "autograd/checker.hpp"
 #include "autograd/state.hpp"
-#include "core/fail.hpp"
 #include "nn/assign_by_name.hpp"
 #include "optim/checks.hpp"
 #include "polyad/optim.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "core/fail.hpp"
 #include "ops/shared_batch.hpp"
+#include "polyad/require.hpp"
 #include "vae/dcgan.hpp"
 
 namespace polyad {

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "core/threads/parallel.hpp"
 #include "core/watch.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

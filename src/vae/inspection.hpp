@@ -1,7 +1,7 @@
 // What a model has learned, as data for people and programs.
 #pragma once
 
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "polyad/vae.hpp"
 
 namespace polyad {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/fail.hpp"
-#include "io/names.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 #include "vae/state.hpp"
-#include "vae/unlabelled.hpp"
+#include "vae/training/unlabelled.hpp"
 
 namespace polyad {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/collective.hpp"
-#include "core/fail.hpp"
 #include "core/pool.hpp"
+#include "polyad/require.hpp"
+#include "ranks/collective.hpp"
 #include "vae/frame.hpp"
 
 namespace polyad {
@@ -51,7 +51,7 @@ ImageSet render_pictures(const Frame& frame, std::int64_t count,
 template <class Intensities>
 ImageSet render_pictures(const Frame& frame, std::int64_t count, const Ranks& ranks,
                          const Intensities& intensities_of) {
-  const Shares shares = Shares::even(ranks, count);
+  const Partition shares = Partition::even(ranks, count);
   std::vector<std::uint8_t> own(shares.count() * frame.picture().size());
   fill_pictures(frame, own, [&](std::span<std::int64_t> rows) {
     for (std::int64_t& row : rows) row += shares.first();

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/fail.hpp"
-#include "io/names.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 #include "vae/autoencoder.hpp"
 
 namespace polyad {

@@ -1,9 +1,9 @@
 // Checking a model's options, choosing those left open, and storing them.
 #pragma once
 
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "polyad/vae.hpp"
-#include "vae/training_set.hpp"
+#include "vae/training/training_set.hpp"
 
 namespace polyad {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <optional>
 
-#include "core/fail.hpp"
-#include "io/json.hpp"
 #include "nn/blank_weights.hpp"
+#include "polyad/json.hpp"
+#include "polyad/require.hpp"
 #include "vae/settings.hpp"
 #include "vae/state.hpp"
 

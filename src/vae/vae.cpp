@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/fail.hpp"
-#include "vae/design.hpp"
+#include "polyad/require.hpp"
+#include "vae/completion/design.hpp"
 #include "vae/rendering.hpp"
 #include "vae/state.hpp"
 

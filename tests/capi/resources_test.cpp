@@ -7,9 +7,9 @@
 
 #include "backend/kernels.hpp"
 #include "capi/helpers.hpp"
+#include "experiments/vae/datasets.hpp"
 #include "polyad/vae.hpp"
 #include "support/allocations.hpp"
-#include "vae/datasets.hpp"
 
 using namespace polyad;
 using namespace polyad::testing;

@@ -1,4 +1,4 @@
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "polyad/polyad.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"

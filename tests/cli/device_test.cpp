@@ -1,5 +1,5 @@
 // --device and POLYAD_DEVICE.
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "support/devices.hpp"
 #include "support/program.hpp"
 

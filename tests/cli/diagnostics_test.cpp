@@ -2,7 +2,7 @@
 #include <cmath>
 #include <map>
 
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "polyad/mixture.hpp"
 #include "polyad/runtime.hpp"
 #include "support/files.hpp"

@@ -2,11 +2,11 @@
 #include <array>
 #include <functional>
 
-#include "core/fail.hpp"
-#include "io/array_writer.hpp"
-#include "io/file.hpp"
-#include "io/json.hpp"
+#include "io/arrays/array_writer.hpp"
+#include "polyad/files.hpp"
+#include "polyad/json.hpp"
 #include "polyad/random.hpp"
+#include "polyad/require.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
 #include "testing.hpp"

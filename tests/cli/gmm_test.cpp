@@ -1,7 +1,7 @@
-#include "../mixture/helpers.hpp"
-#include "io/array_writer.hpp"
-#include "io/json.hpp"
+#include "io/arrays/array_writer.hpp"
+#include "mixture/helpers.hpp"
 #include "polyad/images.hpp"
+#include "polyad/json.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
 

@@ -1,5 +1,5 @@
 #include "io/helpers.hpp"
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "support/program.hpp"
 #include "testing.hpp"
 

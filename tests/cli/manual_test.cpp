@@ -5,8 +5,8 @@
 #include <set>
 #include <sstream>
 
-#include "io/json.hpp"
-#include "io/names.hpp"
+#include "polyad/json.hpp"
+#include "polyad/text.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
 #include "testing.hpp"

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <map>
 
-#include "io/inflate.hpp"
-#include "io/names.hpp"
+#include "io/files/inflate.hpp"
+#include "polyad/text.hpp"
 #include "polyad/vae.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"

@@ -1,6 +1,6 @@
-#include "core/fail.hpp"
 #include "io/helpers.hpp"
-#include "io/picture_files.hpp"
+#include "io/pictures/picture_files.hpp"
+#include "polyad/require.hpp"
 #include "polyad/vae.hpp"
 #include "support/program.hpp"
 #include "testing.hpp"

@@ -2,8 +2,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "io/json.hpp"
 #include "polyad/images.hpp"
+#include "polyad/json.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
 #include "testing.hpp"

@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "backend/kernels.hpp"
-#include "core/parallel.hpp"
-#include "core/team.hpp"
-#include "core/team_sizer.hpp"
+#include "core/threads/parallel.hpp"
+#include "core/threads/team.hpp"
+#include "core/threads/team_sizer.hpp"
 #include "support/allocations.hpp"
 #include "support/public_data.hpp"
 

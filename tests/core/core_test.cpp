@@ -3,10 +3,10 @@
 #include <set>
 
 #include "backend/kernels.hpp"
-#include "core/cpu_quota.hpp"
-#include "core/parallel.hpp"
 #include "core/pool.hpp"
 #include "core/region.hpp"
+#include "core/threads/cpu_quota.hpp"
+#include "core/threads/parallel.hpp"
 #include "support/files.hpp"
 
 using namespace polyad;

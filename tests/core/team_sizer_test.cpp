@@ -1,9 +1,9 @@
 // The choice of a team's size, on a simulated machine with a clock of its own.
-#include "core/team_sizer.hpp"
+#include "core/threads/team_sizer.hpp"
 
 #include <map>
 
-#include "core/stall_meter.hpp"
+#include "core/threads/stall_meter.hpp"
 #include "testing.hpp"
 
 namespace polyad::testing {

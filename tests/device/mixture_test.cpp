@@ -1,10 +1,10 @@
 // The mixtures' passes on a device, against the CPU's.
 #include <numeric>
 
-#include "../backend/kernels.hpp"
-#include "../mixture/helpers.hpp"
+#include "backend/kernels.hpp"
 #include "mixture/em_step.hpp"
-#include "mixture/slabs.hpp"
+#include "mixture/helpers.hpp"
+#include "mixture/rows/slabs.hpp"
 #include "polyad/moments.hpp"
 #include "support/devices.hpp"
 #include "support/ranks.hpp"
@@ -105,7 +105,7 @@ class Sample {
   explicit Sample(const Tensor& values)
       : table_(values),
         scaling_(Scaling::identity(table_.columns())),
-        shares_(Shares::even({}, table_.rows())),
+        shares_(Partition::even({}, table_.rows())),
         limits_{Values(table_.columns(), 1e-6), Values(table_.columns(), 1.0)} {}
 
   Rows all(std::size_t memory) const { return Rows::all(source(), memory); }
@@ -131,7 +131,7 @@ class Sample {
 
   Table table_;
   Scaling scaling_;
-  Shares shares_;
+  Partition shares_;
   Limits limits_;
 };
 

@@ -4,9 +4,9 @@
 #include "backend/device.hpp"
 #include "support/devices.hpp"
 #include "support/tensors.hpp"
-#include "vae/editor.hpp"
+#include "vae/completion/editor.hpp"
 #include "vae/small_run.hpp"
-#include "vae/trainer.hpp"
+#include "vae/training/trainer.hpp"
 
 namespace polyad::testing {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <thread>
 
-#include "io/json.hpp"
 #include "polyad/autograd.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/json.hpp"
 #include "polyad/mixture.hpp"
 #include "polyad/optim.hpp"
 #include "support/rejection.hpp"

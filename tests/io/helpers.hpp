@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/cells.hpp"
+#include "io/text/cells.hpp"
 #include "polyad/random.hpp"
 #include "polyad/table.hpp"
 #include "support/files.hpp"

@@ -4,14 +4,14 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "core/fail.hpp"
-#include "io/array_writer.hpp"
+#include "experiments/vae/datasets.hpp"
+#include "io/arrays/array_writer.hpp"
 #include "io/helpers.hpp"
-#include "io/picture_files.hpp"
+#include "io/pictures/picture_files.hpp"
+#include "polyad/require.hpp"
 #include "support/file_size_limit.hpp"
 #include "support/ranks.hpp"
 #include "testing.hpp"
-#include "vae/datasets.hpp"
 
 namespace polyad::testing {
 namespace {

@@ -1,8 +1,8 @@
 #include <numbers>
 
-#include "../backend/kernels.hpp"
+#include "backend/kernels.hpp"
 #include "backend/linalg.hpp"
-#include "helpers.hpp"
+#include "mixture/helpers.hpp"
 
 using namespace polyad;
 using namespace polyad::testing;

@@ -1,5 +1,5 @@
 // Inputs that are known to break mixture programs.
-#include "helpers.hpp"
+#include "mixture/helpers.hpp"
 
 using namespace polyad;
 using namespace polyad::testing;

@@ -1,5 +1,5 @@
-#include "helpers.hpp"
-#include "mixture/plots.hpp"
+#include "mixture/helpers.hpp"
+#include "plot/mixture_charts.hpp"
 #include "support/files.hpp"
 
 using namespace polyad;

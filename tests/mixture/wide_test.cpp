@@ -1,8 +1,8 @@
 // A mixture's principal axes, and models with too many columns for a matrix of their squares.
 #include "backend/linalg.hpp"
-#include "helpers.hpp"
-#include "mixture/plots.hpp"
-#include "mixture/principal_axes.hpp"
+#include "mixture/helpers.hpp"
+#include "plot/mixture_charts.hpp"
+#include "plot/principal_axes.hpp"
 #include "polyad/runtime.hpp"
 #include "support/files.hpp"
 

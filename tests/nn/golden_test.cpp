@@ -2,10 +2,10 @@
 #include <array>
 #include <cmath>
 
-#include "core/fail.hpp"
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "polyad/nn.hpp"
 #include "polyad/optim.hpp"
+#include "polyad/require.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 #include "testing.hpp"

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "core/fail.hpp"
 #include "polyad/nn.hpp"
+#include "polyad/require.hpp"
 #include "support/devices.hpp"
 #include "support/plain_array.hpp"
 #include "support/rejection.hpp"

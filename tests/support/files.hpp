@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/file.hpp"
+#include "polyad/files.hpp"
 
 namespace polyad::testing {
 

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "core/link.hpp"
 #include "polyad/error.hpp"
 #include "polyad/runtime.hpp"
+#include "ranks/link.hpp"
 
 namespace polyad::testing {
 namespace {

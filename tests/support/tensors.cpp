@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::testing {
 

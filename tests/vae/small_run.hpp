@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "experiments/vae/datasets.hpp"
 #include "polyad/model_file.hpp"
-#include "vae/datasets.hpp"
 #include "vae/state.hpp"
 
 namespace polyad::testing {

@@ -11,7 +11,7 @@
 
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
-#include "core/parallel.hpp"
+#include "core/threads/parallel.hpp"
 #include "ops/window.hpp"
 #include "polyad/nn.hpp"
 #include "polyad/optim.hpp"

@@ -22,7 +22,7 @@ class Problem:
 
 
 def make_problem(shape: tuple[int, int, int], noise: float, seed: int, spherical: bool) -> Problem:
-    """As in src/mixture/problems.hpp. The shape is (rows, columns, components)."""
+    """As in tools/experiments/mixture/problems.hpp. Shape: (rows, columns, components)."""
     count, size, components = shape
     rng = np.random.default_rng(seed)
     frame = np.linalg.svd(rng.normal(size=(components, size)), full_matrices=False).Vh

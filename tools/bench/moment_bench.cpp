@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <string>
 
-#include "io/json.hpp"
+#include "polyad/json.hpp"
 #include "polyad/model_file.hpp"
 #include "polyad/moments.hpp"
 

@@ -3,9 +3,10 @@
 # belongs to the folder that implements it, and shows nothing internal or from a third party.
 set -eu
 
-layers='core backend autograd ops nn optim io loading mixture vae inspect capi'
-public='error:core progress:core random:core ranks:core runtime:core shape:core version:core
+layers='core ranks backend autograd ops nn optim io loading mixture vae inspect capi'
+public='error:core progress:core random:core ranks:ranks require:core runtime:core shape:core version:core
   tensor:autograd autograd:autograd ops:ops nn:nn optim:optim images:io model_file:io table:io
+  csv_writer:io files:io json:io text:io
   mixture:mixture moments:mixture vae:vae inspect:inspect polyad:capi'
 
 grep -rnE '^ *# *include' src include | awk -v layers="$layers" -v public="$(echo "$public" | tr '\n' ' ')" '

@@ -10,7 +10,7 @@ $(error CUDA must be 1 or 0, not '$(CUDA)')
 endif
 
 CUDA_SOURCES := $(addprefix src/backend/cuda/,cuda_device.cpp cublas.cpp)
-DEVICE_KERNEL_SOURCES := $(sort $(wildcard src/backend/cuda/kernels/*.cpp))
+DEVICE_KERNEL_SOURCES := $(call sources_in,src/backend/cuda/kernels)
 CUDA_KERNEL_OBJECTS := $(call objects_of,$(DEVICE_KERNEL_SOURCES),.cuda)
 
 # Toolkits differ in their layout, and a distribution's own is where the compiler looks anyway.
@@ -25,7 +25,7 @@ CUDA_CFLAGS := $(addprefix -isystem ,$(filter-out /usr/include,$(call cuda_folde
 CUDA_PTX := compute_$(firstword $(CUDA_ARCHITECTURES))
 COMPILE_CUDA = $(NVCC) -ccbin $(lastword $(filter-out -%,$(CXX))) -x cu -std=c++20 -O2 $(INCLUDES) \
                -arch=$(CUDA_PTX) $(addprefix -code=,$(CUDA_PTX) $(CUDA_ARCHITECTURES:%=sm_%)) \
-               --extended-lambda --expt-relaxed-constexpr -Xcompiler -fPIC -MMD -MP \
+               --extended-lambda --expt-relaxed-constexpr -Xcompiler -fPIC,-fvisibility=hidden -MMD -MP \
                $(if $(WERROR),-Werror all-warnings,-Werror cross-execution-space-call) $(NVCCFLAGS)
 
 ifeq ($(CUDA),1)

@@ -3,7 +3,7 @@
 # Puts the recipes into the program, so that it needs no files beside it.
 set -eu
 
-echo '#include "cli/recipe.hpp"'
+echo '#include "cli/commands/recipe.hpp"'
 echo 'std::vector<polyad::cli::EmbeddedFile> polyad::cli::embedded_recipes() {'
 echo '  return {'
 for file in "$@"; do

@@ -9,7 +9,8 @@ manual: $(MANUAL) ## Write the man page and the shell completions into build/man
 
 ifeq ($(CROSS),)
 all: manual
-$(MANUAL_WRITER): $(MANUAL_OBJECTS) $(filter-out %/main.o,$(CLI_OBJECTS)) $(LIBRARY) $(OPTIONS)/program
+$(MANUAL_WRITER): $(MANUAL_OBJECTS) $(filter-out %/main.o,$(CLI_OBJECTS)) $(TOOLS_LIBRARY) \
+                  $(LIBRARY) $(OPTIONS)/program
 	$(call step,link   ) $(LINK) $(filter %.o %.a,$^) $(LIBS) -o $@
 else
 # This machine cannot run what CXX makes, so the writer is built once more, as cheaply as it can be.

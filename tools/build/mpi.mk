@@ -8,11 +8,11 @@ endif
 mpi_package = $(or $(call package,$(1) mpi-c),$(call package,$(1) ompi-c))
 MPI_CFLAGS ?= $(call mpi_package,--cflags)
 MPI_LIBS ?= $(call mpi_package,--libs)
-MPI_SOURCE := src/core/link_mpi.cpp
+MPI_SOURCE := src/ranks/link_mpi.cpp
 MPI_LEFT_OUT := $(MPI_SOURCE)
 
 ifeq ($(MPI),1)
-MPI_LEFT_OUT := src/core/link_none.cpp
+MPI_LEFT_OUT := src/ranks/link_none.cpp
 # From here it also reaches pkg-config, CMake and polyad.mk.
 override LDLIBS += $(MPI_LIBS)
 $(BUILD)/$(MPI_SOURCE:.cpp=.o): $(MPI_SOURCE) $(BUILD)/options/source $(BUILD)/options/link

@@ -1,14 +1,14 @@
-#include "arguments.hpp"
+#include "cli/arguments.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <optional>
 
-#include "core/fail.hpp"
-#include "io/file.hpp"
-#include "io/names.hpp"
-#include "text.hpp"
+#include "cli/terminal/text.hpp"
+#include "polyad/files.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad::cli {
 namespace {

@@ -12,9 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "arguments.hpp"
-#include "console.hpp"
-#include "io/json.hpp"
+#include "cli/arguments.hpp"
+#include "cli/terminal/console.hpp"
+#include "polyad/json.hpp"
 
 namespace polyad::cli {
 

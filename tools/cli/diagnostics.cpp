@@ -1,12 +1,12 @@
-#include "diagnostics.hpp"
+#include "cli/diagnostics.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "io/file.hpp"
-#include "io/names.hpp"
-#include "outputs.hpp"
+#include "cli/files/outputs.hpp"
+#include "polyad/files.hpp"
 #include "polyad/runtime.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad::cli {
 namespace {

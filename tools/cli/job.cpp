@@ -1,4 +1,4 @@
-#include "job.hpp"
+#include "cli/job.hpp"
 
 #include <sched.h>
 #include <unistd.h>
@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/collective.hpp"
-#include "core/cpu_quota.hpp"
-#include "io/names.hpp"
+#include "core/threads/cpu_quota.hpp"
 #include "polyad/runtime.hpp"
+#include "polyad/text.hpp"
+#include "ranks/collective.hpp"
 
 namespace polyad::cli {
 namespace {

@@ -2,7 +2,7 @@
 // started.
 #pragma once
 
-#include "command.hpp"
+#include "cli/command.hpp"
 #include "polyad/ranks.hpp"
 
 namespace polyad::cli {

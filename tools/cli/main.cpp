@@ -5,14 +5,14 @@
 #include <new>
 
 #include "backend/device.hpp"
-#include "command.hpp"
-#include "core/collective.hpp"
-#include "diagnostics.hpp"
-#include "help.hpp"
-#include "io/names.hpp"
-#include "job.hpp"
-#include "outputs.hpp"
+#include "cli/command.hpp"
+#include "cli/diagnostics.hpp"
+#include "cli/files/outputs.hpp"
+#include "cli/job.hpp"
+#include "cli/terminal/help.hpp"
 #include "polyad/runtime.hpp"
+#include "polyad/text.hpp"
+#include "ranks/collective.hpp"
 
 namespace polyad::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "io/file.hpp"
-#include "io/inflate.hpp"
+#include "io/files/inflate.hpp"
 #include "polyad/error.hpp"
+#include "polyad/files.hpp"
 
 namespace polyad::fuzz {
 

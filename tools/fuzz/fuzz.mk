@@ -8,8 +8,7 @@ FUZZ_TARGETS := $(basename $(notdir $(wildcard tools/fuzz/*.cpp)))
 FUZZ_FLAGS := -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
               -fsanitize-ignorelist=tools/fuzz/stb.ignore -D_GLIBCXX_ASSERTIONS
 # Only the readers are instrumented. The rest comes from the ordinary library.
-FUZZ_SOURCES := $(filter-out $(addprefix src/io/,canvas% chart% picture_grid% %_writer.cpp), \
-                             $(filter src/io/% src/loading/%,$(SOURCES)))
+FUZZ_SOURCES := $(filter-out %_writer.cpp,$(filter src/io/% src/loading/%,$(SOURCES)))
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.cpp=$(FUZZ_BUILD)/%.o)
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)

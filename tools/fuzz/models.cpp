@@ -1,9 +1,9 @@
 // JSON, safetensors and names. Whatever is read must be written, and read back the same.
 #include "fuzz.hpp"
-#include "io/byte_order.hpp"
-#include "io/json.hpp"
-#include "io/names.hpp"
+#include "io/files/byte_order.hpp"
+#include "polyad/json.hpp"
 #include "polyad/model_file.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fuzz.hpp"
-#include "io/byte_order.hpp"
+#include "io/files/byte_order.hpp"
 #include "io/pictures/picture.hpp"
 #include "loading/images.hpp"
 

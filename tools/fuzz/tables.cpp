@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "fuzz.hpp"
-#include "io/pictures/label_rows.hpp"
+#include "io/labels/label_rows.hpp"
 #include "loading/table.hpp"
 
 namespace polyad::fuzz {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "../cli/recipe.hpp"
+#include "cli/commands/recipe.hpp"
 #include "manual.hpp"
 
 namespace polyad::cli {

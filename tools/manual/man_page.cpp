@@ -1,4 +1,4 @@
-#include "../cli/help.hpp"
+#include "cli/terminal/help.hpp"
 #include "manual.hpp"
 #include "polyad/runtime.hpp"
 

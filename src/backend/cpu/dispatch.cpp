@@ -7,7 +7,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/device.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad {

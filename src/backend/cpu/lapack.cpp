@@ -6,7 +6,7 @@
 
 #include "backend/cpu/blas_buffers.hpp"
 #include "backend/solvers/solvers.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 // Debian's OpenBLAS has no LAPACKE. Fortran passes the length of each string last.
 // NOLINTBEGIN(readability-identifier-naming)

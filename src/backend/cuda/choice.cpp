@@ -1,7 +1,7 @@
 // Choosing a device. A static program links the devices only if it calls one of these.
 #include "backend/cuda/instances.hpp"
-#include "core/fail.hpp"
 #include "core/pool.hpp"
+#include "polyad/require.hpp"
 #include "polyad/runtime.hpp"
 
 namespace polyad {

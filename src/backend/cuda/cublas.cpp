@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::cuda {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "backend/cuda/cublas.hpp"
 #include "backend/cuda/instances.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::cuda {
 namespace {

@@ -9,9 +9,9 @@
 #include "backend/cpu/blas.hpp"
 #include "backend/cuda/emulated_memory.hpp"
 #include "backend/cuda/launch_emulated.hpp"
-#include "core/fail.hpp"
 #include "core/pool.hpp"
 #include "polyad/random.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::emulated {
 namespace {

@@ -1,6 +1,6 @@
 #include "backend/cuda/emulated_memory.hpp"
 
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::emulated {
 namespace {

@@ -1,6 +1,6 @@
 // Without CUDA=1, this file takes the place of cuda_device.cpp and cublas.cpp.
 #include "backend/cuda/instances.hpp"
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::cuda {
 

@@ -8,13 +8,13 @@
 #include <memory>
 #include <set>
 
-#include "core/fail.hpp"
 #include "core/hash.hpp"
-#include "io/cells.hpp"
-#include "io/descriptor.hpp"
-#include "io/file_kind.hpp"
-#include "io/limits.hpp"
-#include "io/names.hpp"
+#include "io/files/descriptor.hpp"
+#include "io/files/file_kind.hpp"
+#include "io/files/limits.hpp"
+#include "io/text/cells.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace {

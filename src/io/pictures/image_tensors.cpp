@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fail.hpp"
-#include "io/array_writer.hpp"
+#include "io/arrays/array_writer.hpp"
 #include "polyad/images.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

@@ -1,6 +1,6 @@
 #include "polyad/images.hpp"
 
-#include "core/fail.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

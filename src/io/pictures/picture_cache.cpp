@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "core/hash.hpp"
-#include "io/byte_order.hpp"
-#include "io/descriptor.hpp"
-#include "io/json.hpp"
-#include "io/names.hpp"
+#include "io/files/byte_order.hpp"
+#include "io/files/descriptor.hpp"
+#include "polyad/json.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "io/file.hpp"
 #include "io/pictures/folder.hpp"
+#include "polyad/files.hpp"
 #include "polyad/images.hpp"
 
 namespace polyad {

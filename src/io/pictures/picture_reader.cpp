@@ -4,7 +4,7 @@
 #include <array>
 #include <atomic>
 
-#include "core/parallel.hpp"
+#include "core/threads/parallel.hpp"
 
 namespace polyad {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
-#include "io/array.hpp"
-#include "io/file_kind.hpp"
-#include "io/names.hpp"
+#include "io/arrays/array.hpp"
+#include "io/files/file_kind.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "io/file.hpp"
 #include "io/pictures/picture.hpp"
+#include "polyad/files.hpp"
 
 namespace polyad {
 

@@ -5,9 +5,9 @@
 #include <bit>
 #include <map>
 
-#include "core/fail.hpp"
-#include "io/limits.hpp"
-#include "io/names.hpp"
+#include "io/files/limits.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace {

@@ -4,11 +4,11 @@
 #include <array>
 #include <cmath>
 
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
-#include "io/limits.hpp"
-#include "io/names.hpp"
+#include "core/threads/parallel.hpp"
+#include "io/files/limits.hpp"
 #include "io/tables/column_names.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace {

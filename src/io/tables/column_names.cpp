@@ -3,8 +3,8 @@
 #include <charconv>
 #include <set>
 
-#include "core/fail.hpp"
-#include "io/names.hpp"
+#include "io/text/names.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "core/fail.hpp"
-#include "io/cells.hpp"
-#include "io/names.hpp"
 #include "io/tables/table_data.hpp"
+#include "io/text/cells.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 namespace {

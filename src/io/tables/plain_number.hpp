@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "io/unicode.hpp"
+#include "io/text/unicode.hpp"
 
 namespace polyad {
 

@@ -5,11 +5,11 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/fail.hpp"
-#include "io/array_writer.hpp"
-#include "io/names.hpp"
+#include "io/arrays/array_writer.hpp"
 #include "io/tables/array_table.hpp"
 #include "io/tables/column_names.hpp"
+#include "polyad/require.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/array.hpp"
+#include "io/arrays/array.hpp"
 #include "io/tables/number_census.hpp"
 #include "polyad/table.hpp"
 

@@ -1,10 +1,10 @@
 #include "io/tables/text_table.hpp"
 
-#include "core/fail.hpp"
 #include "core/watch.hpp"
-#include "io/cells.hpp"
 #include "io/tables/array_table.hpp"
-#include "io/tables/csv_table.hpp"
+#include "io/tables/csv/csv_table.hpp"
+#include "io/text/cells.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {

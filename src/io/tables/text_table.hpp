@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "io/file.hpp"
+#include "polyad/files.hpp"
 #include "polyad/table.hpp"
 
 namespace polyad {

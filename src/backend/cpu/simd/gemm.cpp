@@ -3,7 +3,7 @@
 #include "backend/cpu/blas.hpp"
 #include "backend/cpu/simd/cpu_backend.hpp"
 #include "backend/cpu/simd/product.hpp"
-#include "core/parallel.hpp"
+#include "core/threads/parallel.hpp"
 
 namespace polyad::POLYAD_ISA {
 namespace {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "backend/cpu/simd/math.hpp"
-#include "core/parallel.hpp"
 #include "core/pool.hpp"
+#include "core/threads/parallel.hpp"
 
 namespace polyad::POLYAD_ISA {
 

@@ -1,0 +1,86 @@
+// Reading whole files, and writing them so that a crash or a full disk loses nothing.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace polyad {
+
+/// Bytes that never change, on the heap or mapped from a file. Copies share them.
+struct Bytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+
+  static Bytes holding(std::string text);
+};
+
+template <class T>
+std::string_view as_text(std::span<T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+/// A file's contents, unpacked if gzipped. "-" is standard input. Large files are mapped.
+Bytes read_file(const std::string& path);
+Bytes read_raw_file(const std::string& path);  ///< The same, without unpacking.
+/// The path, or "standard input".
+std::string display_name(const std::string& path);
+
+bool path_exists(const std::string& path);
+bool is_folder(const std::string& path);
+bool is_same_file(const std::string& first, const std::string& second);
+/// The folder that holds a path: "." for a bare name.
+std::string folder_of(const std::string& path);
+/// The absolute path with links resolved, or the path as it is if there is nothing there.
+std::string without_links(const std::string& path);
+void make_folders(const std::string& path);
+/// For example has_extension("a.PNG", ".png").
+bool has_extension(std::string_view path, std::string_view extension);
+
+bool is_standard_output(const std::string& path);
+/// Throws InputError if no file can be written there. Call it before long work. Changes nothing.
+void require_writable(const std::string& path);
+
+/// Writes under a temporary name; commit() syncs and renames. Without a commit, any earlier file
+/// stays as it was. Missing folders are made. "-", pipes and devices are written directly.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::string& path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void write(std::string_view bytes);  ///< Buffered.
+  void commit();
+  int descriptor() const { return descriptor_; }  ///< For setting the draft's attributes.
+
+ private:
+  friend class FileBatch;
+  void flush();
+  void publish();
+  [[noreturn]] void fail() const;
+
+  std::string path_, target_, temporary_, buffer_;
+  int descriptor_ = -1;
+};
+
+void write_file(const std::string& path, std::string_view bytes);
+
+/// Many small files. Waiting for the disk takes far longer than writing one, so new files are not
+/// synced, and hundreds that replace earlier files share one sync.
+class FileBatch {
+ public:
+  /// Returns the draft, which a later add() or commit() syncs and renames.
+  const AtomicFile& add(const std::string& path, std::string_view bytes);
+  void commit();
+
+ private:
+  std::vector<std::unique_ptr<AtomicFile>> drafts_;
+};
+
+}  // namespace polyad
+#pragma GCC visibility pop

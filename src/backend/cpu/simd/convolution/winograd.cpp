@@ -1,0 +1,187 @@
+// Convolution by Winograd's method: transform a block of tiles, multiply at each point, transform
+// back. winograd_schemes.hpp has the algebra. The transforms write the very layouts that the
+// product reads, so nothing is packed twice.
+#include "backend/cpu/simd/convolution/convolution.hpp"
+#include "backend/cpu/simd/convolution/winograd_weights.hpp"
+
+namespace polyad::POLYAD_ISA {
+namespace {
+
+// Twelve tiles use each weight often enough to hide its trip from the L3 cache. Narrow layers take
+// more, while the block still fits the L2 cache beside the weights.
+template <class T>
+Index tiles_per_block(const Window& w) {
+  constexpr Index least = 2 * group_rows;
+  constexpr Index cached_elements = 40'000;
+  const Index tile_size = T::points * (T::phases * w.channels + w.features);
+  return larger(cached_elements / tile_size / least, 1) * least;
+}
+
+template <class Scheme>
+void forward(const Window& w, const void* image, const void* weight, const Epilogue& epilogue,
+             void* output) {
+  using T = Tiles<Scheme>;
+  const auto* const from = static_cast<const float*>(image);
+  auto* const to = static_cast<float*>(output);
+  const T tiles(w);
+  const WeightPoints<Scheme> u(w, static_cast<const float*>(weight), WeightPoints<Scheme>::plain);
+  const Finisher<float> finisher(epilogue, w.features);
+  const Index block = tiles_per_block<T>(w);
+  const Index tasks = divide_up(tiles.count(), block);
+  // A phase's last vector may spill over its channels. The next phase then overwrites that.
+  const PointScratch v_scratch(
+      T::points, block, (T::phases - 1) * w.channels + in_vectors(w.channels), worker_count(tasks));
+  const PointScratch m_scratch(T::points, block, w.features, worker_count(tasks));
+  parallel_for(tasks, [&](Index task, int worker) {
+    const Index first = task * block;
+    const Index rows = smaller(block, tiles.count() - first);
+    const PointMatrices v = v_scratch.of(worker);
+    const PointMatrices m = m_scratch.of(worker);
+    for (Index row = 0; row < rows; ++row) {
+      for (Index phase = 0; phase < T::phases; ++phase) {
+        tiles.image_to_points(from, first + row, {phase, 0, w.channels},
+                              v.at(0, row) + phase * w.channels, v.point_step);
+      }
+    }
+    Upcoming upcoming;
+    upcoming.add(from, (first + block) * tiles.image_share(), block * tiles.image_share());
+    upcoming.add(to, first * tiles.output_share(), block * tiles.output_share());
+    u.multiply_from_left(v, rows, m, upcoming);
+    for (Index row = 0; row < rows; ++row)
+      tiles.points_to_output(m.at(0, row), m.point_step, first + row, finisher, to, worker);
+  });
+}
+
+// Tiles overlap in the image, so a task takes whole samples.
+template <class Scheme>
+void adjoint(const Window& w, const void* output, const void* weight, const Epilogue& epilogue,
+             void* image) {
+  using T = Tiles<Scheme>;
+  const auto* const from = static_cast<const float*>(output);
+  auto* const to = static_cast<float*>(image);
+  const T tiles(w);
+  const WeightPoints<Scheme> u(w, static_cast<const float*>(weight),
+                               WeightPoints<Scheme>::transposed);
+  const Finisher<float> finisher(epilogue, w.channels);
+  const Index wanted = tiles_per_block<T>(w);
+  const Index task_size = round_up(wanted, tiles.per_sample());
+  const Index block = divide_up(task_size, task_size / wanted);
+  const Index tasks = divide_up(tiles.count(), task_size);
+  const Index sample_size = w.y.image * w.x.image * w.channels;
+  const PointScratch z_scratch(T::points, block, w.features, worker_count(tasks));
+  const PointScratch m_scratch(T::points, block, T::phases * in_vectors(w.channels),
+                               worker_count(tasks));
+  const auto add_tile = [&](Index tile, const float* row, Index point_step, int worker) {
+    float* const sample = to + tile / tiles.per_sample() * sample_size;
+    if (tile % tiles.per_sample() == 0) zero_run(sample, sample_size);
+    for (Index phase = 0; phase < T::phases; ++phase) {
+      tiles.add_points_to_image(row + phase * in_vectors(w.channels), point_step, tile, phase, to,
+                                worker);
+    }
+    if ((tile + 1) % tiles.per_sample() == 0) finisher.apply(sample, sample_size, sample);
+  };
+  parallel_for(tasks, [&](Index task, int worker) {
+    const PointMatrices z = z_scratch.of(worker);
+    const PointMatrices m = m_scratch.of(worker);
+    const Index end = smaller((task + 1) * task_size, tiles.count());
+    for (Index first = task * task_size; first < end; first += block) {
+      const Index rows = smaller(block, end - first);
+      for (Index row = 0; row < rows; ++row)
+        tiles.output_to_points(from, first + row, z.at(0, row), z.point_step);
+      Upcoming upcoming;
+      upcoming.add(to, first * tiles.image_share(), block * tiles.image_share());
+      upcoming.add(from, (first + block) * tiles.output_share(), block * tiles.output_share());
+      u.multiply_from_left(z, rows, m, upcoming);
+      for (Index row = 0; row < rows; ++row)
+        add_tile(first + row, m.at(0, row), m.point_step, worker);
+    }
+  });
+}
+
+// The sum over all tiles is taken in rounds, each of whose Z stays in cache while every slice of
+// the weights uses it. Threads share the rounds if there are enough, and else each round's slices.
+template <class Scheme>
+void weight_gradient(const Window& w, const void* image, const void* output, void* weight) {
+  using T = Tiles<Scheme>;
+  constexpr Index width = panel_width<float>;
+  constexpr Index most_tiles = 128;
+  constexpr Index panel_size = most_tiles * width;
+  const T tiles(w);
+  const Index rounds =
+      tiles.count() <= most_tiles ? 1 : round_up(divide_up(tiles.count(), most_tiles), 2);
+  const PartialSums<float> total(w.y.kernel * w.x.kernel * w.channels * w.features, rounds,
+                                 /*terms_are_parallel=*/true);
+  const Index slice_size = in_vectors(divide_up(w.channels, divide_up(w.channels, 32)));
+  const Index slices = T::phases * divide_up(w.channels, slice_size);
+  const int workers = total.workers() > 1 ? total.workers() : worker_count(slices);
+  const Index z_step = PointMatrices::padded(divide_up(w.features, width) * panel_size);
+  const Scratch<float> z_scratch(T::points * z_step, total.workers());
+  const PointScratch v_scratch(T::points, most_tiles, slice_size, workers);
+  const PointScratch m_scratch(T::points, slice_size, w.features, workers);
+
+  total.compute(static_cast<float*>(weight), [&](Index round, float* sum, bool accumulate,
+                                                 int round_worker) {
+    const Index first = round * tiles.count() / rounds;
+    const Index count = (round + 1) * tiles.count() / rounds - first;
+    float* const z = z_scratch.of(round_worker);
+    parallel_for(count, [&](Index row, int /*worker*/) {
+      tiles.output_to_points(static_cast<const float*>(output), first + row, z + row * width,
+                             z_step, panel_size);
+    });
+    parallel_for(slices, [&](Index task, int slice_worker) {
+      const int worker = round_worker + slice_worker;  // One of the two is always 0.
+      const Index start = task / T::phases * slice_size;
+      const Slice slice{task % T::phases, start, smaller(slice_size, w.channels - start)};
+      const PointMatrices v = v_scratch.of(worker);
+      const PointMatrices m = m_scratch.of(worker);
+      for (Index row = 0; row < count; ++row) {
+        if (row + 2 < count)
+          tiles.prefetch_image(static_cast<const float*>(image), first + row + 2, slice);
+        tiles.image_to_points(static_cast<const float*>(image), first + row, slice, v.at(0, row),
+                              v.point_step);
+      }
+      for (Index point = 0; point < T::points; ++point) {
+        multiply(Product<float>{.rows = slice.count,
+                                .columns = in_vectors(w.features),
+                                .depth = count,
+                                .a = v.at(point),
+                                .a_row_step = 1,
+                                .a_depth_step = v.row_step,
+                                .b = z + point * z_step,
+                                .b_step = width,
+                                .c = m.at(point),
+                                .c_step = m.row_step,
+                                .b_panel_step = panel_size,
+                                .b_lookahead = panel_size});
+      }
+      for (Index c = 0; c < slice.count; ++c)
+        tiles.points_to_weight(m.at(0, c), m.point_step, slice.phase, start + c, accumulate, sum);
+    });
+  });
+}
+
+template <class Scheme>
+const ConvolutionMethod* method_if_suited(const Window& w) {
+  using T = Tiles<Scheme>;
+  static constexpr ConvolutionMethod method{forward<Scheme>, adjoint<Scheme>,
+                                            weight_gradient<Scheme>};
+  constexpr Index kernel = Index{T::taps} * Scheme::stride;
+  if (w.y.kernel != kernel || w.x.kernel != kernel || w.y.stride != Scheme::stride ||
+      w.x.stride != Scheme::stride)
+    return nullptr;
+  // Transforms must be paid for: the pictures' by many channels, and the weights' by many tiles.
+  const Index tiles =
+      w.batch * divide_up(w.y.output, T::outputs) * divide_up(w.x.output, T::outputs);
+  const bool saves_work = tiles * T::points < w.batch * w.y.output * w.x.output * T::taps * T::taps;
+  return saves_work && tiles >= 24 && smaller(w.channels, w.features) >= 8 ? &method : nullptr;
+}
+
+}  // namespace
+
+const ConvolutionMethod* winograd_method(const Window& window) {
+  if (window.dtype != DType::f32) return nullptr;
+  return window.y.stride == 2 ? method_if_suited<Stride2Scheme>(window)
+                              : method_if_suited<Stride1Scheme>(window);
+}
+
+}  // namespace polyad::POLYAD_ISA

@@ -1,0 +1,38 @@
+// Deflated data, and gzip files.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "io/files/spool.hpp"
+#include "polyad/files.hpp"
+
+namespace polyad {
+
+/// The checksum of gzip, zip and PNG. `before` is that of the bytes that came earlier.
+std::uint32_t checksum(std::string_view bytes, std::uint32_t before = 0);
+
+struct Inflated {
+  std::size_t consumed = 0;
+  std::uint32_t checksum = 0;
+};
+
+/// Joins unpacked streams, within the limit on their growth.
+class Unpacker {
+ public:
+  explicit Unpacker(std::string_view source) : source_(source) {}
+
+  /// Unpacks the stream at the start of `packed`, which must go on for 8 bytes after it.
+  Inflated append(std::string_view packed);
+  Bytes finish() { return out_.finish(); }
+
+ private:
+  std::string_view source_;
+  std::size_t consumed_ = 0;
+  Spool out_;
+};
+
+bool is_gzip(std::string_view bytes);
+Bytes gunzip(std::string_view bytes, std::string_view source);
+
+}  // namespace polyad

@@ -1,0 +1,133 @@
+#include "mixture/rows/block.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "polyad/require.hpp"
+
+namespace polyad::mixture {
+namespace {
+
+// Further out, a squared distance could overflow. Such a row is no less of an anomaly for it.
+template <class T>
+constexpr double farthest = sizeof(T) == 4 ? 1e38 : 1e100;
+
+// Returns false if some cell is missing or too far out.
+template <class Source, class T>
+bool standardize(const Source* values, Index rows, const Scaling& scaling, Lines<T> out) {
+  double magnitude = 0;
+  // A few rows at a time stay in the nearest cache while their columns are picked out.
+  for (Index top = 0; top < rows; top += line_unit) {
+    const Index bottom = std::min(rows, top + line_unit);
+    for (Index c = 0; c < out.count; ++c) {
+      const double center = scaling.center[c];
+      const double factor = 1 / scaling.scale[c];
+      T* const target = line(out, c);
+#pragma omp simd reduction(+ : magnitude)
+      for (Index row = top; row < bottom; ++row) {
+        const double value = (values[row * out.count + c] - center) * factor;
+        magnitude += std::abs(value);
+        target[row] = static_cast<T>(value);
+      }
+    }
+  }
+  return magnitude < farthest<T>;
+}
+
+template <class Source, class T>
+void mend(const Source* values, Index rows, Lines<T> out, PoolVector<Gap>& gaps) {
+  constexpr auto limit = static_cast<T>(farthest<T>);
+  for (std::int32_t row = 0; row < rows; ++row) {
+    for (std::int32_t c = 0; c < out.count; ++c) {
+      const Source value = values[row * out.count + c];
+      require(!std::isinf(value), "mixture: column ", c + 1, " holds an infinite value");
+      if (std::isnan(value)) gaps.push_back({row, c});
+      T& cell = line(out, c)[row];
+      cell = std::isnan(value) ? 0 : std::clamp(cell, -limit, limit);
+    }
+  }
+}
+
+}  // namespace
+
+void Block::resize(Index rows, Index columns, Precision precision) {
+  gaps_.clear();
+  // The padding is already zero if the layout stays, as it does while rows stream through.
+  const bool same_layout = rows == rows_ && columns == columns_;
+  rows_ = rows;
+  columns_ = columns;
+  width_ = padded(rows);
+  if (same_layout) return;
+  const std::size_t size = (columns + 1) * width_;
+  owned_narrow_.assign(precision == Precision::f64 ? 0 : size, 0);
+  narrow_ = owned_narrow_;
+  if (precision == Precision::f32) return;
+  if (lent_ == nullptr) owned_wide_.resize(size);
+  wide_ = {lent_ != nullptr ? lent_ : owned_wide_.data(), size};
+  std::ranges::fill(wide_, 0.0);
+}
+
+template <class Source>
+void Block::load(std::span<const Source> values, std::span<const double> weights,
+                 const Scaling& scaling, Precision precision) {
+  const Index columns = std::ssize(scaling.scale);
+  resize(std::ssize(values) / columns, columns, precision);
+  const auto fill = [&]<class T>(std::span<T> target) {
+    const Lines<T> out{target.data(), columns_, width_};
+    if (!standardize(values.data(), rows_, scaling, out)) mend(values.data(), rows_, out, gaps_);
+    for (Index row = 0; row < rows_; ++row) {
+      line(out, columns_)[row] = weights.empty() ? 1 : static_cast<T>(weights[row]);
+    }
+  };
+  if (precision == Precision::f32) return fill(narrow_);
+  fill(wide_);
+  std::copy_n(wide_.begin(), narrow_.size(), narrow_.begin());
+}
+
+template void Block::load(std::span<const float>, std::span<const double>, const Scaling&,
+                          Precision);
+template void Block::load(std::span<const double>, std::span<const double>, const Scaling&,
+                          Precision);
+
+void Block::copy_row(Index row, const Block& source, Index source_row, double weight) {
+  const auto copy = [&]<class T>(std::span<T> target) {
+    if (target.empty()) return;
+    const T* const from = source.storage<T>().data() + source_row;
+    for (Index c = 0; c < columns_; ++c) target[c * width_ + row] = from[c * source.width_];
+    target[columns_ * width_ + row] = static_cast<T>(weight);
+  };
+  copy(wide_);
+  copy(narrow_);
+  for (auto gap = std::ranges::lower_bound(source.gaps_, source_row, {}, &Gap::row);
+       gap != source.gaps_.end() && gap->row == source_row; ++gap) {
+    gaps_.push_back({static_cast<std::int32_t>(row), gap->column});
+  }
+}
+
+void Workspace::Release::operator()(void* memory) const {
+  device != nullptr ? device->free(memory) : pool_free(memory);
+}
+
+Workspace::Memory Workspace::allocate(std::size_t bytes) const {
+  return {device_ != nullptr ? device_->allocate(bytes) : pool_allocate(bytes), Release{device_}};
+}
+
+void* Workspace::take_bytes(std::size_t bytes) {
+  if (taken_ == slots_.size()) slots_.emplace_back();
+  Slot& slot = slots_[taken_++];
+  if (slot.bytes < bytes) {
+    slot.memory = allocate(bytes);
+    slot.bytes = bytes;
+  }
+  return slot.memory.get();
+}
+
+const void* Workspace::uploaded(const void* values, std::size_t bytes) {
+  const auto found = std::ranges::find(uploads_, values, &Upload::original);
+  if (found != uploads_.end()) return found->copy.get();
+  uploads_.push_back({values, allocate(bytes)});
+  device_->upload(values, bytes, uploads_.back().copy.get());
+  return uploads_.back().copy.get();
+}
+
+}  // namespace polyad::mixture

@@ -1,0 +1,279 @@
+#include "mixture/rows/rows.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "core/threads/parallel.hpp"
+#include "core/watch.hpp"
+#include "mixture/gaps.hpp"
+#include "mixture/rows/device_rows.hpp"
+
+namespace polyad::mixture {
+namespace {
+
+// A pass over fewer numbers is over too soon to repay a message to another machine.
+constexpr Index least_to_divide = 50'000;
+
+void read_block(const Source& source, Index first, Index count, Block& block, double* buffer) {
+  source.table->copy_rows(first, first + count, buffer);
+  block.load(std::span<const double>(buffer, count * source.table->columns()),
+             source.weights.empty() ? source.weights : source.weights.subspan(first, count),
+             *source.scaling, Precision::f64);
+}
+
+void read_members(const Source& source, std::span<const WeightedRow> members, Block& block) {
+  Matrix values(std::ssize(members), source.table->columns());
+  Values weights;
+  for (const auto& [row, weight] : members) {
+    source.table->copy_rows(row, row + 1, values.row(std::ssize(weights)).data());
+    weights.push_back(weight);
+  }
+  block.load<double>(values.values(), weights, *source.scaling, Precision::f64);
+}
+
+Precision precision_of(const Tensor& values) {
+  return values.dtype() == DType::f32 ? Precision::f32 : Precision::f64;
+}
+
+}  // namespace
+
+Matrix Source::fetch(std::span<const Index> picks) const {
+  const Index width = table->columns() + 1;
+  // Each value is zero on all ranks but one, so their sum hands it round.
+  Matrix rows(std::ssize(picks), width);
+  parallel_for((rows.rows() + block_rows - 1) / block_rows, [&](Index task, int /*worker*/) {
+    for (Index i = task * block_rows; i < std::min(rows.rows(), (task + 1) * block_rows); ++i) {
+      if (!shares->owns(picks[i])) continue;
+      const Index row = picks[i] - shares->first();
+      table->copy_rows(row, row + 1, rows.row(i).data());
+      rows(i, width - 1) = weights.empty() ? 1 : weights[row];
+    }
+  });
+  sum_over(ranks(), rows.values());
+  return rows;
+}
+
+Rows::Rows(Index count, Index columns, Precision precision)
+    : count_(count), columns_(columns), precision_(precision) {}
+
+void Rows::hold(const std::function<void(Block&, Index, Index)>& load) {
+  const Stage stage("lay out rows");
+  // One large allocation can lie on huge pages, which spares a pass its misses of the TLB.
+  constexpr Index many_blocks = 16;
+  const Index block_size = block_rows * (columns_ + 1);
+  if (precision_ != Precision::f32 && block_count() >= many_blocks) {
+    slab_ = std::make_unique<Buffer>(sizeof(double) * block_size * block_count());
+  }
+  blocks_.resize(block_count());
+  parallel_for(block_count(), [&](Index index, int /*worker*/) {
+    if (slab_) blocks_[index] = Block(slab_->as<double>() + index * block_size);
+    const Index first = index * block_rows;
+    load(blocks_[index], first, std::min(block_rows, count_ - first));
+  });
+  for (const Block& block : blocks_) {
+    has_gaps_ = has_gaps_ || !block.gaps().empty();
+    for (Index row = 0; row < block.rows(); ++row) {
+      weight_ +=
+          precision_ == Precision::f32 ? block.weights<float>()[row] : block.weights<double>()[row];
+    }
+  }
+}
+
+Rows Rows::all(const Source& source, std::size_t memory) {
+  const Table& table = *source.table;
+  Rows rows(table.rows(), table.columns(), Precision::f64);
+  if (sizeof(double) * table.rows() * (table.columns() + 1) <= memory) {
+    rows.hold([&](Block& block, Index first, Index count) {
+      const Buffer buffer(sizeof(double) * count * table.columns());
+      read_block(source, first, count, block, buffer.as<double>());
+    });
+  } else {
+    rows.stream_ = source;
+    rows.has_gaps_ = table.missing_cells() > 0;
+    rows.weight_ = source.weights.empty()
+                       ? static_cast<double>(table.rows())
+                       : std::accumulate(source.weights.begin(), source.weights.end(), 0.0);
+  }
+  rows.ranks_ = source.ranks();
+  rows.is_share_ = true;
+  rows.has_gaps_ = on_any_rank(rows.ranks_, rows.has_gaps_);
+  sum_over(rows.ranks_, {&rows.weight_, 1});
+  rows.offer_to_device(memory);
+  return rows;
+}
+
+Rows Rows::picked(const Source& source, std::span<const Index> picks, Precision precision) {
+  Rows rows(std::ssize(picks), source.table->columns(), precision);
+  if (rows.count_ * rows.columns_ >= least_to_divide) rows.ranks_ = source.ranks();
+  // One process reads block by block, and so needs no second copy of the rows.
+  const bool is_alone = source.ranks().size() == 1;
+  const Matrix all = is_alone ? Matrix() : source.fetch(picks);
+  rows.hold([&](Block& block, Index first, Index count) {
+    const Matrix own = is_alone ? source.fetch(picks.subspan(first, count)) : Matrix();
+    Matrix values(count, rows.columns_);
+    Values weights;
+    for (Index row = 0; row < count; ++row) {
+      const std::span<const double> fetched = is_alone ? own.row(row) : all.row(first + row);
+      std::copy_n(fetched.begin(), rows.columns_, values.row(row).begin());
+      weights.push_back(fetched.back());
+    }
+    block.load<double>(values.values(), weights, *source.scaling, precision);
+  });
+  rows.offer_to_device(0);
+  return rows;
+}
+
+Rows Rows::of_tensor(const Tensor& values) {
+  const Index columns = values.shape()[1];
+  const Scaling scaling = Scaling::identity(columns);
+  Rows rows(values.shape()[0], columns, precision_of(values));
+  with_real_type(values.dtype(), [&]<class T>(T) {
+    rows.hold([&](Block& block, Index first, Index count) {
+      block.load(values.values<T>().subspan(first * columns, count * columns), {}, scaling,
+                 rows.precision_);
+    });
+  });
+  return rows;
+}
+
+Rows Rows::on_device(const Tensor& values) {
+  Rows rows(values.shape()[0], values.shape()[1], precision_of(values));
+  rows.weight_ = static_cast<double>(rows.count_);
+  rows.device_rows_ = std::make_shared<DeviceRows>(values);
+  return rows;
+}
+
+// Ranks that have the same rows all decide alike.
+void Rows::offer_to_device(std::size_t memory) {
+  Device* const device = chosen_device();
+  if (device == nullptr || !suits_device(count_, columns_)) return;
+  if (stream_ && sizeof(double) * stream_->table->missing_cells() * (columns_ + 1) > memory) return;
+  std::vector<std::vector<WeightedRow>> found(has_gaps_ ? block_count() : 0);
+  for_each_block(0, has_gaps_ ? count_ : 0, [&](const Block& block, Index first) {
+    for_each_incomplete_row(block.gaps(), [&](std::span<const Gap> gaps) {
+      const Index row = gaps.front().row;
+      found[first / block_rows].push_back({first + row, block.weights<double>()[row]});
+    });
+  });
+  std::vector<WeightedRow> incomplete;
+  for (const auto& part : found) incomplete.insert(incomplete.end(), part.begin(), part.end());
+  if (2 * std::ssize(incomplete) > count_) return;
+  device_rows_ = std::make_shared<DeviceRows>(*device, subset(incomplete));
+}
+
+Rows Rows::subset(std::span<const WeightedRow> members) const {
+  Rows rows(std::ssize(members), columns_, precision_);
+  rows.hold([&](Block& block, Index first, Index count) {
+    if (stream_) return read_members(*stream_, members.subspan(first, count), block);
+    block.resize(count, columns_, precision_);
+    for (Index row = 0; row < count; ++row) {
+      const WeightedRow& member = members[first + row];
+      block.copy_row(row, blocks_[member.row / block_rows], member.row % block_rows, member.weight);
+    }
+  });
+  return rows;
+}
+
+void Rows::copy_row(Index row, std::span<double> values) const {
+  const Lines<const double> x = blocks_[row / block_rows].lines<double>();
+  for (Index c = 0; c < columns_; ++c) values[c] = line(x, c)[row % block_rows];
+}
+
+// Enough tasks to share out evenly, but few enough that their sums are cheap to keep and to add.
+Index Rows::task_count(Index size) const {
+  constexpr Index most_tasks = 64;
+  constexpr Index most_sums = Index{1} << 22;
+  constexpr Index least_work = 100'000;  // About as many operations as waking a thread costs.
+  const Index affordable = std::min(most_sums, count_ * columns_) / std::max<Index>(size, 1) / 16;
+  const Index wanted = std::min({most_tasks, block_count() / 2, std::max<Index>(affordable, 4),
+                                 count_ * (size + 8 * columns_) / least_work});
+  return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::max<Index>(wanted, 1))));
+}
+
+Values Rows::sum(Index size, const std::function<void(const Visit&)>& body) const {
+  return is_share_ ? completed(sum_here(size, body)) : sum_between(ranks_, size, body);
+}
+
+Values Rows::sum_anywhere(Index size, DType dtype,
+                          const std::function<void(const Visit&)>& body) const {
+  if (device_rows_ == nullptr) return sum(size, body);
+  // Rows that all ranks have are left to the first, so that all get one process's bytes.
+  const bool takes_part = is_share_ || ranks_.rank() == 0;
+  Values sums = takes_part ? device_rows_->sum(*this, size, dtype, body) : Values(size);
+  sum_over(ranks_, sums);
+  return sums;
+}
+
+void Rows::for_each_block(Index first, Index last,
+                          const std::function<void(const Block&, Index)>& body) const {
+  parallel_for((last - first + block_rows - 1) / block_rows, [&](Index index, int /*worker*/) {
+    const Index row = first + index * block_rows;
+    if (!stream_) return body(blocks_[row / block_rows], row);
+    const Buffer buffer(sizeof(double) * block_rows * columns_);
+    Block block;
+    read_block(*stream_, row, std::min(block_rows, count_ - row), block, buffer.as<double>());
+    body(block, row);
+  });
+}
+
+Values Rows::sum_here(Index size, const std::function<void(const Visit&)>& body) const {
+  return sum_between({}, size, body);
+}
+
+Values Rows::completed(Values sums) const {
+  if (is_share_) sum_over(ranks_, sums);
+  return sums;
+}
+
+Values Rows::sum_between(const Ranks& ranks, Index size,
+                         const std::function<void(const Visit&)>& body) const {
+  struct Worker {
+    Workspace workspace;
+    Block block;
+  };
+  const Index tasks = task_count(size);
+  const Index stride = (size + 15) / 16 * 16;  // No two tasks share a cache line.
+  const Buffer partial(sizeof(double) * tasks * stride);
+  const auto first_task = [&](Index rank) { return rank * tasks / ranks.size(); };
+  const Index own_tasks = first_task(ranks.rank() + 1) - first_task(ranks.rank());
+  std::vector<Worker> workers(worker_count(own_tasks));
+  parallel_for(own_tasks, [&](Index own_task, int number) {
+    const Index task = first_task(ranks.rank()) + own_task;
+    auto& [workspace, streamed] = workers[number];
+    const std::span sums(partial.as<double>() + task * stride, size);
+    std::ranges::fill(sums, 0.0);
+    for (Index index = task * block_count() / tasks; index < (task + 1) * block_count() / tasks;
+         ++index) {
+      const Index first = index * block_rows;
+      workspace.reset();
+      if (stream_) {
+        read_block(*stream_, first, std::min(block_rows, count_ - first), streamed,
+                   workspace.take<double>(block_rows * columns_));
+      }
+      const bool has_next = !stream_ && first + 2 * block_rows <= count_;
+      body({stream_ ? streamed : blocks_[index], first, workspace, sums,
+            has_next ? &blocks_[index + 1] : nullptr});
+    }
+  });
+  if (ranks.size() > 1) {
+    const auto sums_of = [&](Index rank) {
+      const Index bytes = sizeof(double) * stride;
+      return std::span(partial.as<char>() + first_task(rank) * bytes,
+                       (first_task(rank + 1) - first_task(rank)) * bytes);
+    };
+    const std::span<char> own = sums_of(ranks.rank());
+    PoolVector<Parcels> parcels;
+    for (int other = 0; other < ranks.size(); ++other) {
+      parcels.push_back({{own.data(), own.size()}, sums_of(other)});
+    }
+    exchange(ranks, parcels, tasks * size);
+  }
+  Values totals(partial.as<double>(), partial.as<double>() + size);
+  for (Index task = 1; task < tasks; ++task) {
+    add_scaled(totals, 1, {partial.as<double>() + task * stride, totals.size()});
+  }
+  return totals;
+}
+
+}  // namespace polyad::mixture

@@ -1,0 +1,107 @@
+#include "mixture/scoring/anomalies.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/threads/parallel.hpp"
+#include "mixture/gaps.hpp"
+#include "mixture/rows/slabs.hpp"
+
+namespace polyad::mixture {
+
+Scorer::Scorer(const Gaussians& model, const Scaling& scaling, bool with_gaps)
+    : density_(model, with_gaps) {
+  for (const double scale : scaling.scale) log_scales_.push_back(std::log(scale));
+}
+
+Scorer::Scores Scorer::score(const Block& block, Workspace& workspace) const {
+  return in_own_units(density_.evaluate<double>(block, workspace), block, workspace);
+}
+
+Scorer::Scores Scorer::in_own_units(const Posterior<double>& posterior, const Block& block,
+                                    Workspace& workspace) const {
+  const Scores scores{posterior.shares, posterior.log_densities,
+                      workspace.take<double>(block.width())};
+  const double offset =
+      density_.offset() - std::accumulate(log_scales_.begin(), log_scales_.end(), 0.0);
+  for (Index row = 0; row < block.rows(); ++row) {
+    scores.completed[row] = scores.log_densities[row] += offset;
+  }
+  for_each_incomplete_row(block.gaps(), [&](std::span<const Gap> gaps) {
+    const Index row = gaps.front().row;
+    for (const Gap& gap : gaps) scores.log_densities[row] += log_scales_[gap.column];
+    if (gaps.size() == log_scales_.size()) scores.log_densities[row] = 0;
+    // A typical draw lies half a nat per cell below the peak.
+    scores.completed[row] -= static_cast<double>(gaps.size()) / 2;
+    for (Index j = 0; j < scores.shares.count; ++j) {
+      const double probability = line(scores.shares, j)[row] / block.weights<double>()[row];
+      scores.completed[row] += probability * line(posterior.gap_peaks, j)[row];
+    }
+  });
+  return scores;
+}
+
+Matrix Scorer::evaluate_on(Device& device, std::span<const Block> blocks, Index rows) const {
+  SlabBuilder<double> builder(rows, std::ssize(log_scales_));
+  parallel_for(std::ssize(blocks), [&](Index index, int /*worker*/) {
+    builder.place(blocks[index], index * block_rows);
+  });
+  const std::unique_lock turn = take_device_turn();
+  const std::unique_ptr<Slab<double>> slab = builder.send(device);
+  Workspace workspace(device);
+  const Posterior<double> posterior = density_.evaluate<double>(slab->block(), workspace);
+  const auto [shares, count, width] = posterior.shares;
+  Matrix result(count + 1, width);
+  device.download(shares, sizeof(double) * count * width, result.values().data());
+  device.download(posterior.log_densities, sizeof(double) * width, result.row(count).data());
+  return result;
+}
+
+void Scorer::score_on(Device& device, Index rows, const Load& load, const Report& report) const {
+  const Index step = slab_rows(std::ssize(log_scales_));
+  for (Index top = 0; top < rows; top += step) {
+    const Index length = std::min(step, rows - top);
+    std::vector<Block> blocks((length + block_rows - 1) / block_rows);
+    parallel_for(std::ssize(blocks), [&](Index index, int /*worker*/) {
+      const Index first = index * block_rows;
+      load(blocks[index], top + first, std::min(block_rows, length - first));
+    });
+    const auto is_complete = [](const Block& block) { return block.gaps().empty(); };
+    Matrix lines =
+        std::ranges::any_of(blocks, is_complete) ? evaluate_on(device, blocks, length) : Matrix();
+    parallel_for(std::ssize(blocks), [&](Index index, int /*worker*/) {
+      const Block& block = blocks[index];
+      const Index first = index * block_rows;
+      Workspace workspace;
+      if (!is_complete(block)) return report(score(block, workspace), top + first, block.rows());
+      const Index count = lines.rows() - 1;
+      const Posterior<double> posterior{{&lines(0, first), count, lines.columns()},
+                                        &lines(count, first)};
+      report(in_own_units(posterior, block, workspace), top + first, block.rows());
+    });
+  }
+}
+
+double anomaly_threshold(const Rows& rows, const Gaussians& model, const Scaling& scaling,
+                         double share) {
+  if (share == 0) return -HUGE_VAL;
+  const Scorer scorer(model, scaling, rows.has_gaps());
+  std::vector<std::pair<double, double>> heights(rows.count());
+  rows.for_each([&](const Visit& visit) {
+    const Scorer::Scores scores = scorer.score(visit.block, visit.workspace);
+    for (Index row = 0; row < visit.block.rows(); ++row) {
+      heights[visit.first_row + row] = {scores.completed[row], visit.block.weights<double>()[row]};
+    }
+  });
+  std::ranges::sort(heights);
+  std::size_t first_normal = 0;
+  double below = heights.front().second;
+  while (first_normal + 1 < heights.size() && below <= share * rows.weight() * (1 + 1e-12)) {
+    below += heights[++first_normal].second;
+  }
+  // Just under that row, so that rounding flags neither it nor its copies.
+  return heights[first_normal].first - 1e-6;
+}
+
+}  // namespace polyad::mixture

@@ -1,0 +1,136 @@
+#include "mixture/scoring/table_match.hpp"
+
+#include <algorithm>
+
+#include "core/watch.hpp"
+#include "io/tables/column_names.hpp"
+#include "io/text/cells.hpp"
+#include "io/text/names.hpp"
+#include "loading/common_file.hpp"
+#include "loading/table.hpp"
+#include "mixture/mixture_file.hpp"
+#include "polyad/json.hpp"
+#include "polyad/require.hpp"
+#include "ranks/collective.hpp"
+
+namespace polyad::mixture {
+namespace {
+
+// Present only if the fitted file had no names.
+constexpr const char* width_key = "unnamed_columns";
+
+std::string unnamed_width(const ModelFile& file) {
+  if (!file.metadata.contains("settings")) return {};
+  const Json settings = Json::parse(file.text("settings"), file.source);
+  const Json* width = settings.find(width_key);
+  return width != nullptr ? width->as_string() : "";
+}
+
+/// The first of the wanted names that is not among the others, or null.
+const std::string* first_absent(const std::vector<std::string>& names,
+                                const std::vector<std::string>& wanted) {
+  const NameIndex index(names);
+  const auto absent =
+      std::ranges::find_if(wanted, [&](const std::string& name) { return !index.find(name); });
+  return absent == wanted.end() ? nullptr : &*absent;
+}
+
+/// The names in the table of the mixture's columns, in the mixture's order.
+std::vector<std::string> match_columns(const ModelFile& file, const Mixture& mixture,
+                                       TableData& data, const TableOptions& options) {
+  const TableReport& report = data.report;
+  const std::vector<std::string>&names = mixture.columns(), all = names_in(report);
+  const std::string width = unnamed_width(file);
+  const bool is_named = !names.empty() && width.empty();
+  if (options.columns.empty() && !names.empty()) {
+    const std::string* absent = report.has_names ? first_absent(all, names) : nullptr;
+    if (report.has_names ? absent == nullptr : width == join_text(all.size())) return names;
+    if (is_named && absent != nullptr) require_name(all, *absent, report.source, "column");
+  }
+  const Table chosen = choose_columns(data, options);
+  if (is_named && report.has_names && first_absent(chosen.names(), names) == nullptr) return names;
+  require(chosen.columns() == mixture.dimensions(), report.source, " has ", chosen.columns(),
+          " columns of numbers, but ", file.source, " was fitted to ", mixture.dimensions(),
+          "; choose them with --columns or --ignore");
+  if (is_named || report.has_names) {
+    data.report.warnings.push_back(
+        join_text("columns matched by position: ", list_names(chosen.names()),
+                  is_named ? " taken for " + list_names(names) : ""));
+  }
+  return chosen.names();
+}
+
+/// Two units are a conflict, and so is a percent sign on one side, which changes the scale. Bare
+/// numbers beside a unit may well be in that unit.
+void compare_units(const std::vector<std::string>& names, const TableNotation& fitted,
+                   const std::string& model, TableData& data) {
+  const std::vector<std::size_t> columns =
+      find_columns(names_in(data.report), names, data.report.source);
+  const auto spelled = [](const std::string& unit) {
+    return unit.empty() ? "no unit" : in_quotes(unit);
+  };
+  for (std::size_t i = 0; i < fitted.columns.size(); ++i) {
+    StoredColumn& column = data.columns[columns[i]];
+    const std::optional<std::string>&then = fitted.columns[i].unit, &now = column.notation.unit;
+    if (!then || !now || *then == *now || !column.flaw.text.empty()) continue;
+    const bool is_conflict = (!then->empty() && !now->empty()) || *then == "%" || *now == "%";
+    Finding& finding = is_conflict ? column.flaw : column.doubt;
+    finding = {column.census.high.at,
+               join_text("its numbers have ", spelled(*now), ", but those that ", model,
+                         " was fitted to had ", spelled(*then))};
+    finding.text += is_conflict ? "; convert them" : "; they are taken to be in the same unit";
+  }
+}
+
+/// The values of an array are used where they lie, so a code for a missing one cannot be replaced.
+void refuse_missing_codes(const std::vector<std::string>& spellings, TableData& data) {
+  for (const std::string& spelling : spellings) {
+    const std::optional<double> code = parse_number(spelling, '.');
+    for (StoredColumn& column : data.columns) {
+      const NumberCensus& census = column.census;
+      if (code != census.least() && code != census.greatest()) continue;
+      column.flaw = {
+          code == census.least() ? census.low.at : census.high.at,
+          spelling + " meant a missing value in the fitted table; in an array, make it NaN"};
+    }
+  }
+}
+
+}  // namespace
+
+void record_columns(MixtureFit& fit, const Table& table) {
+  fit.mixture.set_columns(table.names());
+  if (!table.report().has_names) fit.settings[width_key] = join_text(table.report().columns.size());
+}
+
+MatchedTable read_for_mixture(const ModelFile& file, const Mixture& mixture,
+                              const std::string& path, const TableOptions& options,
+                              const std::vector<std::string>& keep) {
+  const Stage stage("read a table");
+  const ModelColumns expected{mixture.columns(), stored_notation(file, mixture)};
+  return together(options.ranks, [&] {
+    TableData data = load_table(read_common_file(path, options.ranks), options, display_name(path),
+                                expected, keep);
+    const std::vector<std::string> names = match_columns(file, mixture, data, options);
+    // An array cannot show units, and holds the values as the mixture has them.
+    if (data.is_text) compare_units(names, expected.notation, file.source, data);
+    if (!data.is_text) refuse_missing_codes(expected.notation.missing, data);
+    std::vector<std::string> kept_names;
+    for (const std::size_t c : find_columns(names_in(data.report), keep, data.report.source))
+      kept_names.push_back(data.report.columns[c].name);
+    const KeptCells kept = data.kept;
+    return MatchedTable{choose_columns(std::move(data), {.columns = names}), kept_names, kept};
+  });
+}
+
+Tensor spaced_rows(const Table& table, std::int64_t most) {
+  const std::int64_t count = std::min(most, table.rows());
+  Tensor rows = empty({count, table.columns()}, DType::f64);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t row = i * table.rows() / count;
+    table.copy_rows(row, row + 1, &rows.mutable_values<double>()[i * table.columns()]);
+  }
+  return rows;
+}
+
+}  // namespace polyad::mixture

@@ -1,0 +1,104 @@
+// What a group of ranks does together. All of them must make the same calls in the same order,
+// within together(), and never from a parallel_for. For one rank, each call is trivial.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ranks/link.hpp"
+#include "ranks/packet.hpp"
+
+namespace polyad {
+
+void run_together(const Ranks& ranks, const std::function<void()>& body);
+
+/// Runs the body on every rank. If it throws on any, every rank throws that failure, from its next
+/// collective call or from here. So the body must not catch what those calls throw. May be nested.
+template <class Body>
+auto together(const Ranks& ranks, const Body& body) {
+  if (ranks.size() == 1) return body();
+  if constexpr (std::is_void_v<decltype(body())>) {
+    run_together(ranks, body);
+  } else {
+    std::vector<decltype(body())> result;
+    run_together(ranks, [&] { result.push_back(body()); });
+    return decltype(body())(std::move(result.front()));
+  }
+}
+
+/// Replaces the values by their sums over the ranks, with the same bits on each. Allocates from
+/// the pool only.
+void sum_over(const Ranks& ranks, std::span<float> values);
+void sum_over(const Ranks& ranks, std::span<double> values);
+std::int64_t total_over(const Ranks& ranks, std::int64_t count);
+inline bool on_any_rank(const Ranks& ranks, bool holds) {
+  return total_over(ranks, holds ? 1 : 0) > 0;
+}
+
+/// Every rank's packet, in their order.
+std::vector<Packet> gather(const Ranks& ranks, const Packet& own);
+/// Gives all ranks the values of rank `from`.
+template <class... Values>
+void broadcast(const Ranks& ranks, int from, Values&... values) {
+  if (ranks.size() == 1) return;
+  Packet own;
+  if (ranks.rank() == from) own.put(values...);
+  gather(ranks, own)[from].take(values...);
+}
+/// Every rank's items, one list after the other.
+template <class T>
+std::vector<T> concatenated(const Ranks& ranks, std::vector<T> items) {
+  if (ranks.size() == 1) return items;
+  std::vector<T> all;
+  for (Packet& packet : gather(ranks, Packet().put(items))) {
+    packet.take(items);
+    all.insert(all.end(), items.begin(), items.end());
+  }
+  return all;
+}
+
+/// Trades parcels with each other rank; a rank's own entry is ignored. `layout` is any number that
+/// would differ if the ranks disagreed on the parcels' sizes.
+void exchange(const Ranks& ranks, std::span<const Parcels> parcels, std::int64_t layout);
+
+/// Throws InputError unless all ranks give the same text: "<what> differs between ranks: ...".
+void require_same(const Ranks& ranks, std::string_view what, std::string_view text);
+
+/// Continues a hash that tells apart long texts which differ by accident.
+std::uint64_t digest(std::string_view bytes, std::uint64_t hash = 0);
+
+/// How a list is divided: each rank has one stretch of it, in their order. Some may be empty.
+class Partition {
+ public:
+  Partition() = default;
+  /// As evenly as can be. The first ranks get the odd items.
+  static Partition even(const Ranks& ranks, std::int64_t total);
+  /// As the ranks hold it, given this one's count. Collective.
+  static Partition held(const Ranks& ranks, std::int64_t count);
+
+  const Ranks& ranks() const { return ranks_; }
+  std::int64_t total() const { return starts_.back(); }
+  /// Up to start(ranks().size()), which is the total.
+  std::int64_t start(int rank) const { return starts_[rank]; }
+  int owner(std::int64_t item) const;
+
+  /// This rank's stretch is [first, last).
+  std::int64_t first() const { return start(ranks_.rank()); }
+  std::int64_t last() const { return start(ranks_.rank() + 1); }
+  std::int64_t count() const { return last() - first(); }
+  bool owns(std::int64_t item) const { return item >= first() && item < last(); }
+  template <class T>
+  std::vector<T> own_part(const std::vector<T>& all) const {
+    return {all.begin() + first(), all.begin() + last()};
+  }
+
+ private:
+  Ranks ranks_;
+  std::vector<std::int64_t> starts_{0, 0};
+};
+
+}  // namespace polyad

@@ -1,0 +1,21 @@
+// In place of link_mpi.cpp, unless the build has MPI=1.
+#include "polyad/require.hpp"
+#include "ranks/link.hpp"
+
+namespace polyad {
+namespace {
+
+[[noreturn]] void refuse() {
+  reject("this build of Polyad has no MPI; build it with 'make MPI=1'");
+}
+
+}  // namespace
+
+Ranks Ranks::mpi_world() { refuse(); }
+Ranks Ranks::mpi_communicator(int /*handle*/) { refuse(); }
+
+bool has_mpi() { return false; }
+void start_mpi() { refuse(); }
+void stop_mpi() {}
+
+}  // namespace polyad

@@ -1,0 +1,90 @@
+#include "vae/completion/design.hpp"
+
+#include <algorithm>
+
+#include "backend/linalg.hpp"
+#include "polyad/require.hpp"
+
+namespace polyad {
+namespace {
+
+std::vector<std::int64_t> ones_of(const CombinationTable& table, std::int64_t cell) {
+  std::vector<std::int64_t> ones(table.modes());
+  for (std::size_t mode = 0; mode < table.modes(); ++mode) {
+    ones[mode] = table.first_value(mode) + table.value(cell, mode);
+  }
+  return ones;
+}
+
+}  // namespace
+
+AdditiveDesign::AdditiveDesign(const CombinationTable& table,
+                               const std::vector<std::int64_t>& counts)
+    : table_(table) {
+  const std::int64_t size = table.value_count();
+  std::vector<double> gram(size * size);
+  for (std::int64_t cell = 0; cell < table.cells(); ++cell) {
+    if (counts[cell] == 0) continue;
+    const std::vector<std::int64_t> ones = ones_of(table_, cell);
+    for (const std::int64_t row : ones) {
+      for (const std::int64_t column : ones) ++gram[row * size + column];
+    }
+  }
+
+  const Eigensystem eigen = symmetric_eigen(gram, size);
+  pseudo_inverse_.resize(gram.size());
+  null_projector_.resize(gram.size());
+  for (std::int64_t index = 0; index < size; ++index) {
+    const bool null = eigen.values[index] < 1e-8;
+    const double weight = null ? 1 : 1 / eigen.values[index];
+    double* const sum = (null ? null_projector_ : pseudo_inverse_).data();
+    const double* const vector = &eigen.vectors[index * size];
+    for (std::int64_t row = 0; row < size; ++row) {
+      for (std::int64_t column = 0; column < size; ++column) {
+        sum[row * size + column] += weight * vector[row] * vector[column];
+      }
+    }
+  }
+}
+
+double AdditiveDesign::quadratic_form(const std::vector<double>& matrix, std::int64_t cell) const {
+  const std::vector<std::int64_t> ones = ones_of(table_, cell);
+  double total = 0;
+  for (const std::int64_t row : ones) {
+    for (const std::int64_t column : ones) total += matrix[row * table_.value_count() + column];
+  }
+  return total;
+}
+
+bool AdditiveDesign::determines(std::int64_t cell) const {
+  return quadratic_form(null_projector_, cell) < 1e-6;
+}
+
+double AdditiveDesign::leverage(std::int64_t cell) const {
+  return quadratic_form(pseudo_inverse_, cell);
+}
+
+std::vector<std::string> random_hold_out(const CombinationTable& table, std::int64_t count,
+                                         Rng& rng) {
+  std::vector<std::int64_t> counts(table.cells(), 1), uses;
+  for (const std::int64_t extent : table.extents())
+    uses.insert(uses.end(), extent, table.cells() / extent);
+  const std::vector<std::int64_t> order = rng.permutation(table.cells());
+  std::vector<std::string> hold_out;
+  for (const bool keep_determined : {true, false}) {
+    for (const std::int64_t cell : order) {
+      if (counts[cell] == 0 || std::ssize(hold_out) == count) continue;
+      const std::vector<std::int64_t> ones = ones_of(table, cell);
+      if (std::ranges::any_of(ones, [&](std::int64_t value) { return uses[value] == 1; })) continue;
+      if (keep_determined && AdditiveDesign(table, counts).leverage(cell) > 1 - 1e-6) continue;
+      counts[cell] = 0;
+      for (const std::int64_t value : ones) --uses[value];
+      hold_out.push_back(table.describe(table.values(cell)));
+    }
+  }
+  require(std::ssize(hold_out) == count, "only ", hold_out.size(), " of the ", table.cells(),
+          " combinations could be left out with every value still seen");
+  return hold_out;
+}
+
+}  // namespace polyad

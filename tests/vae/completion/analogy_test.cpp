@@ -1,0 +1,195 @@
+// Redrawing by analogy, on squares whose hole can be measured directly.
+#include <algorithm>
+
+#include "polyad/runtime.hpp"
+#include "support/devices.hpp"
+#include "support/files.hpp"
+#include "support/ranks.hpp"
+#include "testing.hpp"
+#include "vae/completion/edit_routes.hpp"
+#include "vae/completion/editor.hpp"
+#include "vae/small_run.hpp"
+#include "vae/training/training_set.hpp"
+
+using namespace polyad;
+
+namespace {
+
+constexpr int side = 16;
+constexpr double hole = 0.1;  // The most filling that counts as one.
+
+// The offset of a pixel within a quarter of the picture.
+int pixel_in(int quarter, int y, int x) {
+  return (quarter / 2 * 8 + y) * side + quarter % 2 * 8 + x;
+}
+
+void add_square(std::vector<std::uint8_t>& pixels, int quarter, bool pierced, std::int64_t level) {
+  const std::size_t start = pixels.size();
+  pixels.resize(start + std::size_t{side} * side);
+  for (int y = 1; y < 7; ++y) {
+    for (int x = 1; x < 7; ++x) {
+      const bool in_hole = pierced && (y == 3 || y == 4) && (x == 3 || x == 4);
+      pixels[start + pixel_in(quarter, y, x)] = in_hole ? 0 : static_cast<std::uint8_t>(level);
+    }
+  }
+}
+
+ImageSet as_pictures(const std::vector<std::uint8_t>& pixels) {
+  return {{std::ssize(pixels) / side / side, side, side, 1}, pixels};
+}
+
+// The brightness of the square's middle, as a share of that of its rim.
+double filling(const ImageSet& pictures, int quarter) {
+  double middle = 0, rim = 0;
+  for (std::int64_t row = 0; row < pictures.count(); ++row) {
+    const auto levels = pictures.picture(row);
+    middle += levels[pixel_in(quarter, 3, 3)] + levels[pixel_in(quarter, 4, 4)];
+    rim += levels[pixel_in(quarter, 2, 2)] + levels[pixel_in(quarter, 5, 5)];
+  }
+  return middle / rim;
+}
+
+LabelledImages squares() {
+  Rng rng(1);
+  std::vector<std::uint8_t> pixels;
+  Attribute place{"place", {"a", "b", "c", "d"}, {}}, middle{"middle", {"solid", "hole"}, {}};
+  for (int row = 0; row < 160; ++row) {
+    place.labels.push_back(row % 4);
+    middle.labels.push_back(row / 4 % 2);
+    add_square(pixels, row % 4, middle.labels.back() == 1, 170 + rng.below(80));
+  }
+  return {as_pictures(pixels), {{place, middle}, {}}};
+}
+
+VaeOptions squares_options() {
+  VaeOptions options;
+  options.hold_out = {"place=d,middle=hole"};
+  options.latent = options.width = 8;
+  options.batch = 10;
+  options.epochs = 40;
+  options.learning_rate = 5e-3;
+  return options;
+}
+
+}  // namespace
+
+TEST_CASE("a route uses only changes that seen pairs show", "[vae]") {
+  const CombinationTable table(
+      {{"thing", {"p", "q", "r", "s"}, {}}, {"tone", {"a", "b", "c", "d"}, {}}});
+  // p links a with b, and q links b with c. Nothing links d.
+  const std::vector<std::int64_t> counts{1, 1, 0, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, 0, 0, 1};
+  const EditPlan plan = plan_edits(table, counts, std::vector<std::size_t>{1});
+  std::vector<std::string> found;
+  for (const Route& route : plan.routes) {
+    std::string text = table.describe(table.values(route.source));
+    for (const std::int32_t edit : route.edits)
+      text += ">" + table.attributes()[1].values[plan.edits[edit].to];
+    found.push_back(text);
+    CHECK(route.target == route.source / 4 * 4 + plan.edits[route.edits.back()].to);
+  }
+  CHECK(found == std::vector<std::string>{"thing=p,tone=b>c", "thing=q,tone=b>a",
+                                          "thing=r,tone=a>b", "thing=r,tone=a>b>c"});
+}
+
+TEST_CASE("an editor carries an edit to a new place, and admits one that it cannot learn",
+          "[vae]") {
+  Rng rng(2);
+  std::vector<std::uint8_t> before, after, elsewhere;
+  std::vector<std::int32_t> edits;
+  for (int pair = 0; pair < 200; ++pair) {
+    edits.push_back(pair % 2);
+    add_square(before, 0, false, 200);
+    add_square(after, 0, pair % 2 == 0, pair % 2 == 0 ? 200 : 180 + rng.below(41));
+  }
+  add_square(elsewhere, 3, false, 200);
+  Editor editor({side, side, 1}, 2, rng);
+  REQUIRE(editor.learn({as_pictures(before), as_pictures(after), edits}, 400, 16, rng,
+                       [] { return true; }));
+  CHECK(editor.explained(0) > 0.7);
+  CHECK(editor.explained(1) < 0.3);
+  CHECK(filling(editor.apply(as_pictures(elsewhere), 0), 3) < 0.3);
+}
+
+TEST_CASE("analogy draws a hole where the decoder never drew one", "[vae]") {
+  const testing::OnDevice on_device(testing::large_case_device());
+  const auto [images, labels] = squares();
+  Rng rng(1);
+  const auto drawn = [&](const Vae& model, int place, int middle) {
+    return filling(model.sample({place, middle}, 20, rng), place);
+  };
+  const testing::TemporaryFolder folder;
+  VaeOptions options = squares_options();
+  options.analogy = false;
+  const Vae direct = train_vae(images, labels, options);
+  CHECK(drawn(direct, 3, 1) > 2 * hole);
+  CHECK_FALSE(direct.combinations().back().redrawn);
+
+  // A stop in the middle of it must lose nothing.
+  VaeRun run{.path = folder.path("model"), .resume = true};
+  for (const double share : {0.1, 0.95}) {  // While the editor learns, and then the decoder.
+    bool due = false;
+    run.progress = [&](const Progress& now) {
+      due = now.stage == "redrawing by analogy" && now.done > share * now.total;
+    };
+    run.stop = [&] { return due; };
+    CHECK_FALSE(train_vae(images, labels, squares_options(), run).finished());
+    CHECK(load_vae(run.path).state().step == direct.state().steps);
+  }
+  run.progress = {};
+  run.stop = {};
+  train_vae(images, labels, squares_options(), run);
+  const Vae model = load_vae(run.path);
+  set_thread_count(1);
+  CHECK((testing::bytes_of(model) ==
+         testing::bytes_of(train_vae(images, labels, squares_options()))));
+  set_thread_count(0);
+
+  CHECK(model.combinations().back().redrawn);
+  CHECK(drawn(model, 3, 1) < hole);
+  for (int place = 0; place < 4; ++place) CHECK(drawn(model, place, 0) > 0.8);
+  for (int place = 0; place < 3; ++place) CHECK(drawn(model, place, 1) < hole);
+}
+
+TEST_CASE("ranks that share the analogy draw that hole too, and end with one model", "[ranks]") {
+  const LabelledImages data = squares();
+  const std::vector<Vae> models = testing::on_ranks(2, [&](const Ranks& ranks) {
+    const Partition shares = Partition::even(ranks, data.images.count());
+    Labels labels = data.labels;
+    for (Attribute& each : labels.attributes) each.labels = shares.own_part(each.labels);
+    return train_vae(take_pictures(data.images, shares.own_part(all_rows(shares.total()))), labels,
+                     squares_options(), {.ranks = ranks});
+  });
+  Rng rng(1);
+  CHECK((testing::bytes_of(models[0]) == testing::bytes_of(models[1])));
+  CHECK(models[0].combinations().back().redrawn);
+  CHECK(filling(models[0].sample({3, 1}, 20, rng), 3) < hole);
+  CHECK(filling(models[0].sample({3, 0}, 20, rng), 3) > 0.8);
+}
+
+TEST_CASE("a part that has another value's colour is left alone", "[vae]") {
+  // Each place has a red, green or blue square, and the last also has a blue patch beside it.
+  Rng rng(1);
+  std::vector<std::uint8_t> pixels;
+  Attribute place{"place", {"a", "b", "c", "d"}, {}}, colour{"colour", {"r", "g", "b"}, {}};
+  for (int row = 0; row < 120; ++row) {
+    place.labels.push_back(row % 4);
+    colour.labels.push_back(row % 3);
+    std::vector<std::uint8_t> square, patch;
+    add_square(square, row % 4, false, 170 + rng.below(80));
+    add_square(patch, 0, false, row % 4 == 3 ? 200 : 0);
+    for (int at = 0; at < side * side * 3; ++at) {
+      pixels.push_back(
+          std::max(at % 3 == row % 3 ? square[at / 3] : 0, at % 3 == 2 ? patch[at / 3] : 0));
+    }
+  }
+  VaeOptions options = squares_options();
+  options.hold_out = {"place=d,colour=r"};
+  const Vae model = train_vae({{120, side, side, 3}, pixels}, {{place, colour}, {}}, options);
+  const ImageSet drawn = model.sample({3, 0}, 1, rng);
+  const auto leading_channel = [&](int quarter) {
+    const auto pixel = drawn.pixels().subspan(std::size_t{3} * pixel_in(quarter, 3, 3), 3);
+    return std::ranges::max_element(pixel) - pixel.begin();
+  };
+  CHECK(leading_channel(3) == 0);
+  CHECK(leading_channel(0) == 2);
+}

@@ -1,0 +1,109 @@
+// Several ranks must train the model that one process trains.
+#include "support/ranks.hpp"
+
+#include "ranks/collective.hpp"
+#include "support/files.hpp"
+#include "testing.hpp"
+#include "vae/small_run.hpp"
+#include "vae/training/training_set.hpp"
+
+namespace polyad::testing {
+namespace {
+
+// Of three ranks, the first has no pictures.
+Vae train_share(const LabelledImages& data, const VaeOptions& options, VaeRun run,
+                const Ranks& ranks) {
+  const std::int64_t count = data.images.count();
+  const std::int64_t cuts[] = {0, 0, count / 3, count};
+  const Partition shares = Partition::held(
+      ranks, cuts[4 - ranks.size() + ranks.rank()] - cuts[3 - ranks.size() + ranks.rank()]);
+  Labels labels = data.labels;
+  for (Attribute& attribute : labels.attributes)
+    attribute.labels = shares.own_part(attribute.labels);
+  run.ranks = ranks;
+  return train_vae(take_pictures(data.images, shares.own_part(all_rows(count))), labels, options,
+                   run);
+}
+
+void check_losses(const Vae& model, const Vae& alone) {
+  REQUIRE(model.losses().size() == alone.losses().size());
+  for (std::size_t step = 0; step < 10; ++step) {
+    const VaeLoss &loss = model.losses().at(step), &expected = alone.losses().at(step);
+    CHECK(loss.total == Approx(expected.total).epsilon(0).margin(1e-4));
+    CHECK(loss.divergence == Approx(expected.divergence).epsilon(0).margin(1e-4));
+  }
+}
+
+Vae check_ranks(const VaeOptions& options, int size) {
+  const LabelledImages data = small_set();
+  const Vae alone = train_vae(data.images, data.labels, options);
+  const auto models =
+      on_ranks(size, [&](const Ranks& ranks) { return train_share(data, options, {}, ranks); });
+  check_losses(models[0], alone);
+  CHECK(models[0].state().fingerprint == alone.state().fingerprint);
+  CHECK(models[0].state().counts == alone.state().counts);
+  for (const Vae& model : models) CHECK(bytes_of(model) == bytes_of(models[0]));
+  if (alone.state().fit) {
+    const Tensor gap = models[0].state().fit.value().means - alone.state().fit->means;
+    CHECK(max(abs(gap)).item() < 1e-3);
+  }
+  return models[0];
+}
+
+TEST_CASE("ranks agree with one process for every prior, with and without batch norm", "[ranks]") {
+  for (const char* prior : {"tucker", "cp", "linear", "full", "cvae", "vamp"}) {
+    for (const bool batch_norm : {false, true}) {
+      INFO(prior << (batch_norm ? " with batch norm" : ""));
+      VaeOptions options = small_options();
+      options.prior = parse_vae_prior(prior);
+      options.batch_norm = batch_norm;
+      options.plain = options.prior != VaePrior::tucker;
+      check_ranks(options, batch_norm ? 3 : 2);
+    }
+  }
+}
+
+TEST_CASE("ranks agree on an unlabelled attribute", "[ranks]") {
+  VaeOptions options = small_options();
+  options.unlabelled = "colour";
+  options.batch_norm = true;
+  check_ranks(options, 3);
+}
+
+TEST_CASE("a batch may be smaller than the number of ranks", "[ranks]") {
+  VaeOptions options = small_options();
+  options.hold_out = {"shape=ring", "shape=cross", "colour=green"};
+  options.batch = 2;
+  options.epochs = 1;
+  options.batch_norm = options.plain = true;
+  check_ranks(options, 3);
+}
+
+TEST_CASE("any rank can stop the run, and any number of ranks can resume it", "[ranks]") {
+  const TemporaryFolder folder;
+  const LabelledImages data = small_set();
+  const auto train = [&](int size, const std::string& name, int steps) {
+    return on_ranks(size,
+                    [&](const Ranks& ranks) {
+                      int asked = 0;
+                      const VaeRun run{
+                          .path = ranks.rank() == 0 ? folder.path(name) : folder.path("unused"),
+                          .resume = true,
+                          .stop = [&] { return ranks.rank() == size - 1 && ++asked > steps; }};
+                      return train_share(data, small_options(), run, ranks);
+                    })
+        .back();
+  };
+  const Vae unbroken = train(2, "unbroken", 1000);
+  CHECK(train(2, "same", 4).state().step == 4);
+  CHECK(bytes_of(train(2, "same", 1000)) == bytes_of(unbroken));
+  CHECK(train(3, "other", 3).state().step == 3);
+  CHECK(train(2, "other", 3).state().step == 6);
+  check_losses(train_vae(data.images, data.labels, small_options(),
+                         {.path = folder.path("other"), .resume = true}),
+               unbroken);
+  CHECK(folder.names() == std::vector<std::string>{"other", "same", "unbroken"});
+}
+
+}  // namespace
+}  // namespace polyad::testing

@@ -1,0 +1,49 @@
+// The flags that say how to read tables and pictures, and the reports on what was read.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "polyad/images.hpp"
+#include "polyad/table.hpp"
+#include "polyad/vae.hpp"
+
+namespace polyad::cli {
+
+/// --separator, --decimal, --header, --encoding and the other flags of a TableFormat.
+std::vector<Flag> table_format_flags();
+TableFormat table_format(const Arguments& arguments);
+
+/// --columns and --ignore, then the above.
+std::vector<Flag> table_flags();
+TableOptions table_options(const Arguments& arguments);
+
+/// Notes the table's size, the columns used and left out, and whatever was assumed. Given
+/// several ranks, these reports are collective, and count all their shares.
+void describe(const Table& table, Console& console, const Ranks& ranks = {});
+/// {"source", "format", "rows", "columns", "left_out", "missing_cells", "notes"}
+Json to_json(const Table& table, const Ranks& ranks = {});
+
+/// --size and --channels. A command that takes them from a model leaves these out.
+std::vector<Flag> picture_shape_flags();
+/// --crop, --background, --white-level, --skip-corrupt, --no-cache and --image-array.
+std::vector<Flag> picture_reading_flags();
+/// Both of the above.
+std::vector<Flag> picture_flags();
+/// From picture_reading_flags() alone.
+ImageOptions picture_reading_options(const Arguments& arguments, Console& console);
+/// From picture_flags().
+ImageOptions picture_options(const Arguments& arguments, Console& console);
+/// Takes the background and the white level from a model, where no flag has given them.
+void read_as_recorded(const VaeOptions& recorded, ImageOptions& options);
+
+/// --labels, --attributes, --file-column and --label-case, then table_format_flags().
+std::vector<Flag> label_flags();
+/// For `read_labels(arguments.text("--labels"), images, label_options(arguments))`.
+LabelOptions label_options(const Arguments& arguments);
+
+void describe(const ImageSet& images, Console& console, const Ranks& ranks = {});
+void describe(const Labels& labels, Console& console);
+
+}  // namespace polyad::cli

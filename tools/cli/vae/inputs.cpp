@@ -1,0 +1,131 @@
+#include "cli/vae/inputs.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/files/inputs.hpp"
+#include "cli/files/output_kinds.hpp"
+#include "io/labels/label_rows.hpp"
+#include "polyad/text.hpp"
+#include "vae/state.hpp"
+#include "vae/training/training_set.hpp"
+
+namespace polyad::cli {
+namespace {
+
+// The labels may have all of the model's attributes, perhaps without names, or only some of them.
+Labels read_known_labels(const Vae& model, const std::string& path, const ImageSet& images,
+                         const LabelOptions& options) {
+  if (!options.attributes.empty()) return read_labels(path, images, options);
+  const std::vector<std::string> names = names_of(model.attributes());
+  try {
+    LabelOptions all = options;
+    all.attributes = names;
+    return read_labels(path, images, all);
+  } catch (const InputError&) {
+    Labels labels = read_labels(path, images, options);
+    std::erase_if(labels.attributes,
+                  [&](const Attribute& found) { return !find_name(names, found.name); });
+    if (labels.attributes.empty()) throw;
+    return labels;
+  }
+}
+
+void require_no_guesses(const std::string& path, const std::string& codes) {
+  if (!holds_data(path)) return;
+  const Mark mark = outputs().marks().find(path).value_or(Mark());
+  require(!is_same_file(path, codes) && !(mark.command == "vae embed" && mark.is_intact), path,
+          " is an output of 'polyad vae embed', whose labels may be guesses");
+}
+
+}  // namespace
+
+Operand model_operand() { return {"MODEL", "a file that 'polyad vae train' wrote"}; }
+
+Operand images_operand() {
+  return {"IMAGES", "a folder of pictures, an IDX file, or a u8 NPY array"};
+}
+
+void claim_named_output(const std::string& path, const std::string& pictures) {
+  outputs().claim(path, named_format(path));
+  require(!has_extension(path, ".png") || !lies_within(path, pictures), "the output ", path,
+          " would lie among the pictures of ", pictures, "; choose a place outside it");
+}
+
+bool lies_within(const std::string& path, const std::string& folder) {
+  if (!is_folder(folder)) return false;
+  const std::filesystem::path inner = resolved(path), outer = resolved(folder);
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
+
+LabelledImages read_labelled(const std::string& pictures, const ImageOptions& reading,
+                             const std::string& labels, const LabelOptions& labelling,
+                             Console& console) {
+  LabelledImages set{read_images(pictures, reading), {}};
+  describe(set.images, console, reading.ranks);
+  set.labels = read_labels(labels, set.images, labelling);
+  describe(set.labels, console);
+  return set;
+}
+
+Vae open_model(const Arguments& arguments, Console& console) {
+  Vae model = load_vae(arguments.text("MODEL"));
+  if (!model.finished()) {
+    console.warn(arguments.text("MODEL"), " is a checkpoint at step ", model.state().step, " of ",
+                 model.state().steps, "; finish it with 'polyad vae train ... --resume'");
+  }
+  return model;
+}
+
+std::vector<Flag> model_input_flags() { return all_of({label_flags(), picture_reading_flags()}); }
+
+LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::string_view labels,
+                              const Arguments& arguments, Console& console,
+                              const std::string& codes) {
+  ImageOptions reading = picture_reading_options(arguments, console);
+  const Shape shape = model.picture_shape();
+  reading.height = shape[0];
+  reading.width = shape[1];
+  reading.channels = static_cast<int>(shape[2]);
+  if (!arguments.has("--crop")) {
+    reading.crop_height = model.options().crop_height;
+    reading.crop_width = model.options().crop_width;
+  }
+  read_as_recorded(model.options(), reading);
+  reading.allow_full_range = !arguments.has("--white-level");
+  const LabelOptions labelling = label_options(arguments);
+  LabelledImages set{read_images(arguments.text(pictures), reading), {}};
+  describe(set.images, console);
+  const bool asked = arguments.has(labels) || !labelling.attributes.empty();
+  try {
+    if (!arguments.has(labels)) require_no_guesses(labels_beside(set.images.source), codes);
+    set.labels = read_known_labels(model, arguments.text(labels), set.images, labelling);
+    describe(set.labels, console);
+  } catch (const InputError& error) {
+    if (asked) throw;
+    if (has_labels_nearby(set.images))
+      console.note("  the labels nearby are not used: ", error.what());
+  }
+  return set;
+}
+
+LabelledImages take_labelled(const LabelledImages& set, std::span<const std::int64_t> rows) {
+  LabelledImages part{take_pictures(set.images, rows), {}};
+  for (const std::int64_t row : rows) {
+    if (!set.images.files.empty()) part.images.files.push_back(set.images.files[row]);
+  }
+  for (const Attribute& attribute : set.labels.attributes) {
+    std::vector<std::int32_t> labels(rows.size());
+    std::ranges::transform(rows, labels.begin(),
+                           [&](std::int64_t row) { return attribute.labels[row]; });
+    part.labels.attributes.push_back({attribute.name, attribute.values, labels});
+  }
+  return part;
+}
+
+void write_labels(const Vae& model, const Combination& values, CsvWriter& csv) {
+  for (std::size_t mode = 0; mode < values.size(); ++mode)
+    csv.text(model.attributes()[mode].values[values[mode]]);
+}
+
+}  // namespace polyad::cli
