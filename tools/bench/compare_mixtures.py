@@ -53,10 +53,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         tables = Path(data) / "tables" if data else None
         bench = Bench(options.build, Path(folder), tables, seeds, options.rounds)
-        show("measure", "result", "target")
+        show("measure", "result")
         for name in options.measures or measures:
             if name in ON_PUBLIC_TABLES and tables is None:
-                show(name, "skipped: POLYAD_DATA is not set", "")
+                show(name, "skipped: POLYAD_DATA is not set")
             else:
                 measures[name](bench)
 

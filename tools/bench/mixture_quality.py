@@ -31,7 +31,6 @@ def success(bench: Bench) -> None:
         show(
             f"success, {'spherical' if spherical else 'diagonal'} {noise}",
             f"{ours}/{len(bench.seeds)} (scikit-learn's defaults: {theirs})",
-            "75%" if spherical else "95%",
         )
 
 
@@ -70,24 +69,23 @@ def likelihood(bench: Bench) -> None:
                 leads[f"{count} {covariance}"] = ours - peer.fit(standard).score(standard)
         behind = [f"{case}: {lead:.4f}" for case, lead in leads.items() if lead < -1e-6]
         result = f"behind in {len(behind)} of {len(leads)} {' '.join(behind)}"
-        show(f"likelihood against the best of ten, {name}", result, "never behind")
+        show(f"likelihood against the best of ten, {name}", result)
 
 
 def clusters(bench: Bench) -> None:
     assert bench.tables is not None
     tables = public_tables(bench.tables) | {"digits": load_digits(return_X_y=True)}
-    cases = [("iris", 3, "0.90"), ("penguins", 3, "0.95"), ("DLBCL", 2, "0.94")]
-    for name, count, target in [*cases, ("wine", 3, ""), ("digits", 10, "")]:
+    for name, count in [("iris", 3), ("penguins", 3), ("DLBCL", 2), ("wine", 3), ("digits", 10)]:
         rows, classes = tables[name]
         table = bench.save(rows)
         bench.fit(table, f"-k {count} --covariance full")
         score = adjusted_rand_score(classes, bench.predict(table)["cluster"].astype(int))
-        show(f"ARI, {name}, {count} full components", f"{score:.3f}", target)
+        show(f"ARI, {name}, {count} full components", f"{score:.3f}")
 
 
 def anomalies(bench: Bench) -> None:
     assert bench.tables is not None
-    for name, target in (("thyroid", "0.97"), ("cardio", "0.92")):
+    for name in ("thyroid", "cardio"):
         arrays = np.load(bench.tables / f"{name}.npz")
         rows, is_anomaly = arrays["X"], arrays["y"]
         scores = []
@@ -95,7 +93,7 @@ def anomalies(bench: Bench) -> None:
             normal = np.random.default_rng(seed).permutation(np.flatnonzero(is_anomaly == 0))
             is_fitted = np.isin(np.arange(len(rows)), normal[: len(normal) // 2])
             bench.fit(bench.save(rows[is_fitted]))
-            heights = bench.predict(bench.save(rows[~is_fitted]))["log_density"]
-            scores.append(roc_auc_score(is_anomaly[~is_fitted], -heights))
+            log_densities = bench.predict(bench.save(rows[~is_fitted]))["log_density"]
+            scores.append(roc_auc_score(is_anomaly[~is_fitted], -log_densities))
         result = f"{np.mean(scores):.3f} (lowest of {len(scores)} halves: {min(scores):.3f})"
-        show(f"anomaly AUC, {name}", result, target)
+        show(f"anomaly AUC, {name}", result)

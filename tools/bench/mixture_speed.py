@@ -29,11 +29,11 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def show_ratio(bench: Bench, measure: str, ours: Timer, theirs: Timer, target: str) -> None:
+def show_ratio(bench: Bench, measure: str, ours: Timer, theirs: Timer) -> None:
     pairs = [(ours(), theirs()) for _ in range(bench.rounds)]
     ratio = statistics.median(b / a for a, b in pairs)
     first, second = (1000 * statistics.median(side) for side in zip(*pairs, strict=True))
-    show(measure, f"{ratio:.1f}x ({first:.2f} ms against {second:.2f} ms)", target)
+    show(measure, f"{ratio:.1f}x ({first:.2f} ms against {second:.2f} ms)")
 
 
 def whole_command(bench: Bench) -> None:
@@ -42,7 +42,7 @@ def whole_command(bench: Bench) -> None:
         ours = partial(bench.fit, bench.save(rows), "-k 20 --covariance diag")
         theirs = partial(GaussianMixture(20, covariance_type="diag", n_init=10).fit, rows)
         name = f"whole command, {'spherical' if spherical else 'diagonal'} {noise}"
-        show_ratio(bench, name, partial(seconds, ours), partial(seconds, theirs), "4x")
+        show_ratio(bench, name, partial(seconds, ours), partial(seconds, theirs))
 
 
 def our_iteration(bench: Bench, table: Path, count: int, covariance: str) -> float:
@@ -66,7 +66,7 @@ def em_iteration(bench: Bench, shape: tuple[int, int, int]) -> None:
         ).fit(rows[:8000])
         ours = partial(our_iteration, bench, bench.save(rows), shape[2], covariance)
         name = f"EM iteration, {covariance}, {shape[0]} x {shape[1]}, k = {shape[2]}"
-        show_ratio(bench, name, ours, partial(their_iteration, model, rows), "4x")
+        show_ratio(bench, name, ours, partial(their_iteration, model, rows))
 
 
 def our_objective(bench: Bench, order: int, expected: tuple[float, Array, Array, Array]) -> float:
@@ -99,7 +99,7 @@ def objective(bench: Bench) -> None:
     for order in (3, 4):
         ours = partial(our_objective, bench, order, Objective(rows, order, 0.5, 2000)(*point))
         theirs = partial(their_objective, rows, order, point)
-        show_ratio(bench, f"objective and gradient, order {order}", ours, theirs, "2x")
+        show_ratio(bench, f"objective and gradient, order {order}", ours, theirs)
 
 
 def scaling(bench: Bench) -> None:
@@ -113,7 +113,7 @@ def scaling(bench: Bench) -> None:
             table = bench.save(make_problem(shape, 0.1, bench.seeds[0], False).rows, name)
             timers.append(partial(our_iteration, bench, table, shape[2], "diag"))
         measure = f"iteration, {small[0]} x {small[1]} to {large[0]} x {large[1]}"
-        show_ratio(bench, measure, timers[0], timers[1], "at most 11x")
+        show_ratio(bench, measure, timers[0], timers[1])
 
 
 def memory(bench: Bench) -> None:
@@ -136,4 +136,4 @@ def memory(bench: Bench) -> None:
         raise RuntimeError("the fit failed")
     path.unlink()
     result = f"{peak / 2**20:.0f} MiB ({time.perf_counter() - start:.1f} s)"
-    show("heap, 10 million x 32 from NPY", result, "under 300 MiB")
+    show("heap, 10 million x 32 from NPY", result)

@@ -67,5 +67,5 @@ class Bench:
         return np.genfromtxt(io.BytesIO(text), delimiter=",", names=True)
 
 
-def show(measure: str, result: str, target: str) -> None:
-    print(f"{measure:52} {result:44} {target}", flush=True)
+def show(measure: str, result: str) -> None:
+    print(f"{measure:52} {result}", flush=True)
