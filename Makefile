@@ -148,11 +148,13 @@ test: test-programs ## Install missing packages, build, and run the tests
 
 test-programs: $(TEST_PROGRAM) $(if $(CLI_TESTS),$(PROGRAM))
 
-SANITIZERS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
-# A check on each pointer makes the unrolled kernels take minutes to compile. Their every access is
-# still checked against its buffer's bounds.
-SANITIZED_SIMD := -O1 -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr \
-                  -fno-sanitize-address-use-after-scope
+# A check on each pointer nearly doubles the time, and makes the unrolled kernels take minutes to
+# compile. Without it, every access is still checked against its buffer's bounds.
+POINTER_CHECKS = 0
+NO_POINTER_CHECKS := -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr
+SANITIZERS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS \
+              $(if $(filter 0,$(POINTER_CHECKS)),$(NO_POINTER_CHECKS))
+SANITIZED_SIMD := -O1 $(NO_POINTER_CHECKS) -fno-sanitize-address-use-after-scope
 sanitize: $(call objects_of,$(ORDINARY_TESTS)) ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=allocator_may_return_null=1 \
 	  $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize CXXFLAGS='$(SANITIZERS)' \

@@ -1,13 +1,17 @@
 #!/bin/sh
-# A folder in src/ may include only itself and the folders before it in this list. A public header
-# belongs to the folder that implements it, and shows nothing internal or from a third party.
+# Checks what each file includes:
+# - A folder in src/ includes only itself and the folders before it in `layers`.
+# - A public header belongs to the folder that implements it, and shows nothing internal or from a
+#   third party.
+# - The program's own code, and the headers that it takes from the other tools, use only the public API.
 set -eu
 
 layers='core ranks backend autograd ops nn optim io loading mixture vae inspect capi'
-public='error:core progress:core random:core ranks:ranks require:core runtime:core shape:core version:core
-  tensor:autograd autograd:autograd ops:ops nn:nn optim:optim images:io model_file:io table:io
-  csv_writer:io files:io json:io text:io
+public='error:core progress:core random:core require:core runtime:core shape:core version:core
+  ranks:ranks tensor:autograd autograd:autograd ops:ops nn:nn optim:optim
+  csv_writer:io files:io images:io json:io model_file:io table:io text:io
   mixture:mixture moments:mixture vae:vae inspect:inspect polyad:capi'
+status=0
 
 grep -rnE '^ *# *include' src include | awk -v layers="$layers" -v public="$(echo "$public" | tr '\n' ' ')" '
   function fail(text) { print place ": " text; failed = 1 }
@@ -26,9 +30,20 @@ grep -rnE '^ *# *include' src include | awk -v layers="$layers" -v public="$(ech
     from = layer_of(substr(field[1], index(field[1], "/") + 1))
     to = layer_of(included)
     if (!(from in depth)) fail("this file is in no layer; add it to tools/build/check_layers.sh")
+    else if (included ~ /^mpi\.h/ && from != "ranks") fail("only src/ranks may know MPI")
     else if ($0 !~ /include *"/) { if (is_public && included ~ /\./ && included !~ /^std(def|int)\.h$/) fail("a public header includes " included) }
     else if (is_public && included !~ /^polyad\//) fail("a public header includes " included)
     else if (!(to in depth)) fail(included " is in no layer; give its path from src/ or include/")
     else if (depth[to] > depth[from]) fail(from " includes " included ", from the later layer " to)
   }
-  END { exit failed }'
+  END { exit failed }' || status=1
+
+private="include *[\"<](\.\.|$(echo "$layers" | tr ' ' '|'))/|detail::"
+if {
+  grep -rnE "$private" tools/cli || true
+  grep -rnE --include='*.hpp' "$private" tools/plot tools/experiments || true
+} | grep .; then
+  echo "The program may use only the public API, tools/plot and tools/experiments."
+  status=1
+fi
+exit $status

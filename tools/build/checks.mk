@@ -1,12 +1,29 @@
 # Checks of the other ways to build and to use Polyad. docs/building.md says which of them CI runs.
 
-.PHONY: check-install check-libraries check-minimal bench-minimal check-clang check-threads check-neon check-aarch64
+.PHONY: check-all check-symbols check-no-avx check-install check-libraries check-minimal bench-minimal \
+        check-clang check-threads check-neon check-aarch64
 
 again = $(MAKE) --no-print-directory
 
 # A build without OpenBLAS and OpenMP, which starts from a copy of this one's objects.
 MINIMAL = BUILD=$(BUILD)/minimal BLAS=none OPENMP=0
 copy_objects = BUILD=$(BUILD) sh -c '. tools/build/check_support.sh; copy_objects $(1)'
+
+# One after the other, since some of them link this build's tests anew.
+check-all: ## Run the checks that CI leaves out, except check-aarch64
+	+@$(again) check-install check-minimal $(if $(filter x86_64,$(CPU)),check-neon)
+	+@$(if $(filter x86_64,$(CPU)),$(again) check-no-avx)
+	+@$(again) lint PCH=0
+	+@$(again) sanitize POINTER_CHECKS=1
+	+@$(again) check-threads check-clang
+
+check-symbols: $(LIBRARY) $(SHARED_LIBRARY) $(CLI_OBJECTS) ## Check what the libraries export and share
+	@tools/build/check_exports.sh $(SHARED_LIBRARY) $(LIBRARY) $(CLI_OBJECTS)
+	@tools/build/check_isa_symbols.sh $(filter %.avx2.o %.avx512.o,$(OBJECTS))
+
+check-no-avx: ## Run the kernels' tests on an emulated x86-64 CPU without AVX
+	+@POLYAD_TEST_DEVICE=cpu $(again) test TESTS='$(wildcard tests/backend/*_test.cpp)' \
+	  TEST_RUNNER='qemu-x86_64 -cpu Nehalem'
 
 check-libraries: all ## Build against a mock of Fedora's OpenBLAS, and refuse libraries that cannot work
 	@MAKE=$(call quote,$(MAKE)) $(call settings,BUILD VERSION CXX BLAS_CFLAGS) tools/build/check_libraries.sh

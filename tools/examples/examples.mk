@@ -28,11 +28,12 @@ $(BUILD)/examples/embedding: docs/examples/embedding.c $(LIBRARY) $(OPTIONS)/lin
 	$(call step,compile) $(CC) -std=c99 -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude -c $< -o $@.o && \
 	  $(LINK) $@.o $(LIBRARY) $(LIBS) -o $@
 
-$(EXAMPLE_PROGRAMS): %: %.o $(LIBRARY) $(OPTIONS)/link
-	$(call step,link   ) $(LINK) $< $(LIBRARY) $(LIBS) -o $@
+# They link the shared library, and so notice if it hides a part of the API.
+$(EXAMPLE_PROGRAMS): %: %.o $(SHARED_LIBRARY)
+	$(call step,link   ) $(LINK) $< -L$(BUILD) -lpolyad '-Wl,-rpath,$$ORIGIN/..' -o $@
 
 # They spend their time in the library, so optimising them would only slow the build.
 $(EXAMPLE_PROGRAMS:=.o): $(BUILD)/examples/%.o: docs/examples/%.cpp $(OPTIONS)/source
-	$(call step,compile) $(filter-out -Isrc,$(COMPILE_SOURCE)) -O0 -c $< -o $@
+	$(call step,compile) $(filter-out -Isrc -Itools,$(COMPILE_SOURCE)) -O0 -c $< -o $@
 
 -include $(wildcard $(EXAMPLE_PROGRAMS:=.d))

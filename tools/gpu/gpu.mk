@@ -41,6 +41,4 @@ $(BUILD)/tools/gpu/runtime_test.o: tools/gpu/runtime_test.cpp $(OPTIONS)/test $(
 $(BUILD)/runtime-tests: $(BUILD)/tools/gpu/runtime_test.o $(BUILD)/tests/main.o $(BUILD)/mock/libmock.so $(LIBRARY)
 	$(call step,link   ) $(LINK) $^ $(filter-out -lcudart_static,$(LIBS)) $(CATCH_LIBS) '-Wl,-rpath,$$ORIGIN/mock' -o $@
 
-tidy/tools/gpu/%: TIDY_FLAGS = $(LANGUAGE) $(TEST_WARNINGS) $(TEST_INCLUDES) $(CUDA_CFLAGS)
-
 -include $(wildcard $(BUILD)/tools/gpu/runtime_test.d)

@@ -17,5 +17,5 @@ bench-mpi: mpi-build ## Time two one-thread ranks beside one process
 
 # Like a user's program, it sees only the public headers and the shared library.
 $(BUILD)/in-a-program: tools/mpi/in_a_program.cpp $(SHARED_LIBRARY)
-	$(call step,compile) $(filter-out -Isrc -MMD -MP,$(COMPILE_SOURCE)) -O0 $(MPI_CFLAGS) $(LDFLAGS) $< \
+	$(call step,compile) $(filter-out -Isrc -Itools -MMD -MP,$(COMPILE_SOURCE)) -O0 $(MPI_CFLAGS) $(LDFLAGS) $< \
 	  -L$(BUILD) -lpolyad $(MPI_LIBS) '-Wl,-rpath,$$ORIGIN' -o $@
