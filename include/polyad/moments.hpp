@@ -20,14 +20,15 @@ struct MixtureParameters {
   Tensor weights;  ///< [k]
   Tensor means;    ///< [k, n]
   /// Full [k, n, n], diagonal [k, n] or spherical [k]. They need only be symmetric. If undefined,
-  /// the objective is the approximate one of the means alone: an implicit symmetric CP.
+  /// only the means are matched. That is a symmetric CP decomposition of E, which the noise biases.
   Tensor covariances;
 };
 
 struct MomentOptions {
   int order = 3;
-  /// A constant appended to every row and mean, implicitly. The objective then weighs all moments
-  /// up to the order, which fixes the scale that one moment leaves open. 0 appends nothing.
+  /// A constant that is implicitly appended to every row and mean. One moment alone cannot tell a
+  /// heavier component from a longer mean. With this, the objective matches all moments up to the
+  /// order, which can. 0 appends nothing.
   double augmentation = 0;
 };
 
@@ -56,9 +57,10 @@ Tensor debiased_moment_objective(const Tensor& rows, const Tensor& weights, cons
 /// ||E||^2, which turns the objective into a squared distance. It takes count^2 n steps.
 double moment_norm_squared(const Tensor& rows, const MomentOptions& options = {});
 
-/// Undoes an explicit augmentation. The means are [k, n + 1], with a last coordinate that was
-/// fitted freely, and the covariances are for the first n. Scales each component so that this
-/// coordinate equals the augmentation, which leaves its moment unchanged, and drops it.
+/// For a fit to rows that were augmented by hand. Its means are [k, n + 1], with a last coordinate
+/// that was fitted freely, and its covariances are for the first n. This rescales each component so
+/// that the last coordinate equals the augmentation, which leaves its moment unchanged, and then
+/// drops that coordinate.
 MixtureParameters recover_scale(const MixtureParameters& augmented, const MomentOptions& options);
 
 // Explicit symmetric tensors, for small sizes. They have gradients too.

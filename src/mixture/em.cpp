@@ -1,165 +1,147 @@
-// Near its end, EM shrinks the error by a fixed factor each step. Three successive mixtures give
-// that factor, and so the number of steps that are still to come. It serves twice: the gain of one
-// step times that number is what stopping now would lose, and leaping that far along the path is
-// the SQUAREM acceleration of Varadhan and Roland (2008).
+// EM for a Gaussian mixture. Row i has the values x_i and the weight u_i, which is usually 1.
+// Component j has the weight w_j, the mean m_j and the covariance S_j.
+//
+// The E step finds the responsibilities: how probable it is that row i came from component j.
+//
+//   r_ij = w_j N(x_i | m_j, S_j) / sum_k w_k N(x_i | m_k, S_k)      [rows, components]
+//
+// The M step needs only three sums of them, the sufficient statistics:
+//
+//   count_j  = sum_i u_i r_ij                                       [components]
+//   first_j  = sum_i u_i r_ij x_i                                   [components, columns]
+//   second_j = sum_i u_i r_ij x_i x_i'                              [components, columns, columns]
+//
+// It then sets
+//
+//   w_j = count_j / sum_k count_k
+//   m_j = first_j / count_j
+//   S_j = second_j / count_j - m_j m_j'
+//
+// No iteration lowers the likelihood. The details lie below this file:
+//
+//   em/density.cpp                     r_ij for one block of rows
+//   em/statistics.cpp                  the three sums for one block
+//   backend/reference/mixture/em.cpp   the kernels that those two call, as plain loops
+//   em/gaps.cpp                        missing cells
+//   em/run.cpp                         when to stop, and acceleration
+//   rows/rows.cpp                      the pass over the blocks, on threads or on a device
 #include "mixture/em.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <optional>
+#include <utility>
+
+#include "autograd/checker.hpp"
+#include "core/watch.hpp"
+#include "mixture/em/density.hpp"
+#include "mixture/em/run.hpp"
 
 namespace polyad::mixture {
 namespace {
 
-struct Path {
-  const Gaussians& first;
-  const Gaussians& second;
-  const Gaussians& third;
-};
-
-// Calls body(a, b, c) with the three weights of component j, then its means, then its covariances.
-template <class Body>
-void for_each_parameter(const Path& path, Index j, const Body& body) {
-  const Component& a = path.first.components[j];
-  const Component& b = path.second.components[j];
-  const Component& c = path.third.components[j];
-  body(std::span(&a.weight, 1), std::span(&b.weight, 1), std::span(&c.weight, 1));
-  body(a.mean, b.mean, c.mean);
-  body(a.covariance.values(), b.covariance.values(), c.covariance.values());
+double checked(const char* source, double log_likelihood) {
+  if (const Checker* const checker = active_checker) {
+    checker->check_number(source, "the log-likelihood", log_likelihood);
+  }
+  return log_likelihood;
 }
-
-// The length of the first step, over that of the change between the two steps.
-double steps_to_come(const Path& path) {
-  constexpr double most = 1e4;
-  double speed = 0;
-  double braking = 0;
-  for (Index j = 0; j < path.first.count(); ++j) {
-    const double weight = path.first.components[j].weight;
-    for_each_parameter(path, j, [&](const auto& a, const auto& b, const auto& c) {
-      for (std::size_t i = 0; i < a.size(); ++i) {
-        const double step = b[i] - a[i];
-        const double change = c[i] - b[i] - step;
-        speed += weight * step * step;
-        braking += weight * change * change;
-      }
-    });
-  }
-  return braking > 0 ? std::clamp(std::sqrt(speed / braking), 1.0, most) : 1;
-}
-
-// first + 2 length (second - first) + length^2 (third - 2 second + first), unless that would take
-// a weight or a variance most of the way to zero.
-std::optional<Gaussians> leap(const Path& path, double length, const Limits& limits) {
-  constexpr double least_ratio = 0.1;
-  Gaussians result = path.third;
-  for (Index j = 0; j < result.count(); ++j) {
-    Component& target = result.components[j];
-    const Component& last = path.third.components[j];
-    const std::span<double> parts[] = {
-        {&target.weight, 1}, target.mean, target.covariance.values()};
-    const std::span<double>* part = parts;
-    for_each_parameter(path, j, [&](const auto& a, const auto& b, const auto& c) {
-      for (std::size_t i = 0; i < a.size(); ++i) {
-        (*part)[i] = a[i] + length * (2 * (b[i] - a[i]) + length * (c[i] - 2 * b[i] + a[i]));
-      }
-      ++part;
-    });
-    if (target.weight < least_ratio * last.weight) return {};
-    for (Index c = 0; c < result.dimensions(); ++c) {
-      if (target.variance(c) < least_ratio * last.variance(c)) return {};
-    }
-  }
-  constrain(result, limits);
-  return result;
-}
-
-class Run {
- public:
-  Run(const Problem& problem, const EmPlan& plan) : problem_(problem), plan_(plan) {}
-
-  Solution from(Gaussians start) {
-    Point current = visit(std::move(start));
-    while (iterations_ < plan_.iterations && !converged_ && !hopeless_) {
-      Point following = advance(std::move(current.step.next));
-      const Path path{current.model, following.model, following.step.next};
-      const bool is_steady = path.third.count() == path.first.count();
-      const double steps = is_steady ? steps_to_come(path) : 1;
-      const double gain = following.step.log_likelihood - current.step.log_likelihood;
-      if (path.second.count() == path.first.count()) judge(following, gain, steps);
-      std::optional<Point> landing;
-      if (plan_.accelerate && !converged_ && !hopeless_ && iterations_ + 2 <= plan_.iterations) {
-        landing = try_leap(path, steps, following.step.log_likelihood);
-      }
-      current = landing ? std::move(*landing) : std::move(following);
-    }
-    return conclude(std::move(current));
-  }
-
- private:
-  struct Point {
-    Gaussians model;
-    EmStep step;
-  };
-
-  Point visit(Gaussians model) const {
-    const bool is_last = iterations_ == plan_.iterations && plan_.accuracy == Accuracy::exact;
-    EmStep step = is_last ? EmStep{log_likelihood(problem_.rows, model), {}}
-                          : em_step(problem_, model, plan_.accuracy);
-    if (plan_.on_iteration) plan_.on_iteration(iterations_, step.log_likelihood);
-    return {std::move(model), std::move(step)};
-  }
-
-  Point advance(Gaussians model) {
-    ++iterations_;
-    return visit(std::move(model));
-  }
-
-  void judge(const Point& point, double gain, double steps) {
-    // A fast mode can hide a slow one for a while, so slowness is forgotten only gradually.
-    slowness_ = std::max(steps, 0.8 * slowness_);
-    converged_ = plan_.tolerance > 0 && gain * slowness_ < plan_.tolerance;
-    const double reach = gain * std::max<double>(slowness_, plan_.iterations - iterations_);
-    hopeless_ = point.step.log_likelihood + reach < plan_.rival;
-  }
-
-  std::optional<Point> try_leap(const Path& path, double steps, double to_beat) {
-    constexpr double shortest = 1.5;
-    for (double length = std::min(steps, longest_); length >= shortest; length /= 2) {
-      std::optional<Gaussians> target = leap(path, length, problem_.limits);
-      if (!target) continue;
-      Point landing = advance(std::move(*target));
-      if (landing.step.log_likelihood < to_beat || landing.step.next.count() < path.first.count()) {
-        longest_ = std::max(2.0, length / 2);
-        return {};
-      }
-      longest_ = std::max(longest_, 3 * length);
-      // A plain step damps the fast modes that the leap has stirred up.
-      return advance(std::move(landing.step.next));
-    }
-    return {};
-  }
-
-  Solution conclude(Point point) const {
-    const Limits& limits = problem_.limits;
-    const double rows = problem_.rows.weight() / limits.row_weight;
-    const double credit = limits.distrust_spikes ? spike_credit(point.model, rows) : 0;
-    const double likelihood = point.step.log_likelihood;
-    return {std::move(point.model), likelihood, likelihood - credit, iterations_, converged_};
-  }
-
-  const Problem& problem_;
-  const EmPlan& plan_;
-  int iterations_ = 0;
-  double slowness_ = 10;
-  double longest_ = 3;
-  bool converged_ = false;
-  bool hopeless_ = false;
-};
 
 }  // namespace
 
-Solution run_em(const Problem& problem, Gaussians start, const EmPlan& plan) {
-  return Run(problem, plan).from(std::move(start));
+Solution run_em(const Problem& problem, Gaussians model, const EmPlan& plan) {
+  EmRun run(problem, plan);
+  while (run.needs_step()) {
+    const Stage stage("EM step");
+    const Statistics statistics = e_step(problem.rows, model, plan.accuracy);
+    Gaussians next = m_step(statistics, model, problem.limits);
+    // This returns `next`, or a mixture further along EM's path if the plan allows acceleration.
+    model = run.advance(std::move(model), statistics.log_likelihood, std::move(next));
+  }
+  return run.finish(std::move(model));
+}
+
+// The responsibilities of all rows are never stored. Each block's are added to the sums while the
+// block is still in cache.
+Statistics e_step(const Rows& rows, const Gaussians& model, Accuracy accuracy) {
+  const Density density(model, rows.has_gaps());
+  const Accumulator accumulator(model, density);
+  const bool may_use_f32 = accuracy == Accuracy::rough && rows.precision() == Precision::both;
+  const DType dtype = may_use_f32 && density.suits_f32() ? DType::f32 : DType::f64;
+  count_flops(rows.count(), density.flops_per_row() + accumulator.flops_per_row());
+
+  Values sums = rows.sum_anywhere(accumulator.layout().size(), dtype, [&](const Visit& visit) {
+    with_real_type(dtype, [&]<class T>(T) {
+      // block [columns, block rows] -> responsibilities [components, block rows]
+      const Posterior<T> posterior = density.posterior<T>(visit.block, visit.workspace);
+      add_log_likelihood(visit, posterior);
+      accumulator.add(visit, posterior);  // To count_j, first_j and second_j.
+    });
+  });
+  const double per_row = checked("an EM step", sums[0] / rows.weight() + density.offset());
+  return {.layout = accumulator.layout(),
+          .sums = std::move(sums),
+          .total_weight = rows.weight(),
+          .log_likelihood = per_row};
+}
+
+Gaussians m_step(const Statistics& statistics, const Gaussians& model, const Limits& limits) {
+  Gaussians next{model.type, std::vector<Component>(model.count())};
+  for_each_component(model, [&](Index j) {
+    if (!statistics.has_rows(j)) return;
+    auto& [weight, mean, covariance] = next.components[j];
+    weight = statistics.count(j);
+    mean = statistics.first_moment(j);         // first_j / count_j
+    if (statistics.layout.shared) return;      // One covariance for all is set below.
+    covariance = statistics.second_moment(j);  // second_j / count_j
+    if (statistics.layout.dense) {
+      add_outer(covariance, -1, mean, mean);
+      add_scaled(mean, 1, model.components[j].mean);  // Dense sums are taken about the old mean.
+    } else {
+      for (Index c = 0; c < model.dimensions(); ++c) covariance(0, c) -= mean[c] * mean[c];
+    }
+  });
+  std::erase_if(next.components, [](const Component& each) { return each.weight == 0; });
+  if (statistics.layout.shared) set_shared_covariance(statistics, next);
+  constrain(next, limits);  // Normalises the weights, and applies the covariance type and floors.
+  return next;
+}
+
+EmStep em_step(const Problem& problem, const Gaussians& model, Accuracy accuracy) {
+  const Stage stage("EM step");
+  const Statistics statistics = e_step(problem.rows, model, accuracy);
+  return {statistics.log_likelihood, m_step(statistics, model, problem.limits)};
+}
+
+Gaussians estimate_from_labels(const Problem& problem, const Gaussians& model,
+                               const Labels& labels) {
+  const Stage stage("estimate from labels");
+  const Rows& rows = problem.rows;
+  const Density density(model, rows.has_gaps());
+  const Accumulator accumulator(model, density);
+  count_flops(rows.count(), density.flops_per_row() + accumulator.flops_per_row());
+  Values sums = rows.sum(accumulator.layout().size(), [&](const Visit& visit) {
+    // The posterior's values for missing cells are kept, and its responsibilities are replaced.
+    const Posterior<double> posterior = density.posterior<double>(visit.block, visit.workspace);
+    std::fill_n(posterior.responsibilities.data, model.count() * visit.block.width(), 0.0);
+    std::fill_n(posterior.counts, model.count(), 0.0);
+    for (Index row = 0; row < visit.block.rows(); ++row) {
+      const Index j = labels[visit.first_row + row];
+      const double weight = visit.block.weights<double>()[row];
+      line(posterior.responsibilities, j)[row] = weight;
+      posterior.counts[j] += weight;
+    }
+    accumulator.add(visit, posterior);
+  });
+  return m_step({accumulator.layout(), std::move(sums), rows.weight()}, model, problem.limits);
+}
+
+double log_likelihood(const Rows& rows, const Gaussians& model) {
+  const Stage stage("log-likelihood");
+  const Density density(model, rows.has_gaps());
+  count_flops(rows.count(), density.flops_per_row());
+  const Values sums = rows.sum_anywhere(1, DType::f64, [&](const Visit& visit) {
+    add_log_likelihood(visit, density.posterior<double>(visit.block, visit.workspace));
+  });
+  return checked("a mixture", sums[0] / rows.weight() + density.offset());
 }
 
 }  // namespace polyad::mixture

@@ -1,34 +1,66 @@
-// Running EM until it converges.
+// Expectation-maximisation (EM) for a Gaussian mixture. em.cpp has the formulas and the loop.
 #pragma once
 
 #include <functional>
 #include <limits>
 
-#include "mixture/em_step.hpp"
+#include "mixture/em/statistics.hpp"
+#include "mixture/gaussians.hpp"
+#include "mixture/rows/rows.hpp"
 
 namespace polyad::mixture {
 
+/// The rows to fit, and the limits that the covariances must obey. It owns neither.
+struct Problem {
+  const Rows& rows;
+  const Limits& limits;
+};
+
+/// A rough E step is twice as fast, as it uses f32 where the rows and the mixture allow that.
+enum class Accuracy { rough, exact };
+
+/// The options of one run of EM. Its log-likelihoods are in nats per unit of row weight.
 struct EmPlan {
   int iterations = 100;
-  double tolerance = 1e-4;  ///< The gain still to come, in nats per row. 0 never stops early.
+  /// The run has converged when it has less than this left to gain. With 0 it never stops early.
+  double tolerance = 1e-4;
   Accuracy accuracy = Accuracy::rough;
   bool accelerate = true;
-  /// The run gives up once its pace cannot take it to this log-likelihood.
-  double rival = -std::numeric_limits<double>::infinity();
-  /// Given the iterations so far and the log-likelihood.
+  /// The run is abandoned once it improves too slowly to reach this log-likelihood.
+  double to_beat = -std::numeric_limits<double>::infinity();
+  /// Called after each step, with the number of iterations so far and the log-likelihood.
   std::function<void(int, double)> on_iteration;
 };
 
 struct Solution {
   Gaussians model;
   double log_likelihood = -std::numeric_limits<double>::infinity();  ///< Per unit of row weight.
-  /// What solutions are compared by: the log-likelihood without the credit of any spikes.
-  double merit = -std::numeric_limits<double>::infinity();
+  /// The log-likelihood less spike_penalty(). Solutions are compared by this.
+  double penalized_likelihood = -std::numeric_limits<double>::infinity();
   int iterations = 0;
   bool converged = false;
 };
 
-/// A component that loses all its rows is dropped.
-Solution run_em(const Problem& problem, Gaussians start, const EmPlan& plan);
+/// Finds each row's responsibilities under the model, and sums the sufficient statistics.
+Statistics e_step(const Rows& rows, const Gaussians& model, Accuracy accuracy);
+/// The likeliest mixture within the limits, given the statistics that `model` led to. A component
+/// that has lost all its rows is dropped.
+Gaussians m_step(const Statistics& statistics, const Gaussians& model, const Limits& limits);
+/// Alternates the two steps, starting from `model`.
+Solution run_em(const Problem& problem, Gaussians model, const EmPlan& plan);
+
+struct EmStep {
+  double log_likelihood = 0;  ///< Of the given mixture, per unit of row weight.
+  Gaussians next;
+};
+
+/// A single E step and M step.
+EmStep em_step(const Problem& problem, const Gaussians& model, Accuracy accuracy);
+/// The same with hard assignments: each row belongs wholly to the component that its label names.
+/// `model` has one component for each label, and supplies the values of missing cells.
+Gaussians estimate_from_labels(const Problem& problem, const Gaussians& model,
+                               const Labels& labels);
+/// Per unit of row weight.
+double log_likelihood(const Rows& rows, const Gaussians& model);
 
 }  // namespace polyad::mixture

@@ -1,12 +1,15 @@
-// A fit from end to end: survey the table, search on a sample of it, and finish by EM on all of it.
+// A fit from end to end. fit_table(), below its steps, is the outline.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/watch.hpp"
 #include "io/tables/table_data.hpp"
 #include "mixture/fit_options.hpp"
+#include "mixture/fit_report.hpp"
+#include "mixture/rows/checks.hpp"
+#include "mixture/rows/floors.hpp"
 #include "mixture/rows/survey.hpp"
-#include "mixture/scoring/anomalies.hpp"
 #include "mixture/search/selection.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/require.hpp"
@@ -16,12 +19,9 @@ namespace polyad {
 namespace mixture {
 namespace {
 
-// A table of no more distinct rows than this, or than components, is a list of repeated points and
-// not of rounded measurements.
+// A table with no more distinct rows than this, or than components, is taken for a list of repeated
+// points, and not for rounded measurements.
 constexpr Index few_points = 3;
-
-// A cluster of fewer rows is a few strays, however well its component fits them.
-constexpr double stray_rows = 4.5;
 
 Index sample_size(const FitOptions& options, Index columns) {
   if (options.search_rows > 0) return std::max(options.search_rows, options.components);
@@ -29,266 +29,133 @@ Index sample_size(const FitOptions& options, Index columns) {
                   500 * std::min<Index>(options.components, 1'000'000));
 }
 
-class Fitter {
- public:
-  Fitter(const Table& table, const Partition& shares, const FitOptions& options)
-      : table_(table),
-        options_(options),
-        weights_(options.row_weights.defined() ? cast(options.row_weights.detach(), DType::f64)
-                                               : Tensor()),
-        source_{&table, weights_.defined() ? weights_.values<double>() : std::span<const double>(),
-                &survey_.scaling, &shares} {
-    Rng rng(options.seed);
-    survey_ = survey_table(source_, sample_size(options, table.columns()), rng);
-    choose_counts();
-    choose_types();
-    sample_ = Rows::picked(source_, survey_.sample, Precision::both);
-    limits_ = options.regularization ? fixed_limits(survey_, *options.regularization)
-              : are_points_          ? fixed_limits(survey_, usual_floor)
-                                     : automatic_limits(survey_, sample_);
-  }
+// Counting more distinct rows than this would change no decision.
+Index enough_distinct_rows(const FitOptions& options, const Survey& survey) {
+  const Index most = options.components > 0 ? options.components : most_components_to_try(options);
+  return std::min(std::max(most, few_points), survey.rows) + 1;
+}
 
-  MixtureFit run() {
-    const Problem problem{sample_, limits_};
-    Search search(problem, source_, options_);
-    Selection selection;
-    if (options_.start.defined()) {
-      selection.best.model = given_start();
-    } else {
-      selection = select(search, choices_, sample_.weight());
-    }
-    const Index count = std::max(options_.components, selection.best.model.count());
-    const Index reseeded_before = search.reseeded();
-    Solution solution = finish(search, std::move(selection.best.model));
-    std::ranges::stable_sort(solution.model.components, std::greater{}, &Component::weight);
+std::vector<Covariance> types_to_try(Index rows, Index columns) {
+  constexpr Index widest_dense = 2000;
+  // With one column, a diagonal or spherical covariance is the same as a full one.
+  if (columns == 1) return {Covariance::full, Covariance::tied};
+  if (columns >= rows || columns > widest_dense)
+    return {Covariance::diagonal, Covariance::spherical};
+  return {Covariance::full, Covariance::tied, Covariance::diagonal, Covariance::spherical};
+}
 
-    MixtureFit fit = describe(solution);
-    fit.em_iterations = search.em_iterations();
-    fit.em_seconds = search.em_seconds();
-    fit.candidates = in_own_units(std::move(selection.candidates), fit);
-    note_data(fit.notes);
-    note_result(solution, count, search.reseeded() > reseeded_before, fit.notes);
-    return fit;
-  }
+Choices choices_for(const FitOptions& options, Index rows, Index columns, Index distinct) {
+  const Index asked = options.components;
+  require(asked <= distinct, "there ", distinct == 1 ? "is" : "are", " only ", distinct,
+          distinct == 1 ? " distinct row" : " distinct rows", ", too few for ", asked,
+          " components; ask for at most ", distinct);
+  return {.types = options.covariances.empty() ? types_to_try(rows, columns) : options.covariances,
+          .fewest = std::max<Index>(asked, 1),
+          .most = asked > 0 ? asked : std::min(most_components_to_try(options), distinct)};
+}
 
- private:
-  bool is_sampled() const { return sample_.count() < survey_.rows; }
+Limits limits_for(const FitOptions& options, const Survey& survey, const Rows& sample,
+                  Index distinct) {
+  if (options.regularization) return fixed_limits(survey, *options.regularization);
+  const bool are_repeated_points =
+      distinct <= std::max(options.components, few_points) && 2 * distinct <= survey.rows;
+  return are_repeated_points ? fixed_limits(survey, usual_floor) : automatic_limits(survey, sample);
+}
 
-  void choose_counts() {
-    const Index asked = options_.components;
-    const Index cap =
-        options_.most_components > 0 ? options_.most_components : usual_most_components;
-    const Index enough = std::min(std::max(asked > 0 ? asked : cap, few_points), survey_.rows) + 1;
-    const Index distinct = count_distinct_rows(source_, enough, survey_.sample);
-    require(asked <= distinct, "there ", distinct == 1 ? "is" : "are", " only ", distinct,
-            distinct == 1 ? " distinct row" : " distinct rows", ", too few for ", asked,
-            " components; ask for at most ", distinct);
-    are_points_ = distinct <= std::max(asked, few_points) && 2 * distinct <= survey_.rows;
-    choices_.fewest = std::max<Index>(asked, 1);
-    choices_.most = asked > 0 ? asked : std::min(cap, distinct);
-  }
+// The caller's own start takes the place of a search.
+Selection given_start(const FitSetup& setup) {
+  const FitOptions& options = setup.options;
+  const Mixture& start = options.start;
+  Gaussians model = to_gaussians(start.weights(), start.means(), start.covariances(),
+                                 start.covariance_type(), setup.survey.scaling);
+  if (!options.covariances.empty()) model = with_type(model, options.covariances.front());
+  constrain(model, setup.limits);
+  return {.best = {.model = std::move(model)}};
+}
 
-  void choose_types() {
-    std::vector<Covariance>& types = choices_.types = options_.covariances;
-    if (!types.empty()) return;
-    types = {Covariance::full, Covariance::tied, Covariance::diagonal, Covariance::spherical};
-    constexpr Index widest_dense = 2000;
-    const Index size = table_.columns();
-    // With one column, the last two are the same as the first.
-    if (size == 1) types.resize(2);
-    if (size > 1 && (size >= survey_.rows || size > widest_dense)) std::erase_if(types, is_dense);
-  }
+FinalRun run_em_on_all_rows(const FitSetup& setup, Search& search, Gaussians model) {
+  const FitOptions& options = setup.options;
+  const Survey& survey = setup.survey;
+  const double usual_tolerance = std::clamp(1e-10 * static_cast<double>(survey.rows), 1e-9, 1e-6);
+  EmPlan plan{.iterations = options.iterations,
+              .tolerance = options.tolerance.value_or(usual_tolerance),
+              .accuracy = Accuracy::exact,
+              .accelerate = options.method != FitMethod::em};
+  search.announce("EM");
+  plan.on_iteration = [&](int done, double likelihood) {
+    search.report(
+        done, plan.tolerance > 0 ? 0 : plan.iterations,
+        join_text("log-likelihood ", likelihood + setup.log_jacobian() / survey.weight, " a row"));
+  };
+  const Rows all = setup.is_sampled() ? Rows::all(setup.source, options.memory) : Rows();
+  const Problem problem{setup.is_sampled() ? all : setup.sample, setup.limits};
 
-  Gaussians given_start() const {
-    const Mixture& start = options_.start;
-    Gaussians model = to_gaussians(start.weights(), start.means(), start.covariances(),
-                                   start.covariance_type(), survey_.scaling);
-    if (!options_.covariances.empty()) model = with_type(model, options_.covariances.front());
-    constrain(model, limits_);
-    return model;
-  }
+  const Index wanted = std::max(options.components, model.count());
+  const Index reseeded_before = search.reseeded();
+  Solution solution = search.run_em_with_reseeding(problem, std::move(model), plan);
+  // A pass over the whole table also counts the weight of rows that have no values. Their density
+  // is 1, so they add nothing to the total, and must not dilute the mean.
+  solution.log_likelihood *= problem.rows.weight() / survey.weight;
+  solution.penalized_likelihood *= problem.rows.weight() / survey.weight;
+  std::ranges::stable_sort(solution.model.components, std::greater{}, &Component::weight);
+  return {std::move(solution), wanted, search.reseeded() > reseeded_before};
+}
 
-  Solution finish(Search& search, Gaussians model) const {
-    const double automatic = std::clamp(1e-10 * static_cast<double>(survey_.rows), 1e-9, 1e-6);
-    EmPlan plan{.iterations = options_.iterations,
-                .tolerance = options_.tolerance.value_or(automatic),
-                .accuracy = Accuracy::exact,
-                .accelerate = options_.method != FitMethod::em};
-    search.announce("EM");
-    plan.on_iteration = [&](int done, double likelihood) {
-      search.report(
-          done, plan.tolerance > 0 ? 0 : plan.iterations,
-          join_text("log-likelihood ", likelihood + log_unit() / survey_.weight, " a row"));
-    };
-    const Rows all = is_sampled() ? Rows::all(source_, options_.memory) : Rows();
-    const Problem problem{is_sampled() ? all : sample_, limits_};
-    Solution solution = search.climb(problem, std::move(model), plan);
-    // A pass over the whole table also weighs its empty rows, whose density is 1.
-    solution.log_likelihood *= problem.rows.weight() / survey_.weight;
-    solution.merit *= problem.rows.weight() / survey_.weight;
-    return solution;
-  }
+MixtureFit fit_table(Source source, const FitOptions& options) {
+  // 1. Standardise the columns, and draw a sample of the rows.
+  Rng rng(options.seed);
+  Survey survey = survey_table(source, sample_size(options, source.columns()), rng);
+  source.scaling = &survey.scaling;
+  const Index distinct =
+      count_distinct_rows(source, enough_distinct_rows(options, survey), survey.sample);
+  const Choices choices = choices_for(options, survey.rows, source.columns(), distinct);
+  const Rows sample = Rows::picked(source, survey.sample, Precision::both);
 
-  // What the log-likelihood gains from standard units to the data's own.
-  double log_unit() const {
-    double total = 0;
-    for (Index c = 0; c < table_.columns(); ++c) {
-      total -= survey_.observed[c] * std::log(survey_.scaling.scale[c]);
-    }
-    return total;
-  }
+  // 2. Choose floors for the variances, so that no component can collapse.
+  const Limits limits = limits_for(options, survey, sample, distinct);
+  const FitSetup setup{options, source, survey, choices, sample, limits};
 
-  MixtureFit describe(const Solution& solution) const {
-    MixtureFit fit{.mixture = to_mixture(solution.model, survey_.scaling),
-                   .rows = survey_.rows,
-                   .log_likelihood = solution.log_likelihood * survey_.weight + log_unit(),
-                   .converged = solution.converged,
-                   .missing_cells = survey_.missing_cells,
-                   .search_rows = sample_.count(),
-                   .settings = describe_settings(options_)};
-    const Index parameters = fit.mixture.free_parameters();
-    fit.bic = bic(fit.log_likelihood, parameters, survey_.weight);
-    fit.aic = -2 * fit.log_likelihood + 2 * static_cast<double>(parameters);
-    fit.notation = table_.notation();
-    if (table_.report().has_names) fit.mixture.set_columns(table_.names());
-    fit.mixture.set_anomaly_threshold(
-        anomaly_threshold(sample_, solution.model, survey_.scaling, options_.anomaly_share));
-    if (options_.anomaly_share > 0 && effective_rows() >= 4 * stray_rows) {
-      const double rows = std::clamp(options_.anomaly_share * effective_rows(), 1.5, stray_rows);
-      fit.mixture.set_anomaly_weight(rows / effective_rows());
-    }
-    return fit;
-  }
+  // 3. On the sample, fit mixtures of each type and count, and keep the one with the lowest BIC.
+  const Problem problem{sample, limits};
+  Search search(problem, source, options);
+  Selection selection = options.start.defined() ? given_start(setup)
+                                                : select_by_bic(search, choices, sample.weight());
 
-  std::vector<MixtureCandidate> in_own_units(std::vector<MixtureCandidate> candidates,
-                                             const MixtureFit& fit) const {
-    const MixtureCandidate chosen{fit.mixture.covariance_type(), fit.mixture.components(),
-                                  fit.log_likelihood, fit.bic};
-    if (candidates.size() <= 1) return {chosen};
-    const double shift = log_unit() * sample_.weight() / survey_.weight;
-    for (MixtureCandidate& candidate : candidates) {
-      candidate.log_likelihood += shift;
-      candidate.bic -= 2 * shift;
-      if (!is_sampled() && candidate.covariance == chosen.covariance &&
-          candidate.components == chosen.components) {
-        candidate.log_likelihood = chosen.log_likelihood;
-        candidate.bic = chosen.bic;
-      }
-    }
-    return candidates;
-  }
+  // 4. Run EM from that one, on all rows, until it converges.
+  const FinalRun run = run_em_on_all_rows(setup, search, std::move(selection.best.model));
 
-  void note_data(std::vector<std::string>& notes) const {
-    std::vector<std::string> constant;
-    for (Index c = 0; c < table_.columns(); ++c) {
-      if (survey_.constant[c]) constant.push_back(table_.names()[c]);
-    }
-    if (!constant.empty()) {
-      notes.push_back(
-          join_text("constant, and so of no use to the clusters: ", list_names(constant)));
-    }
-    if (limits_.is_sparse) {
-      notes.emplace_back(
-          "several columns hold one value in most rows, so variances were floored at up to a "
-          "quarter of their columns'; --regularization sets another floor");
-    }
-    if (survey_.rows < source_.shares->total()) {
-      notes.push_back(join_text("rows left out for having no value or no weight: ",
-                                source_.shares->total() - survey_.rows));
-    }
-    if (table_.columns() >= survey_.rows) {
-      notes.push_back(join_text("with ", table_.columns(), " columns and only ", survey_.rows,
-                                " rows, a full or tied covariance cannot be estimated"));
-    }
-    if (survey_.weight < 0.5 * static_cast<double>(survey_.rows)) {
-      notes.push_back(join_text("the row weights add up to ", survey_.weight,
-                                ", which the BIC takes for the number of rows"));
-    }
-  }
-
-  void note_result(const Solution& solution, Index count, bool reseeded,
-                   std::vector<std::string>& notes) const {
-    if (solution.model.count() < count) {
-      notes.push_back(join_text(count - solution.model.count(), " of the ", count,
-                                " components lost all their rows and were dropped"));
-    } else if (reseeded) {
-      notes.emplace_back("a component lost all its rows, and was reseeded by splitting another");
-    }
-    note_small_clusters(solution.model, notes);
-    if (!limits_.is_sparse) note_floors(solution.model, notes);
-    if (!solution.converged && options_.iterations > 0 && options_.tolerance != 0) {
-      notes.push_back(join_text("EM had not converged after ", options_.iterations, " iterations"));
-    }
-    if (options_.components == 0 && !options_.start.defined() && count == choices_.most &&
-        count ==
-            (options_.most_components > 0 ? options_.most_components : usual_most_components)) {
-      notes.push_back(join_text("the BIC is lowest at the most components tried, ", count,
-                                "; more may fit better"));
-    }
-  }
-
-  double effective_rows() const {
-    return std::max(survey_.weight, static_cast<double>(survey_.rows));
-  }
-
-  void note_small_clusters(const Gaussians& model, std::vector<std::string>& notes) const {
-    const double needed = model.type == Covariance::tied ? stray_rows : rows_needed(model);
-    std::vector<std::string> small;
-    for (Index j = 0; j < model.count(); ++j) {
-      const double rows = model.components[j].weight * effective_rows();
-      if (rows < needed) small.push_back(join_text("cluster ", j, " has ", std::lround(rows)));
-    }
-    if (small.empty()) return;
-    notes.push_back(join_text("too few rows to estimate a shape: ", list_names(small),
-                              ". They may be outliers; or try fewer components or a simpler type"));
-  }
-
-  void note_floors(const Gaussians& model, std::vector<std::string>& notes) const {
-    std::vector<bool> binds(table_.columns());
-    for (const Component& component : model.components) {
-      const Values floors = limits_.floors_for(component, model.type);
-      if (model.type == Covariance::spherical || component.weight * effective_rows() < stray_rows)
-        continue;
-      for (Index c = 0; c < table_.columns(); ++c) {
-        if (component.variance(c) < 1.05 * floors[c] && !survey_.constant[c]) binds[c] = true;
-      }
-    }
-    std::vector<std::string> names;
-    for (Index c = 0; c < table_.columns(); ++c) {
-      if (binds[c]) names.push_back(table_.names()[c]);
-    }
-    if (names.empty()) return;
-    notes.push_back(join_text("a variance was held up by its floor in ", list_names(names),
-                              "; --regularization sets another floor"));
-  }
-
-  const Table& table_;
-  const FitOptions& options_;
-  Tensor weights_;
-  Survey survey_;
-  Source source_;
-  Choices choices_;
-  bool are_points_ = false;
-  Rows sample_;
-  Limits limits_;
-};
+  MixtureFit fit = report_fit(setup, run, std::move(selection.candidates));
+  fit.em_iterations = search.em_iterations();
+  fit.em_seconds = search.em_seconds();
+  return fit;
+}
 
 }  // namespace
 }  // namespace mixture
 
+// Under MPI, every rank makes this call with its own rows. Only rows/ deals with that from here on.
 MixtureFit fit_mixture(const Table& table, const FitOptions& options) {
   const Stage stage("fit a mixture");
   return together(options.ranks, [&] {
-    const Partition shares = Partition::held(options.ranks, table.rows());
-    mixture::check_fit_options(options, table, shares);
-    return mixture::Fitter(table, shares, options).run();
+    const Partition partition = Partition::held(options.ranks, table.rows());
+    mixture::require_same_task(options, table);
+    mixture::check_fit_options(options, partition.total(), table.columns());
+    mixture::Source source{.table = &table, .partition = &partition};
+    Tensor weights;
+    if (options.row_weights.defined()) {
+      mixture::check_row_weights(options.row_weights, partition);
+      weights = cast(options.row_weights.detach(), DType::f64);
+      source.weights = weights.values<double>();
+    }
+    return mixture::fit_table(source, options);
   });
 }
 
 MixtureFit fit_mixture(const Tensor& rows, const FitOptions& options) {
   return together(options.ranks, [&] {
-    const bool is_empty_share = options.ranks.size() > 1 && rows.rank() > 0 && rows.shape()[0] == 0;
-    return fit_mixture(is_empty_share ? empty_table(rows.shape()) : Table(rows), options);
+    // A Table refuses to be empty, but one rank among several may have no rows.
+    const bool has_no_rows = options.ranks.size() > 1 && rows.rank() > 0 && rows.shape()[0] == 0;
+    return fit_mixture(has_no_rows ? empty_table(rows.shape()) : Table(rows), options);
   });
 }
 

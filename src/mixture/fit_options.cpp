@@ -1,9 +1,7 @@
 #include "mixture/fit_options.hpp"
 
-#include <algorithm>
 #include <cmath>
 
-#include "backend/same_arithmetic.hpp"
 #include "mixture/moments/moment_terms.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
@@ -12,23 +10,6 @@ namespace polyad::mixture {
 namespace {
 
 bool is_nonnegative(double value) { return std::isfinite(value) && value >= 0; }
-
-void check_weights(const Tensor& weights, const Partition& shares) {
-  const Index rows = shares.count();
-  require(weights.shape() == Shape{rows}, "the row weights ", weights.shape(),
-          " must be one number for each of the ", rows, " rows");
-  const Values values = weights.to_vector();
-  const auto wrong = std::ranges::find_if_not(values, is_nonnegative);
-  if (wrong != values.end()) {
-    reject("the weight of row ", shares.first() + (wrong - values.begin()) + 1, " is ",
-           std::isnan(*wrong) ? "missing" : format_number(*wrong), "; weights must be at least 0");
-  }
-  const Values own_largest{values.empty() ? 0 : std::ranges::max(values)};
-  const double largest = std::ranges::max(concatenated(shares.ranks(), own_largest));
-  require(largest > 0, "the row weights are all 0");
-  require(largest > 1e-20 && largest < 1e20, "the largest row weight is ", largest,
-          "; a weight counts copies of a row, so rescale them");
-}
 
 void check_moments(const MomentStartOptions& options, Index size) {
   check_options({options.order, options.augmentation});
@@ -46,37 +27,11 @@ void check_moments(const MomentStartOptions& options, Index size) {
   require(std::isfinite(dot(entries, entries)), "the known covariance must be finite");
 }
 
-// Ranks that were asked for different things could return a fit that answers neither.
-void require_same_task(const FitOptions& options, const Table& table) {
-  const Ranks& ranks = options.ranks;
-  require_same_arithmetic(ranks);
-  require_same(ranks, "the list of columns", list_names(table.names(), table.names().size()));
-  std::map<std::string, std::string> settings = describe_settings(options);
-  settings["components"] = join_text(options.components);
-  settings["most_components"] = join_text(options.most_components);
-  settings["search_rows"] = join_text(options.search_rows);
-  std::string& types = settings["covariances"] = "{";
-  for (const Covariance type : options.covariances) types += join_text(' ', type);
-  types += " }";
-  const MomentStartOptions& moments = options.moments;
-  Packet rest;
-  rest.put(moments.augmentation, moments.iterations, moments.batch);
-  if (moments.known_covariance.defined()) rest.put(moments.known_covariance.to_vector());
-  if (const Mixture& start = options.start; start.defined()) {
-    rest.put(start.weights().to_vector(), start.means().to_vector(),
-             start.covariances().to_vector());
-  }
-  for (const auto& [name, text] : settings) require_same(ranks, "the option " + name, text);
-  require_same(ranks, "the checksum of the start and the moments' options",
-               join_text(digest(rest.bytes())));
-}
-
 }  // namespace
 
-void check_fit_options(const FitOptions& options, const Table& table, const Partition& shares) {
-  if (options.ranks.size() > 1) require_same_task(options, table);
-  require(shares.total() > 0 && table.columns() > 0, "a mixture cannot be fitted to ",
-          shares.total(), " rows of ", table.columns(), " columns");
+void check_fit_options(const FitOptions& options, Index rows, Index columns) {
+  require(rows > 0 && columns > 0, "a mixture cannot be fitted to ", rows, " rows of ", columns,
+          " columns");
   require(options.components >= 0 && options.most_components >= 0,
           "the number of components must not be negative");
   require(options.restarts >= 1, "the number of restarts must be at least 1");
@@ -87,12 +42,11 @@ void check_fit_options(const FitOptions& options, const Table& table, const Part
           "the regularization must be at least 0");
   require(options.anomaly_share >= 0 && options.anomaly_share < 1,
           "the share of anomalies must be at least 0 and below 1, not ", options.anomaly_share);
-  if (options.row_weights.defined()) check_weights(options.row_weights, shares);
-  check_moments(options.moments, table.columns());
+  check_moments(options.moments, columns);
   const Mixture& start = options.start;
   if (!start.defined()) return;
-  require(start.dimensions() == table.columns(), "the starting mixture has ", start.dimensions(),
-          " columns, but the rows have ", table.columns());
+  require(start.dimensions() == columns, "the starting mixture has ", start.dimensions(),
+          " columns, but the rows have ", columns);
   require(options.components == 0 || options.components == start.components(),
           "the starting mixture has ", start.components(), " components, not ", options.components);
   require(options.covariances.size() <= 1, "a starting mixture can take only one covariance type");

@@ -1,12 +1,17 @@
 // Checking the options of a fit, and recording them.
 #pragma once
 
+#include <map>
+#include <string>
+
+#include "backend/descriptors.hpp"
 #include "polyad/mixture.hpp"
-#include "ranks/collective.hpp"
 
 namespace polyad::mixture {
 
-void check_fit_options(const FitOptions& options, const Table& table, const Partition& shares);
+/// Checks all but the row weights, for a table of this size.
+void check_fit_options(const FitOptions& options, Index rows, Index columns);
+/// The settings that a model file records.
 std::map<std::string, std::string> describe_settings(const FitOptions& options);
 
 }  // namespace polyad::mixture

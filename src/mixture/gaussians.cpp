@@ -11,7 +11,8 @@
 namespace polyad::mixture {
 namespace {
 
-// The constrained optimum: in units of the floors, eigenvalues below 1 are raised to 1.
+// Finds the likeliest covariance that obeys the floors. In units in which every floor is 1, that is
+// the covariance with its eigenvalues below 1 raised to 1.
 void raise_to_floors(Component& component, const Values& floors) {
   const Index size = std::ssize(floors);
   if (!component.dense()) {
@@ -22,7 +23,7 @@ void raise_to_floors(Component& component, const Values& floors) {
   }
   Matrix scratch = component.covariance;
   for (Index c = 0; c < size; ++c) scratch(c, c) -= floors[c];
-  if (cholesky(scratch.values(), size)) return;
+  if (cholesky(scratch.values(), size)) return;  // It already obeys them.
   Values units(size);
   std::ranges::transform(floors, units.begin(), [](double floor) { return std::sqrt(floor); });
   for (Index i = 0; i < size; ++i) {
@@ -33,24 +34,27 @@ void raise_to_floors(Component& component, const Values& floors) {
   const Eigensystem eigen = symmetric_eigen(scratch.values(), size);
   const Index first = std::ranges::count_if(eigen.values, [](double value) { return value >= 1; });
   if (first == size) return;
-  Matrix lifts(size - first, size, std::span(eigen.vectors).subspan(first * size));
-  for (Index i = 0; i < lifts.rows(); ++i) {
+  // Each row is an eigenvector, scaled so that its outer product makes up what is lacking.
+  Matrix raises(size - first, size, std::span(eigen.vectors).subspan(first * size));
+  for (Index i = 0; i < raises.rows(); ++i) {
     const double length = std::sqrt(1 - eigen.values[first + i]);
-    for (Index c = 0; c < size; ++c) lifts(i, c) *= length * units[c];
+    for (Index c = 0; c < size; ++c) raises(i, c) *= length * units[c];
   }
-  add_scaled(component.covariance.values(), 1, product(transposed(lifts), lifts).values());
+  add_scaled(component.covariance.values(), 1, product(transposed(raises), raises).values());
   make_symmetric(component.covariance.values(), size);
 }
 
+// Gives all columns their mean variance, as measured in the data's own units.
 void make_spherical(Component& component, const Limits& limits) {
-  const Index size = std::ssize(limits.sizes);
-  const double variance =
-      std::max(dot(component.covariance.values(), limits.sizes),
-               dot(limits.floors_for(component, Covariance::spherical), limits.sizes)) /
-      static_cast<double>(size);
-  for (Index c = 0; c < size; ++c) component.variance(c) = variance / limits.sizes[c];
+  const Index size = std::ssize(limits.relative_variances);
+  const double variance = std::max(dot(component.covariance.values(), limits.relative_variances),
+                                   dot(limits.floors_for(component, Covariance::spherical),
+                                       limits.relative_variances)) /
+                          static_cast<double>(size);
+  for (Index c = 0; c < size; ++c) component.variance(c) = variance / limits.relative_variances[c];
 }
 
+// Gives all components the weighted mean of their covariances.
 void tie(Gaussians& model, const Limits& limits) {
   Component& first = model.components.front();
   Matrix pooled(first.covariance.rows(), first.covariance.columns());
@@ -81,9 +85,9 @@ Index position_of(Covariance type, Index size, Index j, Index i, Index c) {
 
 Values Limits::floors_for(const Component& component, Covariance type) const {
   Values result = floors;
-  for (std::size_t c = 0; c < crowds.size() && type != Covariance::tied; ++c) {
-    const double gap = component.mean[c] - crowds[c].value;
-    result[c] = std::max(result[c], crowds[c].floor - gap * gap);
+  for (std::size_t c = 0; c < repeated_values.size() && type != Covariance::tied; ++c) {
+    const double offset = component.mean[c] - repeated_values[c].value;
+    result[c] = std::max(result[c], repeated_values[c].floor - offset * offset);
   }
   return result;
 }
@@ -132,18 +136,18 @@ void constrain(Gaussians& model, const Limits& limits) {
 
 Component merged(const Component& first, const Component& second) {
   const double weight = first.weight + second.weight;
-  const double share = second.weight / weight;
+  const double fraction = second.weight / weight;
   Component result{weight, first.mean, first.covariance};
-  Values gap = second.mean;
-  add_scaled(gap, -1, first.mean);
-  add_scaled(result.mean, share, gap);
-  add_scaled(result.covariance.values(), -share, first.covariance.values());
-  add_scaled(result.covariance.values(), share, second.covariance.values());
+  Values offset = second.mean;
+  add_scaled(offset, -1, first.mean);
+  add_scaled(result.mean, fraction, offset);
+  add_scaled(result.covariance.values(), -fraction, first.covariance.values());
+  add_scaled(result.covariance.values(), fraction, second.covariance.values());
   if (result.dense()) {
-    add_outer(result.covariance, share * (1 - share), gap, gap);
+    add_outer(result.covariance, fraction * (1 - fraction), offset, offset);
   } else {
-    for (Index c = 0; c < std::ssize(gap); ++c) {
-      result.variance(c) += share * (1 - share) * gap[c] * gap[c];
+    for (Index c = 0; c < std::ssize(offset); ++c) {
+      result.variance(c) += fraction * (1 - fraction) * offset[c] * offset[c];
     }
   }
   return result;
@@ -165,7 +169,7 @@ double rows_needed(const Gaussians& model) {
   return spare_rows + (is_dense(model.type) ? static_cast<double>(model.dimensions()) : 0);
 }
 
-double spike_credit(const Gaussians& model, double rows) {
+double spike_penalty(const Gaussians& model, double rows) {
   const double needed = rows_needed(model);
   const auto is_spike = [&](const Component& component) {
     return (model.type == Covariance::tied ? rows - double(model.count() - 1)
@@ -173,20 +177,21 @@ double spike_credit(const Gaussians& model, double rows) {
   };
   if (std::ranges::none_of(model.components, is_spike)) return 0;
   // Spikes are measured against the other components, or else against the columns' own variances.
-  double sound_weight = 0;
-  double usual = 0;
+  double other_weight = 0;
+  double usual_log_determinant = 0;
   for (const Component& component : model.components) {
     if (is_spike(component)) continue;
-    sound_weight += component.weight;
-    usual += component.weight * component.log_determinant();
+    other_weight += component.weight;
+    usual_log_determinant += component.weight * component.log_determinant();
   }
-  if (sound_weight > 0) usual /= sound_weight;
-  double credit = 0;
+  if (other_weight > 0) usual_log_determinant /= other_weight;
+  double penalty = 0;
   for (const Component& component : model.components) {
     if (!is_spike(component)) continue;
-    credit += component.weight * std::max(0.0, usual - component.log_determinant()) / 2;
+    penalty +=
+        component.weight * std::max(0.0, usual_log_determinant - component.log_determinant()) / 2;
   }
-  return credit;
+  return penalty;
 }
 
 void for_each_component(const Gaussians& model, const std::function<void(Index)>& body) {

@@ -18,9 +18,9 @@ inline bool is_dense(Covariance type) {
 
 struct Component {
   double weight = 0;
-  Values mean;
-  /// [n, n] if the type is dense, else [1, n]. Tied components each hold a copy, and a spherical
-  /// one has unequal variances here, as the columns have different scales.
+  Values mean;  ///< [columns]
+  /// [columns, columns] if the type is dense, else [1, columns]. Tied components each hold a copy.
+  /// A spherical one has equal variances in the data's own units, and so unequal ones here.
   Matrix covariance;
 
   bool dense() const { return covariance.rows() > 1; }
@@ -38,28 +38,30 @@ struct Gaussians {
   Index dimensions() const { return std::ssize(components.front().mean); }
 };
 
-/// A value that many rows of a column share.
-struct Crowd {
+/// The commonest value of a column. A component could collapse onto it if many rows hold it.
+struct RepeatedValue {
   double value = 0;
-  /// The least mean square of a component about that value, so that it binds only those nearby.
+  /// The least mean squared distance of a component from that value. Unlike a floor on the
+  /// variance, it affects only components that lie nearby.
   double floor = 0;
 };
 
-/// What the covariances must obey.
+/// What the covariances must obey. rows/floors.cpp chooses these.
 struct Limits {
-  /// Each covariance minus this diagonal is positive semidefinite. A floor, unlike an added
-  /// constant, leaves healthy components alone, and EM still never lowers the likelihood.
+  /// [columns]. Each covariance minus this diagonal must be positive semidefinite. A floor, unlike
+  /// an added constant, leaves healthy components alone, and EM still never lowers the likelihood.
   Values floors;
-  /// The columns' variances in the data's own units, relative to the largest.
-  Values sizes;
-  /// Whether comparisons discount components that have too few rows to be believed.
-  bool distrust_spikes = false;
-  /// The weight that counts as one row for that: 1, unless the rows weigh less on average.
+  /// [columns], for spherical models: the variances in the data's own units, over the largest.
+  Values relative_variances;
+  /// Whether spike_penalty() is applied when solutions are compared.
+  bool penalize_spikes = false;
+  /// The weight that the penalty counts as one row: 1, unless the rows weigh less on average.
   double row_weight = 1;
-  bool is_sparse = false;     ///< Whether all floors were raised because of sparse columns.
-  std::vector<Crowd> crowds;  ///< One for each column, or none.
+  bool is_sparse = false;  ///< Whether all floors were raised because of sparse columns.
+  std::vector<RepeatedValue> repeated_values;  ///< One for each column, or none.
 
-  /// The floors with those of the crowds. A tied covariance cannot collapse onto one crowd.
+  /// The floors for one component, raised in each column where its mean is near the repeated value.
+  /// A tied covariance keeps the plain floors, since one component cannot make it collapse.
   Values floors_for(const Component& component, Covariance type) const;
 };
 
@@ -67,28 +69,30 @@ struct Limits {
 Gaussians standard_normals(Covariance type, Index count, Index dimensions);
 /// Drops or adds the covariances' other entries, as the type demands. Call constrain() next.
 Gaussians with_type(Gaussians model, Covariance type);
-/// Turns each component's weight and own covariance into the likeliest that the type and the limits
-/// allow.
+/// Scales the weights to sum to 1, and replaces each covariance by the likeliest one that the type
+/// and the limits allow.
 void constrain(Gaussians& model, const Limits& limits);
 /// One Gaussian with the weight, mean and covariance of the two together.
 Component merged(const Component& first, const Component& second);
 
 Index free_parameters(Covariance type, Index components, Index dimensions);
 
-/// How many rows a component needs before its shape can be believed.
+/// How many rows a component needs for a meaningful estimate of its covariance.
 double rows_needed(const Gaussians& model);
 
-/// A component of a few rows can fit them as tightly as the floor allows, which raises the
-/// likelihood and means nothing. This is that gain, in nats per row, among `rows` rows.
-double spike_credit(const Gaussians& model, double rows);
+/// A spike is a component with fewer rows than rows_needed(). It can fit them as tightly as the
+/// floor allows, which raises the likelihood and means nothing. Returns that gain in nats per row,
+/// for a table of `rows` rows.
+double spike_penalty(const Gaussians& model, double rows);
 
 /// Calls body(j) for every component, in parallel if they are large enough to repay it.
 void for_each_component(const Gaussians& model, const std::function<void(Index)>& body);
 
-/// The mixture's own mean and deviations, in which scoring loses nothing to a large shift.
+/// The mean and the deviations of the whole mixture. Scoring in these units loses no digits to data
+/// that lie far from zero.
 Scaling scaling_of(const Gaussians& model);
 
-/// Between standard units and the data's own.
+/// These convert between standard units and the data's own. The tensors have Mixture's shapes.
 Mixture to_mixture(const Gaussians& model, const Scaling& scaling);
 Gaussians to_gaussians(const Tensor& weights, const Tensor& means, const Tensor& covariances,
                        Covariance type, const Scaling& scaling);

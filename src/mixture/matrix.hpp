@@ -45,22 +45,25 @@ struct Factor {
 };
 inline Factor transposed(const Matrix& matrix) { return {matrix, true}; }
 
+/// left [m, k], right [k, n] -> [m, n]
 Matrix product(Factor left, Factor right);
+/// left [m, n], vector [n] -> [m]
 Values times_vector(Factor left, std::span<const double> vector);
 Matrix diagonal_matrix(std::span<const double> diagonal);
 double dot(std::span<const double> a, std::span<const double> b);
 /// target += factor * source
 void add_scaled(std::span<double> target, double factor, std::span<const double> source);
-/// target += factor * left right'
+/// target [m, n] += factor * left [m] right' [n]
 void add_outer(Matrix& target, double factor, std::span<const double> left,
                std::span<const double> right);
-/// Replaces a square matrix by the mean of itself and its transpose.
+/// Replaces a matrix [size, size] by the mean of itself and its transpose.
 void make_symmetric(std::span<double> matrix, Index size);
 
 /// The first axis gives the rows, and all others the columns.
 Matrix to_matrix(const Tensor& x);
 Tensor to_tensor(std::span<const double> values, const Shape& shape, DType dtype = DType::f64);
 
+/// The values times the factor, as T.
 template <class T>
 PoolVector<T> converted(std::span<const double> values, double factor = 1) {
   PoolVector<T> result(values.size());

@@ -1,3 +1,4 @@
+// The public Mixture: a finished model in the data's own units, which scores and draws rows.
 #include "polyad/mixture.hpp"
 
 #include <algorithm>
@@ -68,8 +69,10 @@ Covariance parse_covariance(std::string_view name) {
 struct Mixture::State {
   // Any of these may be empty.
   struct Outputs {
-    std::span<double> log_densities, probabilities;
-    std::span<std::int32_t> clusters, anomalies;
+    std::span<double> log_densities;    // [count]
+    std::span<double> probabilities;    // [count, components]
+    std::span<std::int32_t> clusters;   // [count]
+    std::span<std::int32_t> anomalies;  // [count]
   };
 
   struct Scoring {
@@ -96,13 +99,15 @@ struct Mixture::State {
     return to_gaussians(weights, means, covariances, type, units);
   }
 
-  // Made on first use, because it triples the memory of a mixture that is only drawn from.
+  // It is made on first use, because it would triple the memory of a mixture that is only drawn
+  // from.
   const Scorer& scorer() const {
     const std::lock_guard lock(scoring_mutex);
     if (scoring == nullptr) scoring = std::make_unique<Scoring>(in_units(scaling), scaling);
     return scoring->scorer;
   }
 
+  // rows [count, columns] -> out
   template <class T>
   void score(const Mixture& owner, std::span<const T> rows, const Outputs& out) const {
     const Stage stage("score rows");
@@ -113,7 +118,7 @@ struct Mixture::State {
       block.load(rows.subspan(first * size, length * size), {}, scaling, Precision::f64);
     };
     const auto write = [&](const Scorer::Scores& scores, Index first, Index length) {
-      report(owner, scores, first, length, out);
+      write_outputs(owner, scores, first, length, out);
     };
     if (Device* const device = current_device(); device != nullptr && suits_device(count, size)) {
       return prepared.score_on(*device, count, load, write);
@@ -131,25 +136,26 @@ struct Mixture::State {
     with_real_type(rows.dtype(), [&]<class T>(T) { score(owner, rows.values<T>(), out); });
   }
 
-  void report(const Mixture& owner, const Scorer::Scores& scores, Index first, Index length,
-              const Outputs& out) const {
+  void write_outputs(const Mixture& owner, const Scorer::Scores& scores, Index first, Index length,
+                     const Outputs& out) const {
     const Index count = components();
-    const auto shares = weights.values<double>();
+    const auto component_weights = weights.values<double>();
     if (!out.log_densities.empty()) {
       std::copy_n(scores.log_densities, length, &out.log_densities[first]);
     }
     for (Index row = 0; row < length && !out.probabilities.empty(); ++row) {
       for (Index j = 0; j < count; ++j) {
-        out.probabilities[(first + row) * count + j] = line(scores.shares, j)[row];
+        out.probabilities[(first + row) * count + j] = line(scores.responsibilities, j)[row];
       }
     }
     if (out.clusters.empty() && out.anomalies.empty()) return;
     for (Index row = 0; row < length; ++row) {
       std::int32_t best = 0;
       for (std::int32_t j = 1; j < count; ++j) {
-        if (line(scores.shares, j)[row] > line(scores.shares, best)[row]) best = j;
+        if (line(scores.responsibilities, j)[row] > line(scores.responsibilities, best)[row])
+          best = j;
       }
-      const bool is_anomaly = shares[best] < owner.anomaly_weight() ||
+      const bool is_anomaly = component_weights[best] < owner.anomaly_weight() ||
                               scores.completed[row] < owner.anomaly_threshold();
       if (!out.clusters.empty()) out.clusters[first + row] = best;
       if (!out.anomalies.empty()) out.anomalies[first + row] = is_anomaly ? 1 : 0;
@@ -174,24 +180,24 @@ struct Mixture::State {
 Mixture::Mixture(const Tensor& weights, const Tensor& means, const Tensor& covariances,
                  Covariance type)
     : anomaly_threshold_(-HUGE_VAL) {
-  Tensor shares = f64_copy(weights, "weights");
-  Tensor centers = f64_copy(means, "means");
-  Tensor spreads = f64_copy(covariances, "covariances");
+  Tensor own_weights = f64_copy(weights, "weights");
+  Tensor own_means = f64_copy(means, "means");
+  Tensor own_covariances = f64_copy(covariances, "covariances");
   require(means.rank() == 2 && means.size() > 0 && weights.shape() == Shape{means.shape()[0]},
           "mixture: weights ", weights.shape(), " and means ", means.shape(),
           " must be [k] and [k, n]");
   const Shape expected = covariance_shape(type, means.shape()[0], means.shape()[1]);
   require(covariances.shape() == expected, "mixture: ", type, " covariances must be ", expected,
           ", not ", covariances.shape());
-  const std::span<double> values = shares.mutable_values<double>();
+  const std::span<double> values = own_weights.mutable_values<double>();
   const double total = std::accumulate(values.begin(), values.end(), 0.0);
   for (double& weight : values) {
     // Weights that already sum to 1 are kept to the bit, so that a saved mixture loads unchanged.
     if (std::abs(total - 1) > 1e-13) weight /= total;
     require(weight > 0 && total > 0, "mixture: the weights must be positive");
   }
-  state_ = std::make_shared<const State>(std::move(shares), std::move(centers), std::move(spreads),
-                                         type);
+  state_ = std::make_shared<const State>(std::move(own_weights), std::move(own_means),
+                                         std::move(own_covariances), type);
 }
 
 const Mixture::State& Mixture::state() const {
@@ -269,7 +275,7 @@ MixturePrediction Mixture::predict(const Tensor& rows) const {
 
 MixtureSample Mixture::sample(std::int64_t count, Rng& rng) const {
   require(count >= 0, "mixture: cannot draw ", count, " rows");
-  const auto shares = state().weights.values<double>();
+  const auto weights = state().weights.values<double>();
   const Scaling& scaling = state().scaling;
   const Index size = dimensions();
   MixtureSample result{empty({count, size}, DType::f64), empty({count}, DType::i32)};
@@ -277,7 +283,7 @@ MixtureSample Mixture::sample(std::int64_t count, Rng& rng) const {
   PoolVector<double> noise(size);
   for (Index row = 0; std::int32_t & j : result.clusters.mutable_values<std::int32_t>()) {
     double left = rng.uniform();
-    for (j = 0; j + 1 < std::ssize(shares) && left >= shares[j]; ++j) left -= shares[j];
+    for (j = 0; j + 1 < std::ssize(weights) && left >= weights[j]; ++j) left -= weights[j];
     const Matrix& root = state().roots[j];
     for (Index c = 0; c < size; ++c) {
       noise[c] = rng.normal();

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "backend/kernels.hpp"
-#include "mixture/em_step.hpp"
+#include "mixture/em.hpp"
 #include "mixture/helpers.hpp"
 #include "mixture/rows/slabs.hpp"
 #include "polyad/moments.hpp"
@@ -71,13 +71,13 @@ double distance(const Mixture& actual, const Mixture& expected) {
          relative_error(actual.covariances(), expected.covariances());
 }
 
-// Rows, weights, means and, unless their rank is 0, covariances.
-std::vector<Tensor> moment_inputs(Index rows, Index size, Index count, int rank, Rng& rng) {
+// Rows, weights, means and, unless `axes` is 0, covariances with that many axes.
+std::vector<Tensor> moment_inputs(Index rows, Index size, Index count, int axes, Rng& rng) {
   const double unit = 1 / std::sqrt(double(size));
   std::vector<Tensor> inputs{unit * randn({rows, size}, rng), rand({count}, rng),
                              unit * randn({count, size}, rng)};
   const Shape shapes[] = {{}, {count}, {count, size}, {count, size, size}};
-  if (rank > 0) inputs.push_back(unit * unit * rand(shapes[rank], rng));
+  if (axes > 0) inputs.push_back(unit * unit * rand(shapes[axes], rng));
   return inputs;
 }
 
@@ -105,7 +105,7 @@ class Sample {
   explicit Sample(const Tensor& values)
       : table_(values),
         scaling_(Scaling::identity(table_.columns())),
-        shares_(Partition::even({}, table_.rows())),
+        partition_(Partition::even({}, table_.rows())),
         limits_{Values(table_.columns(), 1e-6), Values(table_.columns(), 1.0)} {}
 
   Rows all(std::size_t memory) const { return Rows::all(source(), memory); }
@@ -127,11 +127,11 @@ class Sample {
   }
 
  private:
-  Source source() const { return {&table_, {}, &scaling_, &shares_}; }
+  Source source() const { return {&table_, {}, &scaling_, &partition_}; }
 
   Table table_;
   Scaling scaling_;
-  Partition shares_;
+  Partition partition_;
   Limits limits_;
 };
 
@@ -141,9 +141,9 @@ TEST_CASE("On a device, the moment objective is the distance between explicit te
           "[device]") {
   Rng rng(1);
   for (int order = 1; order <= 6; ++order) {
-    for (int rank = 0; rank <= 3; ++rank) {
-      INFO("order " << order << ", covariances of rank " << rank);
-      std::vector<Tensor> inputs = moment_inputs(7, 3, 2, rank, rng);
+    for (int axes = 0; axes <= 3; ++axes) {
+      INFO("order " << order << ", covariances with " << axes << " axes");
+      std::vector<Tensor> inputs = moment_inputs(7, 3, 2, axes, rng);
       for (Tensor& input : inputs) input = cast(input, DType::f64);
       const Tensor data = empirical_moment(inputs[0], order);
       const Tensor error = data - mixture_moment(mixture_in(inputs), order);
@@ -163,13 +163,13 @@ TEST_CASE("On a device, the moment objective has the CPU's gradients", "[device]
     // Only the wider rows go through GEMM for their sums.
     const bool is_wide = order == 3;
     const MomentOptions options{order, 0.7};
-    for (int rank = 0; rank <= 3; ++rank) {
-      INFO("order " << order << ", covariances of rank " << rank);
+    for (int axes = 0; axes <= 3; ++axes) {
+      INFO("order " << order << ", covariances with " << axes << " axes");
       const std::vector<Tensor> inputs =
-          is_wide ? moment_inputs(some_rows, 14, 5, rank, rng) : moment_inputs(70, 3, 2, rank, rng);
+          is_wide ? moment_inputs(some_rows, 14, 5, axes, rng) : moment_inputs(70, 3, 2, axes, rng);
       check_against_cpu(
           [&](const auto& in) { return moment_objective(in[0], mixture_in(in), options); }, inputs);
-      if (!is_wide || rank != 2) continue;
+      if (!is_wide || axes != 2) continue;
       check_against_cpu(
           [&](const auto& in) { return MomentObjective(in[0], options)(mixture_in(in)); }, inputs);
     }

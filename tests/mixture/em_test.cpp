@@ -56,17 +56,18 @@ std::array<Tensor, 3> condition(const Mixture& mixture, const Tensor& rows) {
 Mixture textbook_step(const Mixture& mixture, const Tensor& rows, const Tensor& row_weights) {
   const std::int64_t count = mixture.components(), size = mixture.dimensions();
   const auto [scores, filled, uncertainty] = condition(mixture, rows);
-  const Tensor shares = softmax(scores) * reshape(row_weights, {-1, 1});
-  const Tensor masses = sum(shares, 0);
-  const Tensor means = sum(reshape(shares / masses, {-1, count, 1}) * filled, 0);
+  const Tensor responsibilities = softmax(scores) * reshape(row_weights, {-1, 1});
+  const Tensor counts = sum(responsibilities, 0);
+  const Tensor means = sum(reshape(responsibilities / counts, {-1, count, 1}) * filled, 0);
   const Tensor column = reshape(filled - means, {-1, count, size, 1});
-  const Tensor own = sum(
-      reshape(shares / masses, {-1, count, 1, 1}) * (column * transpose(column) + uncertainty), 0);
+  const Tensor own = sum(reshape(responsibilities / counts, {-1, count, 1, 1}) *
+                             (column * transpose(column) + uncertainty),
+                         0);
   const Tensor variances = sum(own * eye(size, DType::f64), 2);
-  const Tensor choices[] = {own, sum(own * reshape(masses / sum(masses), {-1, 1, 1}), 0), variances,
+  const Tensor choices[] = {own, sum(own * reshape(counts / sum(counts), {-1, 1, 1}), 0), variances,
                             mean(variances, 1)};
   const Covariance type = mixture.covariance_type();
-  return {masses, means, choices[static_cast<int>(type)], type};
+  return {counts, means, choices[static_cast<int>(type)], type};
 }
 
 // Compares them through their densities, so that the order of the components does not matter.

@@ -33,9 +33,9 @@ inline Mixture random_mixture(Covariance type, std::int64_t count, std::int64_t 
           type};
 }
 
-inline Tensor with_gaps(const Tensor& rows, double share, Rng& rng) {
+inline Tensor with_gaps(const Tensor& rows, double fraction, Rng& rng) {
   Tensor result = rows.clone();
-  for (double& cell : result.mutable_values<double>()) cell = rng.uniform() < share ? NAN : cell;
+  for (double& cell : result.mutable_values<double>()) cell = rng.uniform() < fraction ? NAN : cell;
   return result;
 }
 

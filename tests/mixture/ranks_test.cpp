@@ -7,16 +7,16 @@ namespace polyad::testing {
 namespace {
 
 // Uneven on purpose: of three ranks, the second has no rows.
-Tensor share_of(const Tensor& all, const Ranks& ranks) {
+Tensor own_rows(const Tensor& all, const Ranks& ranks) {
   const std::int64_t rows = all.shape()[0];
   const std::int64_t cuts[] = {0, rows / 3, ranks.size() == 2 ? rows : rows / 3, rows};
   return slice(all, 0, cuts[ranks.rank()], cuts[ranks.rank() + 1]);
 }
 
-MixtureFit fit_share(const Tensor& rows, FitOptions options, const Ranks& ranks) {
+MixtureFit fit_own_rows(const Tensor& rows, FitOptions options, const Ranks& ranks) {
   options.ranks = ranks;
-  if (options.row_weights.defined()) options.row_weights = share_of(options.row_weights, ranks);
-  return fit_mixture(share_of(rows, ranks), options);
+  if (options.row_weights.defined()) options.row_weights = own_rows(options.row_weights, ranks);
+  return fit_mixture(own_rows(rows, ranks), options);
 }
 
 // A table that the search sees whole leaves no room even for rounding.
@@ -24,7 +24,7 @@ void check_ranks(const Tensor& rows, const FitOptions& options, int size) {
   const MixtureFit alone = fit_mixture(rows, options);
   const double tolerance = alone.search_rows == alone.rows ? 0 : 1e-10;
   const auto fits =
-      on_ranks(size, [&](const Ranks& ranks) { return fit_share(rows, options, ranks); });
+      on_ranks(size, [&](const Ranks& ranks) { return fit_own_rows(rows, options, ranks); });
   for (const MixtureFit& fit : fits) {
     CHECK(fit.log_likelihood == Approx(alone.log_likelihood).epsilon(tolerance));
     CHECK(fit.mixture.means().to_vector() == fits[0].mixture.means().to_vector());
@@ -93,7 +93,7 @@ TEST_CASE("ranks refuse different options, and number rows as in the whole table
     return failures_on_ranks(2, [&](const Ranks& ranks) {
       FitOptions options{.components = 2, .row_weights = ones({30}, DType::f64)};
       change(options, ranks.rank());
-      fit_share(rows, options, ranks);
+      fit_own_rows(rows, options, ranks);
     })[0];
   };
   CHECK_THAT(failure_with([](FitOptions& options, int rank) { options.seed = rank; }),

@@ -1,5 +1,5 @@
 // Moment tensors written out in full, from the engine's ordinary ops. They take n^order elements,
-// and share no code with the implicit objective, so they serve as its oracle.
+// and share no code with the implicit objective, so the tests compare the two.
 #include "polyad/moments.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/require.hpp"

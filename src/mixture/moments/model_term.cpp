@@ -1,11 +1,13 @@
+// The model term, sum_ij w_i w_j <T_i, T_j>.
+//
 // <T_i, T_j> is the d-th moment of Y_i' Y_j, for independent draws from the two components. A
-// moment is the complete Bell polynomial of the cumulants, which with Z = S_i S_j, h = k / 2 are
+// moment is the complete Bell polynomial of the cumulants. With h = floor(k / 2), those are
 //
 //   k odd:   c_k = k! mean_j' Z^h mean_i
-//   k even:  c_k = (k - 1)! tr(Z^h) + k!/2 (mean_i' S_j Z^(h-1) mean_i + the same with i, j
-//   swapped)
+//   k even:  c_k = (k - 1)! tr(Z^h) + k! (q_ij + q_ji) / 2
+//   where    Z = S_i S_j  and  q_ij = mean_i' S_j Z^(h-1) mean_i
 //
-// Gradients are taken for component i alone and doubled, as the sum is symmetric.
+// The sum is symmetric, so gradients are taken for component i alone and doubled.
 #include "core/threads/parallel.hpp"
 #include "core/watch.hpp"
 #include "mixture/moments/moment_terms.hpp"
@@ -29,8 +31,10 @@ Matrix elementwise(const Matrix& a, const Matrix& b, double factor = 1) {
   return result;
 }
 
-// B_0 to B_order, elementwise, from cumulants[1] on. Those beyond the list are zero.
-// B_k = sum_r C(k - 1, r - 1) c_r B_(k-r), and dB_d / dc_k = C(d, k) B_(d-k).
+// Returns B_0 to B_order, each elementwise over a matrix of pairs of components. cumulants[k] is
+// c_k, from k = 1. Cumulants beyond the list are zero.
+//
+//   B_k = sum_r C(k - 1, r - 1) c_r B_(k-r)      dB_d / dc_k = C(d, k) B_(d-k)
 std::vector<Matrix> bell_polynomials(const std::vector<Matrix>& cumulants, int order) {
   const Index size = cumulants[1].rows();
   std::vector<Matrix> bell{Matrix(size, size, 1.0)};
@@ -44,7 +48,7 @@ std::vector<Matrix> bell_polynomials(const std::vector<Matrix>& cumulants, int o
   return bell;
 }
 
-// With diagonal covariances V, all pairs are done at once by products of [k, n] matrices.
+// With diagonal covariances V [components, columns], matrix products do all pairs at once.
 class DiagonalTerm {
  public:
   DiagonalTerm(const MomentPoint& point, const MomentOptions& options)
@@ -72,12 +76,13 @@ class DiagonalTerm {
       add_gradient(k, elementwise(pair_weights, bell[order - k], binomial(order, k) * factorial(k)),
                    gradient);
     }
-    const Values overlaps = times_vector(bell[order], point_.weights);
-    add_scaled(gradient.weights, 2, overlaps);
-    return dot(point_.weights, overlaps);
+    const Values inner_products = times_vector(bell[order], point_.weights);
+    add_scaled(gradient.weights, 2, inner_products);
+    return dot(point_.weights, inner_products);
   }
 
  private:
+  // c_k of every pair: [components, components]
   Matrix cumulant(int k) const {
     const int h = k / 2;
     Matrix left(point_.means.rows(), point_.means.columns());
@@ -92,20 +97,20 @@ class DiagonalTerm {
     return result;
   }
 
-  // `pull` is k! times the derivative of the term by c_k.
-  void add_gradient(int k, const Matrix& pull, MomentPoint& gradient) const {
+  // `sensitivity` [components, components] is k! times the derivative of the term by c_k.
+  void add_gradient(int k, const Matrix& sensitivity, MomentPoint& gradient) const {
     const int h = k / 2;
     if (k % 2 == 1) {
-      const Matrix pulled = product(pull, odd_[h]);
-      add_product(gradient.means, 1, powers_[h], pulled);
-      if (h >= 1) add_product(gradient.covariances, h, odd_[h - 1], pulled);
+      const Matrix weighted = product(sensitivity, odd_[h]);
+      add_product(gradient.means, 1, powers_[h], weighted);
+      if (h >= 1) add_product(gradient.covariances, h, odd_[h - 1], weighted);
       return;
     }
-    const Matrix pulled = product(pull, powers_[h]);
-    add_product(gradient.means, 1, odd_[h - 1], pulled);
-    add_product(gradient.covariances, 0.5, powers_[h - 1], pulled);
-    add_product(gradient.covariances, 0.5 * h, powers_[h - 1], product(pull, even_[h - 1]));
-    if (h >= 2) add_product(gradient.covariances, 0.5 * (h - 1), even_[h - 2], pulled);
+    const Matrix weighted = product(sensitivity, powers_[h]);
+    add_product(gradient.means, 1, odd_[h - 1], weighted);
+    add_product(gradient.covariances, 0.5, powers_[h - 1], weighted);
+    add_product(gradient.covariances, 0.5 * h, powers_[h - 1], product(sensitivity, even_[h - 1]));
+    if (h >= 2) add_product(gradient.covariances, 0.5 * (h - 1), even_[h - 2], weighted);
   }
 
   const MomentPoint& point_;
@@ -142,18 +147,20 @@ class DensePair {
            factorial(k) * means / 2;
   }
 
-  // Adds `pull` times the derivatives of c_k / k!. The covariance's is not yet symmetric.
-  void add_gradient(int k, double pull, std::span<double> mean, Matrix& covariance) const {
+  // Adds `sensitivity` times the derivatives of c_k / k! to mean [columns] and to covariance
+  // [columns, columns], which the caller must then make symmetric.
+  void add_gradient(int k, double sensitivity, std::span<double> mean, Matrix& covariance) const {
     const int h = k / 2;
     if (k % 2 == 1) {
-      add_scaled(mean, pull, left_[h]);
-      for (int t = 0; t < h; ++t) add_outer(covariance, pull, left_[t], middle_[h - 1 - t]);
+      add_scaled(mean, sensitivity, left_[h]);
+      for (int t = 0; t < h; ++t) add_outer(covariance, sensitivity, left_[t], middle_[h - 1 - t]);
       return;
     }
-    add_scaled(mean, pull, middle_[h - 1]);
-    add_scaled(covariance.values(), pull / 2, chains_[h - 1].values());
-    for (int t = 0; t < h - 1; ++t) add_outer(covariance, pull / 2, middle_[t], middle_[h - 2 - t]);
-    for (int t = 0; t < h; ++t) add_outer(covariance, pull / 2, left_[t], left_[h - 1 - t]);
+    add_scaled(mean, sensitivity, middle_[h - 1]);
+    add_scaled(covariance.values(), sensitivity / 2, chains_[h - 1].values());
+    for (int t = 0; t < h - 1; ++t)
+      add_outer(covariance, sensitivity / 2, middle_[t], middle_[h - 2 - t]);
+    for (int t = 0; t < h; ++t) add_outer(covariance, sensitivity / 2, left_[t], left_[h - 1 - t]);
   }
 
  private:
@@ -168,7 +175,7 @@ double add_dense_term(const MomentPoint& point, const MomentOptions& options,
                       MomentPoint& gradient) {
   const int order = options.order;
   const Index size = point.means.columns();
-  Values overlaps(point.weights.size());
+  Values inner_products(point.weights.size());
   parallel_for(point.means.rows(), [&](Index i, int /*worker*/) {
     Matrix by_covariance(size, size);
     for (Index j = 0; j < point.means.rows(); ++j) {
@@ -177,18 +184,18 @@ double add_dense_term(const MomentPoint& point, const MomentOptions& options,
       for (int k = 1; k <= order; ++k) cumulants.emplace_back(1, 1, pair.cumulant(k));
       cumulants[1](0, 0) += options.augmentation * options.augmentation;
       const std::vector<Matrix> bell = bell_polynomials(cumulants, order);
-      overlaps[i] += point.weights[j] * bell[order](0, 0);
+      inner_products[i] += point.weights[j] * bell[order](0, 0);
       for (int k = 1; k <= order; ++k) {
-        const double pull = 2 * point.weights[i] * point.weights[j] * binomial(order, k) *
-                            factorial(k) * bell[order - k](0, 0);
-        pair.add_gradient(k, pull, gradient.means.row(i), by_covariance);
+        const double sensitivity = 2 * point.weights[i] * point.weights[j] * binomial(order, k) *
+                                   factorial(k) * bell[order - k](0, 0);
+        pair.add_gradient(k, sensitivity, gradient.means.row(i), by_covariance);
       }
     }
     make_symmetric(by_covariance.values(), size);
     add_scaled(gradient.covariances.row(i), 1, by_covariance.values());
   });
-  add_scaled(gradient.weights, 2, overlaps);
-  return dot(point.weights, overlaps);
+  add_scaled(gradient.weights, 2, inner_products);
+  return dot(point.weights, inner_products);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// The rows are scaled to a mean squared length of 1, so that the objective is of order 1 too.
+// Minimises the moment objective by gradient descent. The rows are scaled to a mean squared length
+// of 1, so that the objective is about 1 in size too.
 #include "mixture/moments/moment_start.hpp"
 
 #include <algorithm>
@@ -30,8 +31,8 @@ Matrix known_covariance(const MomentPlan& plan) {
   return result;
 }
 
-// Free variables, whose every value is a valid mixture: weights by a softmax, and covariances from
-// their square roots.
+// Unconstrained variables, any value of which is a valid mixture. The weights come from a softmax,
+// and the covariances from their square roots.
 class Variables {
  public:
   Variables(const Problem& problem, const MomentPlan& plan, Rng& rng)
@@ -48,15 +49,15 @@ class Variables {
     roots_ = full({plan.count, spherical ? 1 : size_}, unit_, DType::f64);
     if (!spherical) return;
     // One variance in the data's units is a different one in each column's standard units.
-    const Tensor inverse_sizes = 1 / to_tensor(problem.limits.sizes, {size_});
-    sphere_ = inverse_sizes / mean(inverse_sizes);
+    const Tensor inverses = 1 / to_tensor(problem.limits.relative_variances, {size_});
+    column_factors_ = inverses / mean(inverses);
   }
 
   double unit() const { return unit_; }
   bool has_covariances() const { return roots_.defined(); }
 
   // Turns the diagonal roots into matrices, one for each component or one for all.
-  void widen() {
+  void make_dense() {
     Tensor roots = roots_.detach();
     if (plan_.type == Covariance::tied) {
       roots = sqrt(matmul(reshape(parameters().weights.detach(), {1, -1}), square(roots)));
@@ -98,18 +99,18 @@ class Variables {
     result.covariances = roots_.rank() == 3 ? broadcast_to(matmul(roots_, transpose(roots_)),
                                                            {plan_.count, size_, size_})
                                             : square(roots_);
-    if (sphere_.defined()) result.covariances = result.covariances * sphere_;
+    if (column_factors_.defined()) result.covariances = result.covariances * column_factors_;
     return result;
   }
 
   const MomentPlan& plan_;
   Index size_;
   double unit_;
-  Tensor logits_;
-  Tensor means_;
-  Tensor roots_;
-  Tensor sphere_;
-  Tensor known_;
+  Tensor logits_;  // [components]
+  Tensor means_;   // [components, columns]
+  Tensor roots_;   // [components, 1 or columns], or [1 or components, columns, columns] if dense.
+  Tensor column_factors_;  // [columns], for a spherical model.
+  Tensor known_;           // [columns, columns], for the debiased model.
 };
 
 MomentOptions objective_of(const MomentPlan& plan) {
@@ -135,7 +136,7 @@ void descend_by_adam(const MomentPlan& plan, int steps, Variables& variables, Rn
   std::vector<Index> picks(plan.options.batch);
   for (int step = 0; step < steps; ++step) {
     if (plan.on_step) plan.on_step();
-    for (Index& pick : picks) pick = rng.below(plan.source.shares->total());
+    for (Index& pick : picks) pick = rng.below(plan.source.total_rows());
     const Rows batch = Rows::picked(plan.source, picks, Precision::both);
     if (batch.weight() == 0) continue;
     variables.loss({batch, objective_of(plan), variables.unit()}).backward();
@@ -161,9 +162,10 @@ Gaussians fit_moments(const Problem& problem, const MomentPlan& plan, Rng& rng) 
     descend_by_lbfgs(problem.rows, plan, iterations, variables);
   };
   descend(plan.options.iterations);
-  // Dense covariances cost n times as much, so they only finish what diagonal ones began.
+  // Dense covariances multiply the cost by the number of columns, so the descent begins with
+  // diagonal ones.
   if (variables.has_covariances() && is_dense(plan.type) && problem.rows.columns() > 1) {
-    variables.widen();
+    variables.make_dense();
     descend((plan.options.iterations + 1) / 2);
   }
   Gaussians model = with_type(variables.result(), plan.type);

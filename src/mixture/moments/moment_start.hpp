@@ -1,7 +1,9 @@
 // Fitting a mixture by matching a moment tensor, as a start for EM.
 #pragma once
 
-#include "mixture/em_step.hpp"
+#include <functional>
+
+#include "mixture/em.hpp"
 
 namespace polyad::mixture {
 
@@ -10,7 +12,8 @@ struct MomentPlan {
   Index count = 0;
   /// The augmentation and the iterations must have been chosen.
   MomentStartOptions options;
-  /// Moments can drive a variance to zero, so each is raised to this share of its column's.
+  /// Moments can drive a variance to zero, so each is raised to this fraction of its column's
+  /// variance.
   double least_variance = 0.1;
   /// Where minibatches are drawn from, and what the standard units are.
   Source source;

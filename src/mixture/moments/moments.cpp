@@ -1,4 +1,13 @@
-// The moment objective as an op of the engine.
+// The moment objective (Pereira, Kileel and Kolda 2022), as an op of the engine.
+//
+// E is the data's moment tensor of order d: the mean of the rows' d-th outer powers. The mixture's
+// is M = sum_j w_j T_j, where T_j is that of component j. Each has columns^d elements, but
+//
+//   ||E - M||^2 - ||E||^2  =  sum_ij w_i w_j <T_i, T_j>  -  2 sum_j w_j <E, T_j>
+//                             the model term                the data term
+//
+// needs only inner products, which model_term.cpp and data_term.cpp find without forming any
+// tensor. explicit_moments.cpp forms the tensors, as the definition reads.
 #include "polyad/moments.hpp"
 
 #include <array>
@@ -13,6 +22,15 @@
 namespace polyad {
 namespace mixture {
 namespace {
+
+// Returns the objective, and adds its gradient to `gradient`. The two share most of their work.
+double objective(const DataMoment& data, const MomentPoint& point, MomentPoint& gradient,
+                 const Tensor& row_gradient) {
+  const double model_term = add_model_term(point, data.options(), gradient);
+  const double data_term =
+      data.add_term(point, gradient, row_gradient);  // It includes the factor -2.
+  return model_term + data_term;
+}
 
 bool is_real(const Tensor& x) { return x.defined() && x.dtype() != DType::i32; }
 
@@ -58,7 +76,7 @@ Rows checked_rows(const Tensor& rows) {
   require(is_real(rows), "moment_objective: the rows must be an f32 or f64 tensor");
   require(rows.rank() == 2 && rows.size() > 0, "moment_objective: the rows ", rows.shape(),
           " must be [count, n], and not empty");
-  // A device's rows visit the host only to find out what is wrong with them.
+  // Rows on a device are copied to the host only if their sum is not finite, to find out why.
   const bool on_device = current_device() != nullptr;
   if (!on_device || !std::isfinite(sum(rows.detach()).item())) {
     Rows result = Rows::of_tensor(rows);
@@ -87,17 +105,16 @@ Tensor moment_loss(const DataMoment& data, const MixtureParameters& mixture, con
   if (covariances.defined() && covariances.rank() == 1) {
     covariances = broadcast_to(reshape(covariances, {-1, 1}), means.shape());
   }
-  // The gradient shares most of its work with the value, so both are computed now.
+  // The gradient is computed with the value, so the backward pass only has to scale it.
   const MomentPoint point = point_at(weights, means, covariances, offsets);
   MomentPoint gradient = zeros_like(point);
-  const Tensor by_rows =
+  const Tensor row_gradient =
       rows.defined() && rows.requires_grad() ? empty(rows.shape(), rows.dtype()) : Tensor();
-  double value = add_model_term(point, data.options(), gradient);
-  value += data.add_term(point, gradient, by_rows);
+  const double value = objective(data, point, gradient, row_gradient);
   const std::array gradients = {shaped_like(weights, gradient.weights),
                                 shaped_like(means, gradient.means.values()),
                                 shaped_like(covariances, gradient.covariances.values()),
-                                shaped_like(offsets, gradient.offsets), by_rows};
+                                shaped_like(offsets, gradient.offsets), row_gradient};
   return record("moment_objective", full({}, value, means.dtype()),
                 {weights, means, covariances, offsets, rows},
                 [gradients](const Tensor& grad, InputGradients& inputs) {

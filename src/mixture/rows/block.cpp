@@ -8,13 +8,14 @@
 namespace polyad::mixture {
 namespace {
 
-// Further out, a squared distance could overflow. Such a row is no less of an anomaly for it.
+// Values are clamped to this, or a squared distance could overflow. Such a row is still an anomaly.
 template <class T>
 constexpr double farthest = sizeof(T) == 4 ? 1e38 : 1e100;
 
+// values [rows, columns] -> out [columns, width]
 // Returns false if some cell is missing or too far out.
-template <class Source, class T>
-bool standardize(const Source* values, Index rows, const Scaling& scaling, Lines<T> out) {
+template <class Input, class T>
+bool standardize(const Input* values, Index rows, const Scaling& scaling, Lines<T> out) {
   double magnitude = 0;
   // A few rows at a time stay in the nearest cache while their columns are picked out.
   for (Index top = 0; top < rows; top += line_unit) {
@@ -34,12 +35,13 @@ bool standardize(const Source* values, Index rows, const Scaling& scaling, Lines
   return magnitude < farthest<T>;
 }
 
-template <class Source, class T>
-void mend(const Source* values, Index rows, Lines<T> out, PoolVector<Gap>& gaps) {
+// The slow pass for when standardize() has returned false, with the same shapes.
+template <class Input, class T>
+void record_gaps_and_clamp(const Input* values, Index rows, Lines<T> out, PoolVector<Gap>& gaps) {
   constexpr auto limit = static_cast<T>(farthest<T>);
   for (std::int32_t row = 0; row < rows; ++row) {
     for (std::int32_t c = 0; c < out.count; ++c) {
-      const Source value = values[row * out.count + c];
+      const Input value = values[row * out.count + c];
       require(!std::isinf(value), "mixture: column ", c + 1, " holds an infinite value");
       if (std::isnan(value)) gaps.push_back({row, c});
       T& cell = line(out, c)[row];
@@ -59,29 +61,30 @@ void Block::resize(Index rows, Index columns, Precision precision) {
   width_ = padded(rows);
   if (same_layout) return;
   const std::size_t size = (columns + 1) * width_;
-  owned_narrow_.assign(precision == Precision::f64 ? 0 : size, 0);
-  narrow_ = owned_narrow_;
+  owned_f32_.assign(precision == Precision::f64 ? 0 : size, 0);
+  f32_ = owned_f32_;
   if (precision == Precision::f32) return;
-  if (lent_ == nullptr) owned_wide_.resize(size);
-  wide_ = {lent_ != nullptr ? lent_ : owned_wide_.data(), size};
-  std::ranges::fill(wide_, 0.0);
+  if (borrowed_ == nullptr) owned_f64_.resize(size);
+  f64_ = {borrowed_ != nullptr ? borrowed_ : owned_f64_.data(), size};
+  std::ranges::fill(f64_, 0.0);
 }
 
-template <class Source>
-void Block::load(std::span<const Source> values, std::span<const double> weights,
+template <class Input>
+void Block::load(std::span<const Input> values, std::span<const double> weights,
                  const Scaling& scaling, Precision precision) {
   const Index columns = std::ssize(scaling.scale);
   resize(std::ssize(values) / columns, columns, precision);
   const auto fill = [&]<class T>(std::span<T> target) {
     const Lines<T> out{target.data(), columns_, width_};
-    if (!standardize(values.data(), rows_, scaling, out)) mend(values.data(), rows_, out, gaps_);
+    if (!standardize(values.data(), rows_, scaling, out))
+      record_gaps_and_clamp(values.data(), rows_, out, gaps_);
     for (Index row = 0; row < rows_; ++row) {
       line(out, columns_)[row] = weights.empty() ? 1 : static_cast<T>(weights[row]);
     }
   };
-  if (precision == Precision::f32) return fill(narrow_);
-  fill(wide_);
-  std::copy_n(wide_.begin(), narrow_.size(), narrow_.begin());
+  if (precision == Precision::f32) return fill(f32_);
+  fill(f64_);
+  std::copy_n(f64_.begin(), f32_.size(), f32_.begin());
 }
 
 template void Block::load(std::span<const float>, std::span<const double>, const Scaling&,
@@ -96,8 +99,8 @@ void Block::copy_row(Index row, const Block& source, Index source_row, double we
     for (Index c = 0; c < columns_; ++c) target[c * width_ + row] = from[c * source.width_];
     target[columns_ * width_ + row] = static_cast<T>(weight);
   };
-  copy(wide_);
-  copy(narrow_);
+  copy(f64_);
+  copy(f32_);
   for (auto gap = std::ranges::lower_bound(source.gaps_, source_row, {}, &Gap::row);
        gap != source.gaps_.end() && gap->row == source_row; ++gap) {
     gaps_.push_back({static_cast<std::int32_t>(row), gap->column});

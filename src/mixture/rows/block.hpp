@@ -1,7 +1,8 @@
-// A few hundred rows, standardised and laid out for the kernels.
+// A block is a few hundred rows, standardised and transposed into the lines that the kernels take.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <type_traits>
 
@@ -30,30 +31,40 @@ struct Gap {
   std::int32_t column;
 };
 
+/// Calls body(gaps) with the gaps of each row that has some.
+template <class Body>
+void for_each_incomplete_row(std::span<const Gap> gaps, const Body& body) {
+  for (std::size_t first = 0, last = 0; first < gaps.size(); first = last) {
+    while (last < gaps.size() && gaps[last].row == gaps[first].row) ++last;
+    body(gaps.subspan(first, last - first));
+  }
+}
+
 /// The number types in which a block keeps its rows.
 enum class Precision { f32, f64, both };
 
 class Block {
  public:
   Block() = default;
-  /// Keeps its f64 values in the given memory, of block_rows * (columns + 1) of them.
-  explicit Block(double* memory) : lent_(memory) {}
-  /// A view of lines on a device, of any width, the last of which holds the weights.
+  /// Keeps its f64 values in the caller's memory [columns + 1, block_rows].
+  explicit Block(double* memory) : borrowed_(memory) {}
+  /// A view of lines [columns + 1, any width] on a device. The last line holds the rows' weights.
   template <class T>
   Block(Lines<T> lines, Index rows) : rows_(rows), columns_(lines.count - 1), width_(lines.width) {
     const std::span<T> all(lines.data, lines.count * lines.width);
     if constexpr (std::is_same_v<T, float>) {
-      narrow_ = all;
+      f32_ = all;
     } else {
-      wide_ = all;
+      f64_ = all;
     }
   }
   Block(Block&&) = default;
   Block& operator=(Block&&) = default;
 
-  /// Takes row-major values, f32 or f64. Missing cells become zero. No weights means all 1.
-  template <class Source>
-  void load(std::span<const Source> values, std::span<const double> weights, const Scaling& scaling,
+  /// Takes values [rows, columns] in f32 or f64, and weights [rows]. Without weights, each is 1.
+  /// A missing cell is stored as zero, and listed in gaps().
+  template <class Input>
+  void load(std::span<const Input> values, std::span<const double> weights, const Scaling& scaling,
             Precision precision);
   /// Prepares for `rows` calls of copy_row(), in order.
   void resize(Index rows, Index columns, Precision precision);
@@ -65,10 +76,12 @@ class Block {
   /// Sorted by row.
   std::span<const Gap> gaps() const { return gaps_; }
 
+  /// [columns, width]
   template <class T>
   Lines<const T> lines() const {
     return {storage<T>().data(), columns_, width_};
   }
+  /// [width]
   template <class T>
   const T* weights() const {
     return storage<T>().data() + columns_ * width_;
@@ -78,20 +91,20 @@ class Block {
   template <class T>
   std::span<const T> storage() const {
     if constexpr (std::is_same_v<T, float>) {
-      return narrow_;
+      return f32_;
     } else {
-      return wide_;
+      return f64_;
     }
   }
 
   Index rows_ = 0;
   Index columns_ = 0;
   Index width_ = 0;
-  std::span<double> wide_;  // The lines, and then the weights.
-  std::span<float> narrow_;
-  double* lent_ = nullptr;
-  PoolVector<double> owned_wide_;
-  PoolVector<float> owned_narrow_;
+  std::span<double> f64_;  // [columns + 1, width]: the lines, and then the weights.
+  std::span<float> f32_;
+  double* borrowed_ = nullptr;
+  PoolVector<double> owned_f64_;
+  PoolVector<float> owned_f32_;
   PoolVector<Gap> gaps_;
 };
 
@@ -103,23 +116,31 @@ class Workspace {
   explicit Workspace(Device& device) : device_(&device) {}
 
   template <class T>
-  const MixtureKernels<T>& kernels() const {
-    return device_ != nullptr ? device_->mixtures().of<T>().mixture : mixture_kernels<T>();
+  const EmKernels<T>& em_kernels() const {
+    return device_ != nullptr ? device_->mixtures().of<T>().em : polyad::em_kernels<T>();
   }
   template <class T>
-  const LineKernels<T>& lines() const {
-    return device_ != nullptr ? device_->mixtures().of<T>().lines : line_kernels<T>();
+  const MomentKernels<T>& moment_kernels() const {
+    return device_ != nullptr ? device_->mixtures().of<T>().moments : polyad::moment_kernels<T>();
+  }
+  template <class T>
+  const ProductKernels<T>& product_kernels() const {
+    return device_ != nullptr ? device_->mixtures().of<T>().products : polyad::product_kernels<T>();
+  }
+  template <class T>
+  const LineKernels<T>& line_kernels() const {
+    return device_ != nullptr ? device_->mixtures().of<T>().lines : polyad::line_kernels<T>();
   }
 
-  /// The values, where the kernels can read them. A device gets them only once, so they must
-  /// neither change nor move while this lives.
+  /// Returns the values at an address that the kernels can read. A device gets them only once, so
+  /// they must neither change nor move while this lives.
   template <class T>
   const T* parameters(const PoolVector<T>& values) {
     if (device_ == nullptr) return values.data();
     return static_cast<const T*>(uploaded(values.data(), sizeof(T) * values.size()));
   }
 
-  /// Uninitialised, and valid until the next call of reset().
+  /// Scratch memory, which is uninitialised, and valid until the next call of reset().
   template <class T>
   T* take(Index count) {
     return static_cast<T*>(take_bytes(sizeof(T) * count));
@@ -131,7 +152,7 @@ class Workspace {
   template <class T>
   T* take_zeros(Index count) {
     T* const values = take<T>(count);
-    lines<T>().clear(values, count);
+    line_kernels<T>().clear(values, count);
     return values;
   }
   void reset() { taken_ = 0; }

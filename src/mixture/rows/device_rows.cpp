@@ -40,7 +40,7 @@ DeviceRows::DeviceRows(const Tensor& values)
 }
 
 // A lone slab is always kept, since a pass needs room for one anyway. Otherwise a quarter of the
-// memory is left for the passes' scratch.
+// memory is left for the passes' scratch space.
 Index DeviceRows::affordable_slabs(const Rows& rows, std::size_t cell_bytes) const {
   if (rows.count() <= slab_rows_) return 1;
   const std::size_t slab_bytes = cell_bytes * slab_rows_ * (rows.columns() + 1);
@@ -49,8 +49,7 @@ Index DeviceRows::affordable_slabs(const Rows& rows, std::size_t cell_bytes) con
 }
 
 template <class T>
-void DeviceRows::visit_slabs(const Rows& rows, std::span<double> sums,
-                             const std::function<void(const Visit&)>& body) {
+void DeviceRows::visit_slabs(const Rows& rows, std::span<double> sums, const Rows::Body& body) {
   auto& [slabs, most_slabs] = std::get<Copy<T>>(copies_);
   Workspace workspace(device_);
   for (Index index = 0, first = 0; first < rows.count(); ++index, first += slab_rows_) {
@@ -65,8 +64,7 @@ void DeviceRows::visit_slabs(const Rows& rows, std::span<double> sums,
   }
 }
 
-Values DeviceRows::sum(const Rows& rows, Index size, DType dtype,
-                       const std::function<void(const Visit&)>& body) {
+Values DeviceRows::sum(const Rows& rows, Index size, DType dtype, const Rows::Body& body) {
   Values totals(size);
   {
     const std::unique_lock turn = take_device_turn();
@@ -75,7 +73,7 @@ Values DeviceRows::sum(const Rows& rows, Index size, DType dtype,
     with_real_type(dtype, [&]<class T>(T) { visit_slabs<T>(rows, sums, body); });
     device_.download(sums.data(), sums.size_bytes(), totals.data());
   }
-  if (incomplete_.count() > 0) add_scaled(totals, 1, incomplete_.sum_here(size, body));
+  if (incomplete_.count() > 0) add_scaled(totals, 1, incomplete_.sum_locally(size, body));
   return totals;
 }
 

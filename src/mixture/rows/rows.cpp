@@ -6,7 +6,6 @@
 
 #include "core/threads/parallel.hpp"
 #include "core/watch.hpp"
-#include "mixture/gaps.hpp"
 #include "mixture/rows/device_rows.hpp"
 
 namespace polyad::mixture {
@@ -15,6 +14,7 @@ namespace {
 // A pass over fewer numbers is over too soon to repay a message to another machine.
 constexpr Index least_to_divide = 50'000;
 
+// The buffer is scratch memory [count, columns].
 void read_block(const Source& source, Index first, Index count, Block& block, double* buffer) {
   source.table->copy_rows(first, first + count, buffer);
   block.load(std::span<const double>(buffer, count * source.table->columns()),
@@ -36,38 +36,38 @@ Precision precision_of(const Tensor& values) {
   return values.dtype() == DType::f32 ? Precision::f32 : Precision::f64;
 }
 
-}  // namespace
-
-Matrix Source::fetch(std::span<const Index> picks) const {
-  const Index width = table->columns() + 1;
-  // Each value is zero on all ranks but one, so their sum hands it round.
-  Matrix rows(std::ssize(picks), width);
-  parallel_for((rows.rows() + block_rows - 1) / block_rows, [&](Index task, int /*worker*/) {
-    for (Index i = task * block_rows; i < std::min(rows.rows(), (task + 1) * block_rows); ++i) {
-      if (!shares->owns(picks[i])) continue;
-      const Index row = picks[i] - shares->first();
-      table->copy_rows(row, row + 1, rows.row(i).data());
-      rows(i, width - 1) = weights.empty() ? 1 : weights[row];
-    }
-  });
-  sum_over(ranks(), rows.values());
-  return rows;
+// Returns this rank's jobs. Each goes, the costliest first, to the rank that has the least work
+// yet.
+std::vector<Index> own_jobs(const Ranks& ranks, std::span<const Index> costs) {
+  std::vector<Index> order(costs.size()), own;
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](Index job) { return costs[job]; });
+  std::vector<Index> loads(ranks.size());
+  for (const Index job : order) {
+    const auto lightest = std::ranges::min_element(loads);
+    *lightest += costs[job];
+    if (lightest - loads.begin() == ranks.rank()) own.push_back(job);
+  }
+  std::ranges::sort(own);
+  return own;
 }
+
+}  // namespace
 
 Rows::Rows(Index count, Index columns, Precision precision)
     : count_(count), columns_(columns), precision_(precision) {}
 
 void Rows::hold(const std::function<void(Block&, Index, Index)>& load) {
   const Stage stage("lay out rows");
-  // One large allocation can lie on huge pages, which spares a pass its misses of the TLB.
+  // One large allocation can lie on huge pages, so that a pass has fewer misses of the TLB.
   constexpr Index many_blocks = 16;
   const Index block_size = block_rows * (columns_ + 1);
   if (precision_ != Precision::f32 && block_count() >= many_blocks) {
-    slab_ = std::make_unique<Buffer>(sizeof(double) * block_size * block_count());
+    storage_ = std::make_unique<Buffer>(sizeof(double) * block_size * block_count());
   }
   blocks_.resize(block_count());
   parallel_for(block_count(), [&](Index index, int /*worker*/) {
-    if (slab_) blocks_[index] = Block(slab_->as<double>() + index * block_size);
+    if (storage_) blocks_[index] = Block(storage_->as<double>() + index * block_size);
     const Index first = index * block_rows;
     load(blocks_[index], first, std::min(block_rows, count_ - first));
   });
@@ -96,7 +96,7 @@ Rows Rows::all(const Source& source, std::size_t memory) {
                        : std::accumulate(source.weights.begin(), source.weights.end(), 0.0);
   }
   rows.ranks_ = source.ranks();
-  rows.is_share_ = true;
+  rows.is_partial_ = true;
   rows.has_gaps_ = on_any_rank(rows.ranks_, rows.has_gaps_);
   sum_over(rows.ranks_, {&rows.weight_, 1});
   rows.offer_to_device(memory);
@@ -144,7 +144,7 @@ Rows Rows::on_device(const Tensor& values) {
   return rows;
 }
 
-// Ranks that have the same rows all decide alike.
+// The decision depends only on the rows, so ranks that have the same rows all decide alike.
 void Rows::offer_to_device(std::size_t memory) {
   Device* const device = chosen_device();
   if (device == nullptr || !suits_device(count_, columns_)) return;
@@ -180,7 +180,8 @@ void Rows::copy_row(Index row, std::span<double> values) const {
   for (Index c = 0; c < columns_; ++c) values[c] = line(x, c)[row % block_rows];
 }
 
-// Enough tasks to share out evenly, but few enough that their sums are cheap to keep and to add.
+// There are enough tasks to keep the threads evenly busy, but few enough that their sums are cheap
+// to keep and to add.
 Index Rows::task_count(Index size) const {
   constexpr Index most_tasks = 64;
   constexpr Index most_sums = Index{1} << 22;
@@ -191,15 +192,18 @@ Index Rows::task_count(Index size) const {
   return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::max<Index>(wanted, 1))));
 }
 
-Values Rows::sum(Index size, const std::function<void(const Visit&)>& body) const {
-  return is_share_ ? completed(sum_here(size, body)) : sum_between(ranks_, size, body);
+Values Rows::sum(Index size, const Body& body) const {
+  if (!is_partial_) return sum_in_tasks(ranks_, size, body);
+  Values sums = sum_locally(size, body);
+  sum_over(ranks_, sums);
+  return sums;
 }
 
-Values Rows::sum_anywhere(Index size, DType dtype,
-                          const std::function<void(const Visit&)>& body) const {
+Values Rows::sum_anywhere(Index size, DType dtype, const Body& body) const {
   if (device_rows_ == nullptr) return sum(size, body);
-  // Rows that all ranks have are left to the first, so that all get one process's bytes.
-  const bool takes_part = is_share_ || ranks_.rank() == 0;
+  // If every rank has all the rows, the first one sums them alone, so that the result has the same
+  // bytes as in one process.
+  const bool takes_part = is_partial_ || ranks_.rank() == 0;
   Values sums = takes_part ? device_rows_->sum(*this, size, dtype, body) : Values(size);
   sum_over(ranks_, sums);
   return sums;
@@ -217,17 +221,32 @@ void Rows::for_each_block(Index first, Index last,
   });
 }
 
-Values Rows::sum_here(Index size, const std::function<void(const Visit&)>& body) const {
-  return sum_between({}, size, body);
+// Each rank has labelled one run of the rows, and those runs are in the order of the ranks.
+Labels Rows::completed(Labels labels) const {
+  if (ranks_.size() == 1) return labels;
+  std::erase(labels, no_label);
+  return concatenated(ranks_, std::move(labels));
 }
 
-Values Rows::completed(Values sums) const {
-  if (is_share_) sum_over(ranks_, sums);
-  return sums;
+std::vector<Values> Rows::run_jobs(std::span<const Index> costs,
+                                   const std::function<Values(Index)>& job) const {
+  std::vector<Values> results(costs.size());
+  const std::vector<Index> own = own_jobs(ranks_, costs);
+  parallel_for(std::ssize(own),
+               [&](Index task, int /*worker*/) { results[own[task]] = job(own[task]); });
+  if (ranks_.size() == 1) return results;
+  Packet own_results;
+  for (const Index index : own) own_results.put(index, results[index]);
+  for (Packet& packet : gather(ranks_, own_results)) {
+    for (Index index = 0; !packet.is_used_up();) {
+      packet.take(index);
+      packet.take(results[index]);
+    }
+  }
+  return results;
 }
 
-Values Rows::sum_between(const Ranks& ranks, Index size,
-                         const std::function<void(const Visit&)>& body) const {
+Values Rows::sum_in_tasks(const Ranks& ranks, Index size, const Body& body) const {
   struct Worker {
     Workspace workspace;
     Block block;
@@ -256,6 +275,7 @@ Values Rows::sum_between(const Ranks& ranks, Index size,
             has_next ? &blocks_[index + 1] : nullptr});
     }
   });
+  // Every rank gets every task's sums, so that all add them in the same order.
   if (ranks.size() > 1) {
     const auto sums_of = [&](Index rank) {
       const Index bytes = sizeof(double) * stride;

@@ -1,30 +1,27 @@
-// The rows that a mixture is fitted to, and sums over them.
+// The rows that a mixture is fitted to, and passes over them.
+//
+// EM, the moments and k-means are all sums over the rows. Each gives this class a body that adds
+// one block to the sums. Whether the blocks are held or streamed, and how they are divided among
+// threads, ranks and a device, is decided here.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "mixture/rows/block.hpp"
-#include "polyad/table.hpp"
+#include "mixture/rows/source.hpp"
 #include "ranks/collective.hpp"
 
 namespace polyad::mixture {
 
-/// A table with its row weights (none means all 1) and its standard units. It owns none of them.
-struct Source {
-  const Table* table;
-  std::span<const double> weights;
-  const Scaling* scaling;
-  /// The table is this rank's share of the whole one, whose numbers of rows are the ones in use.
-  const Partition* shares;
-
-  const Ranks& ranks() const { return shares->ranks(); }
-  /// Row after row, each with its weight after its values. Every rank gets all of them.
-  Matrix fetch(std::span<const Index> picks) const;
-};
+/// [rows]: the group that each row belongs to.
+using Labels = std::vector<std::int32_t>;
+inline constexpr std::int32_t no_label = -1;
 
 struct WeightedRow {
   Index row;
@@ -36,63 +33,80 @@ struct Visit {
   const Block& block;
   Index first_row;
   Workspace& workspace;
-  std::span<double> sums;  ///< To add to.
-  const Block* upcoming;   ///< The next one, if it is in memory and as large.
+  std::span<double> sums;  ///< The body adds to these.
+  const Block* upcoming;   ///< The next block, to prefetch, if it is in memory and as large.
 };
 
 class DeviceRows;
 
 class Rows {
  public:
+  using Body = std::function<void(const Visit&)>;
+
   Rows() = default;
-  /// All rows, of which each rank keeps its share. If that would take more than `memory` bytes,
-  /// every pass reads it again.
+  /// The whole table, of which each rank keeps its own rows. If they would take more than `memory`
+  /// bytes, they are streamed: every pass reads them again.
   static Rows all(const Source& source, std::size_t memory);
-  /// Every rank keeps all of these.
+  /// A sample of the table. Every rank keeps all of it in memory.
   static Rows picked(const Source& source, std::span<const Index> picks, Precision precision);
-  /// An f32 or f64 matrix, in its own units and type.
+  /// An f32 or f64 matrix [count, columns], in its own units and type.
   static Rows of_tensor(const Tensor& values);
-  /// The same for a finite matrix, kept on the current device alone: for sum_anywhere() only.
+  /// The same for a finite matrix, kept on the current device alone. Only sum_anywhere() works on
+  /// it.
   static Rows on_device(const Tensor& values);
+  /// A copy of some rows, with new weights. Passes over it stay within this process.
   Rows subset(std::span<const WeightedRow> members) const;
-  /// Only for rows that are held in memory.
+  /// Writes one row to values [columns]. The rows must be held in memory.
   void copy_row(Index row, std::span<double> values) const;
 
-  Index count() const { return count_; }  ///< On this rank.
+  Index count() const { return count_; }  ///< Of the rows on this rank.
   Index columns() const { return columns_; }
-  double weight() const { return weight_; }    ///< Of all ranks' rows.
-  bool has_gaps() const { return has_gaps_; }  ///< Likewise.
+  double weight() const { return weight_; }    ///< The total, over all ranks.
+  bool has_gaps() const { return has_gaps_; }  ///< Whether a cell is missing, on any rank.
   Precision precision() const { return precision_; }
 
+  // ---- Passes that may be divided among ranks, so that a body sees only some of the blocks
+
   /// Returns the totals of `size` sums. Runs of blocks that depend only on the sizes are summed in
-  /// parallel and then added in order, so the thread count does not change the result. Ranks may
-  /// divide the blocks between them, so the body must write nothing but the sums.
-  Values sum(Index size, const std::function<void(const Visit&)>& body) const;
+  /// parallel and then added in order, so the thread count does not change the result.
+  Values sum(Index size, const Body& body) const;
   /// The same, but on the device that was chosen when all() or picked() made these rows, if they
   /// suit it. The body must reach memory only through the workspace, and the rows only as `dtype`.
-  Values sum_anywhere(Index size, DType dtype, const std::function<void(const Visit&)>& body) const;
-  /// These two visit every row that this rank has, and never talk to another.
-  Values sum_here(Index size, const std::function<void(const Visit&)>& body) const;
-  void for_each(const std::function<void(const Visit&)>& body) const { sum_here(0, body); }
-  /// Calls body(block, its first row) in parallel, for a run of this rank's blocks, given in rows.
+  Values sum_anywhere(Index size, DType dtype, const Body& body) const;
+  /// Calls find(visit, items) for each block of a sample. Returns all the items that it appended,
+  /// in the order of the blocks.
+  template <class Item, class Find>
+  std::vector<Item> collect(const Find& find) const;
+  /// Completes the labels that the bodies of sum() have written for a sample. Rows that they did
+  /// not see must hold no_label, and all calls of sum() must have had the same size.
+  Labels completed(Labels labels) const;
+  /// False if those passes talk to other ranks, and so must be made by one thread at a time.
+  bool allows_concurrent_passes() const { return ranks_.size() == 1; }
+
+  /// Runs independent jobs on subsets of a sample in parallel, and returns every job's result.
+  /// Ranks divide the jobs by their costs.
+  std::vector<Values> run_jobs(std::span<const Index> costs,
+                               const std::function<Values(Index)>& job) const;
+
+  // ---- Passes in which the body sees every block that this rank has
+
+  Values sum_locally(Index size, const Body& body) const { return sum_in_tasks({}, size, body); }
+  void for_each(const Body& body) const { sum_locally(0, body); }
+  /// Calls body(block, its first row) in parallel, for the blocks that hold rows [first, last).
   void for_each_block(Index first, Index last,
                       const std::function<void(const Block&, Index)>& body) const;
-  /// Turns sums over the rows that this rank has into sums over all rows.
-  Values completed(Values sums) const;
-
-  /// Those for which sum() is a collective call. Small samples and subsets have no others.
-  const Ranks& ranks() const { return ranks_; }
 
  private:
   Rows(Index count, Index columns, Precision precision);
   Index block_count() const { return (count_ + block_rows - 1) / block_rows; }
   Index task_count(Index size) const;
-  /// The ranks must all have all these rows. The result does not depend on how many they are.
-  Values sum_between(const Ranks& ranks, Index size,
-                     const std::function<void(const Visit&)>& body) const;
+  /// Divides a pass into tasks, and those among the ranks, which must each have all these rows. The
+  /// result does not depend on how many ranks there are.
+  Values sum_in_tasks(const Ranks& ranks, Index size, const Body& body) const;
   /// Calls load(block, first row, row count) for every block, and keeps them.
   void hold(const std::function<void(Block&, Index, Index)>& load);
-  /// Rows with gaps stay on the CPU. Those of a streamed table may take `memory` bytes there.
+  /// Makes a device's copy, if one is chosen and worth using. Rows with gaps stay on the CPU, where
+  /// those of a streamed table may take `memory` bytes.
   void offer_to_device(std::size_t memory);
 
   Index count_ = 0;
@@ -100,12 +114,21 @@ class Rows {
   Precision precision_ = Precision::f64;
   double weight_ = 0;
   bool has_gaps_ = false;
-  std::unique_ptr<Buffer> slab_;
+  std::unique_ptr<Buffer> storage_;  // The f64 values of all the blocks, if there are many.
   std::vector<Block> blocks_;
-  std::optional<Source> stream_;
+  std::optional<Source> stream_;  // Where the blocks are read from, if they are not held.
   std::shared_ptr<DeviceRows> device_rows_;
-  Ranks ranks_;
-  bool is_share_ = false;  // Otherwise each of the ranks has all the rows.
+  Ranks ranks_;  // Those that divide a pass. For a small sample or a subset, this process alone.
+  bool is_partial_ = false;  // Whether each rank has only its own rows, and not a copy of all.
 };
+
+template <class Item, class Find>
+std::vector<Item> Rows::collect(const Find& find) const {
+  std::vector<std::vector<Item>> by_block(block_count());
+  sum(0, [&](const Visit& visit) { find(visit, by_block[visit.first_row / block_rows]); });
+  std::vector<Item> items;
+  for (const auto& part : by_block) items.insert(items.end(), part.begin(), part.end());
+  return concatenated(ranks_, std::move(items));
+}
 
 }  // namespace polyad::mixture

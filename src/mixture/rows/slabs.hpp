@@ -11,7 +11,8 @@ namespace polyad::mixture {
 
 /// Only tests change these, so that small tables reach every path.
 struct DeviceLimits {
-  /// Below this, a pass on the CPU should be over before a device's launches and transfers are.
+  /// With fewer cells, a pass on the CPU should take less time than a device's launches and
+  /// transfers.
   Index least_cells = 100'000;
   /// A pass needs a few lines of scratch memory for each column and component, as wide as a slab.
   Index most_slab_blocks = 512;
@@ -20,7 +21,7 @@ struct DeviceLimits {
 DeviceLimits& device_limits();
 
 bool suits_device(Index rows, Index columns);
-/// A multiple of block_rows.
+/// The rows in one slab, which are a multiple of block_rows.
 Index slab_rows(Index columns);
 
 /// Passes take turns on a device, so that it holds the scratch memory of only one.
@@ -33,7 +34,7 @@ class Slab {
   Slab(Device& device, Index rows, Index columns)
       : rows_(rows), columns_(columns), memory_(device, sizeof(T) * (columns + 1) * padded(rows)) {}
 
-  /// The columns, and then the weights.
+  /// [columns + 1, padded rows]: the columns, and then the weights.
   Lines<T> lines() const { return {memory_.as<T>(), columns_ + 1, padded(rows_)}; }
   Block block() const { return {lines(), rows_}; }
 
@@ -43,7 +44,7 @@ class Slab {
   DeviceBuffer memory_;
 };
 
-/// Assembles a slab on the host, so that it travels in one piece.
+/// Assembles a slab on the host, so that it is uploaded in one piece.
 template <class T>
 class SlabBuilder {
  public:

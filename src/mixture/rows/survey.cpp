@@ -13,45 +13,45 @@
 namespace polyad::mixture {
 namespace {
 
-// Sums about the column's first value, so that a large shift cancels nothing.
-struct Column {
+// Sums about the column's first value, so that no digits are lost if the values lie far from zero.
+struct ColumnSums {
   double weight = 0;
   double origin = 0;
   double sum = 0;
   double squares = 0;
-  double reach = 0;  // The furthest that a value lies from the origin.
+  double extent = 0;  // The furthest that a value lies from the origin.
 
-  void add(double value, double share) {
+  void add(double value, double row_weight) {
     if (weight == 0) origin = value;
     const double offset = value - origin;
-    weight += share;
-    sum += share * offset;
-    squares += share * offset * offset;
-    reach = std::max(reach, std::abs(offset));
+    weight += row_weight;
+    sum += row_weight * offset;
+    squares += row_weight * offset * offset;
+    extent = std::max(extent, std::abs(offset));
   }
-  void add(const Column& other) {
+  void add(const ColumnSums& other) {
     if (other.weight == 0) return;
     if (weight == 0) origin = other.origin;
     const double shift = other.origin - origin;
     weight += other.weight;
     squares += other.squares + shift * (2 * other.sum + shift * other.weight);
     sum += other.sum + shift * other.weight;
-    reach = std::max(reach, std::abs(shift) + other.reach);
+    extent = std::max(extent, std::abs(shift) + other.extent);
   }
 };
 
-// Of one stretch of the rows, up to `next`.
-struct Tally {
+// The sums over one stretch of the table, which have got as far as row `next`.
+struct Stretch {
   Index next = 0;
   Index end = 0;
-  std::vector<Column> columns;
+  std::vector<ColumnSums> columns;
   Index rows = 0;
   double weight = 0;
   Index missing_cells = 0;
 };
 
-// Calls body(row, values, weight) for the rows in [first, last) of this rank's share that count,
-// until it returns false.
+// Calls body(row, values [columns], weight) for this rank's usable rows in [first, last), until it
+// returns false. A row is usable if it has a weight and at least one value.
 template <class Body>
 void for_each_row(const Source& source, Index first, Index last, const Body& body) {
   const Table& table = *source.table;
@@ -70,82 +70,67 @@ void for_each_row(const Source& source, Index first, Index last, const Body& bod
   }
 }
 
-// Continues as far as this rank's rows go, and marks those that count.
-void advance(const Source& source, Tally& shared, std::vector<std::uint8_t>& counts) {
-  const Partition& shares = *source.shares;
-  Tally tally = shared;  // Neighbours would share a cache line.
-  const Index last = std::min(tally.end, shares.last());
-  for_each_row(source, tally.next - shares.first(), last - shares.first(),
+// Continues a stretch as far as this rank's rows go, and marks those that are usable.
+void advance(const Source& source, Stretch& stored, std::vector<std::uint8_t>& is_usable) {
+  const Partition& partition = *source.partition;
+  Stretch stretch = stored;  // A copy, since neighbouring stretches share a cache line.
+  const Index last = std::min(stretch.end, partition.last());
+  for_each_row(source, stretch.next - partition.first(), last - partition.first(),
                [&](Index row, std::span<const double> values, double weight) {
-                 counts[row] = 1;
-                 ++tally.rows;
-                 tally.weight += weight;
+                 is_usable[row] = 1;
+                 ++stretch.rows;
+                 stretch.weight += weight;
                  for (std::size_t c = 0; c < values.size(); ++c) {
                    if (std::isnan(values[c])) {
-                     ++tally.missing_cells;
+                     ++stretch.missing_cells;
                    } else {
-                     tally.columns[c].add(values[c], weight);
+                     stretch.columns[c].add(values[c], weight);
                    }
                  }
                  return true;
                });
-  tally.next = last;
-  shared = std::move(tally);
+  stretch.next = last;
+  stored = std::move(stretch);
 }
 
-// A stretch that goes on beyond a rank's share is handed to the next rank. The standard units then
-// have the same bits for any number of ranks, and so has the whole search.
-std::vector<Tally> tally_rows(const Source& source, std::vector<std::uint8_t>& counts) {
-  const Index rows = source.shares->total();
+// The stretches depend only on the number of rows. One that goes on beyond a rank's rows is handed
+// to the next rank. So the standard units have the same bits for any number of ranks and threads,
+// and so has the whole search.
+std::vector<Stretch> sum_stretches(const Source& source, std::vector<std::uint8_t>& is_usable) {
+  const Index rows = source.total_rows();
   const Index tasks = std::clamp<Index>(rows / (4 * block_rows), 1, 64);
-  std::vector<Tally> tallies;
+  std::vector<Stretch> stretches;
   for (Index task = 0; task < tasks; ++task) {
-    tallies.push_back({task * rows / tasks, (task + 1) * rows / tasks,
-                       std::vector<Column>(source.table->columns())});
+    stretches.push_back({task * rows / tasks, (task + 1) * rows / tasks,
+                         std::vector<ColumnSums>(source.table->columns())});
   }
-  const auto is_open = [](const Tally& tally) { return tally.next < tally.end; };
-  while (std::ranges::any_of(tallies, is_open)) {
+  const auto is_open = [](const Stretch& stretch) { return stretch.next < stretch.end; };
+  while (std::ranges::any_of(stretches, is_open)) {
     std::vector<Index> own;
     for (Index task = 0; task < tasks; ++task) {
-      if (is_open(tallies[task]) && source.shares->owns(tallies[task].next)) own.push_back(task);
+      if (is_open(stretches[task]) && source.partition->owns(stretches[task].next))
+        own.push_back(task);
     }
     parallel_for(std::ssize(own), [&](Index index, int /*worker*/) {
-      advance(source, tallies[own[index]], counts);
+      advance(source, stretches[own[index]], is_usable);
     });
     if (source.ranks().size() == 1) break;
     Packet advanced;
     for (const Index task : own) {
-      const Tally& tally = tallies[task];
-      advanced.put(task, tally.next, tally.columns, tally.rows, tally.weight, tally.missing_cells);
+      const Stretch& stretch = stretches[task];
+      advanced.put(task, stretch.next, stretch.columns, stretch.rows, stretch.weight,
+                   stretch.missing_cells);
     }
     for (Packet& packet : gather(source.ranks(), advanced)) {
       for (Index task = 0; !packet.is_used_up();) {
         packet.take(task);
-        Tally& tally = tallies[task];
-        packet.take(tally.next, tally.columns, tally.rows, tally.weight, tally.missing_cells);
+        Stretch& stretch = stretches[task];
+        packet.take(stretch.next, stretch.columns, stretch.rows, stretch.weight,
+                    stretch.missing_cells);
       }
     }
   }
-  return tallies;
-}
-
-// Draws one row from each of `size` equal runs of the rows that count, so that a sorted table is
-// sampled evenly.
-std::vector<Index> draw_sample(const Partition& shares, const std::vector<std::uint8_t>& counts,
-                               Index size, Rng& rng) {
-  const Partition counted = Partition::held(shares.ranks(), std::ranges::count(counts, 1));
-  const Index rows = counted.total();
-  std::vector<Index> sample;
-  Index row = -1;
-  Index position = counted.first() - 1;
-  for (Index run = 0; run < size; ++run) {
-    const Index first = run * rows / size;
-    const Index wanted = first + rng.below((run + 1) * rows / size - first);
-    if (!counted.owns(wanted)) continue;
-    while (position < wanted) position += counts[++row];
-    sample.push_back(shares.first() + row);
-  }
-  return concatenated(shares.ranks(), std::move(sample));
+  return stretches;
 }
 
 class DistinctRows {
@@ -155,6 +140,7 @@ class DistinctRows {
   /// True if the row is new.
   bool add(std::span<const double> values) {
     Values key(values.begin(), values.end());
+    // NaN cannot be ordered, and no cell holds infinity.
     for (double& value : key) value = std::isnan(value) ? HUGE_VAL : value;
     return seen_.insert(std::move(key)).second;
   }
@@ -176,17 +162,17 @@ class DistinctRows {
   std::set<Values> seen_;
 };
 
-void add_column(const Column& column, const std::string& name, Survey& survey) {
+void add_column(const ColumnSums& column, const std::string& name, Survey& survey) {
   require(column.weight > 0, "column ", in_quotes(name), " has no values; leave it out");
   const double offset = column.sum / column.weight;
   const double variance = column.squares / column.weight - offset * offset;
-  require(column.reach < 1e145, "column ", in_quotes(name), " spans ", column.reach,
+  require(column.extent < 1e145, "column ", in_quotes(name), " spans ", column.extent,
           ", which is too much to square; rescale it, or remove the value that stands out");
-  require(column.reach == 0 || variance > 1e-280, "column ", in_quotes(name), " varies by only ",
-          column.reach, ", which is too little to square; rescale it");
+  require(column.extent == 0 || variance > 1e-280, "column ", in_quotes(name), " varies by only ",
+          column.extent, ", which is too little to square; rescale it");
   survey.scaling.center.push_back(column.origin + offset);
-  survey.scaling.scale.push_back(column.reach == 0 ? 1 : std::sqrt(variance));
-  survey.constant.push_back(column.reach == 0);
+  survey.scaling.scale.push_back(column.extent == 0 ? 1 : std::sqrt(variance));
+  survey.constant.push_back(column.extent == 0);
   survey.observed.push_back(column.weight);
 }
 
@@ -195,15 +181,15 @@ void add_column(const Column& column, const std::string& name, Survey& survey) {
 Survey survey_table(const Source& source, Index sample_size, Rng& rng) {
   const Stage stage("survey the table");
   const Table& table = *source.table;
-  std::vector<std::uint8_t> counts(table.rows());
-  const std::vector<Tally> tallies = tally_rows(source, counts);
+  std::vector<std::uint8_t> is_usable(table.rows());
+  const std::vector<Stretch> stretches = sum_stretches(source, is_usable);
   Survey survey;
-  std::vector<Column> columns(table.columns());
-  for (const Tally& tally : tallies) {
-    survey.rows += tally.rows;
-    survey.weight += tally.weight;
-    survey.missing_cells += tally.missing_cells;
-    for (std::size_t c = 0; c < columns.size(); ++c) columns[c].add(tally.columns[c]);
+  std::vector<ColumnSums> columns(table.columns());
+  for (const Stretch& stretch : stretches) {
+    survey.rows += stretch.rows;
+    survey.weight += stretch.weight;
+    survey.missing_cells += stretch.missing_cells;
+    for (std::size_t c = 0; c < columns.size(); ++c) columns[c].add(stretch.columns[c]);
   }
   require(survey.rows > 0, "there are no rows with a value and a weight to fit a mixture to");
   for (std::size_t c = 0; c < columns.size(); ++c) add_column(columns[c], table.names()[c], survey);
@@ -212,7 +198,7 @@ Survey survey_table(const Source& source, Index sample_size, Rng& rng) {
   for (std::size_t c = 0; c < columns.size(); ++c) {
     if (survey.constant[c]) survey.scaling.scale[c] = smallest;
   }
-  survey.sample = draw_sample(*source.shares, counts, std::min(sample_size, survey.rows), rng);
+  survey.sample = source.draw_sample(is_usable, std::min(sample_size, survey.rows), rng);
   return survey;
 }
 
@@ -225,7 +211,7 @@ Index count_distinct_rows(const Source& source, Index enough, std::vector<Index>
   std::vector<Index> candidates;
   for_each_row(source, 0, source.table->rows(),
                [&](Index row, std::span<const double> values, double /*weight*/) {
-                 if (seen_here.add(values)) candidates.push_back(source.shares->first() + row);
+                 if (seen_here.add(values)) candidates.push_back(source.partition->first() + row);
                  return seen_here.count() < enough;
                });
   for (const Index row : seen.add(source, concatenated(source.ranks(), candidates), enough)) {

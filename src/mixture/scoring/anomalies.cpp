@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "core/threads/parallel.hpp"
-#include "mixture/gaps.hpp"
 #include "mixture/rows/slabs.hpp"
 
 namespace polyad::mixture {
@@ -16,12 +15,12 @@ Scorer::Scorer(const Gaussians& model, const Scaling& scaling, bool with_gaps)
 }
 
 Scorer::Scores Scorer::score(const Block& block, Workspace& workspace) const {
-  return in_own_units(density_.evaluate<double>(block, workspace), block, workspace);
+  return in_own_units(density_.posterior<double>(block, workspace), block, workspace);
 }
 
 Scorer::Scores Scorer::in_own_units(const Posterior<double>& posterior, const Block& block,
                                     Workspace& workspace) const {
-  const Scores scores{posterior.shares, posterior.log_densities,
+  const Scores scores{posterior.responsibilities, posterior.log_densities,
                       workspace.take<double>(block.width())};
   const double offset =
       density_.offset() - std::accumulate(log_scales_.begin(), log_scales_.end(), 0.0);
@@ -34,9 +33,10 @@ Scorer::Scores Scorer::in_own_units(const Posterior<double>& posterior, const Bl
     if (gaps.size() == log_scales_.size()) scores.log_densities[row] = 0;
     // A typical draw lies half a nat per cell below the peak.
     scores.completed[row] -= static_cast<double>(gaps.size()) / 2;
-    for (Index j = 0; j < scores.shares.count; ++j) {
-      const double probability = line(scores.shares, j)[row] / block.weights<double>()[row];
-      scores.completed[row] += probability * line(posterior.gap_peaks, j)[row];
+    for (Index j = 0; j < scores.responsibilities.count; ++j) {
+      const double probability =
+          line(scores.responsibilities, j)[row] / block.weights<double>()[row];
+      scores.completed[row] += probability * line(posterior.gap_log_peaks, j)[row];
     }
   });
   return scores;
@@ -50,15 +50,15 @@ Matrix Scorer::evaluate_on(Device& device, std::span<const Block> blocks, Index 
   const std::unique_lock turn = take_device_turn();
   const std::unique_ptr<Slab<double>> slab = builder.send(device);
   Workspace workspace(device);
-  const Posterior<double> posterior = density_.evaluate<double>(slab->block(), workspace);
-  const auto [shares, count, width] = posterior.shares;
+  const Posterior<double> posterior = density_.posterior<double>(slab->block(), workspace);
+  const auto [responsibilities, count, width] = posterior.responsibilities;
   Matrix result(count + 1, width);
-  device.download(shares, sizeof(double) * count * width, result.values().data());
+  device.download(responsibilities, sizeof(double) * count * width, result.values().data());
   device.download(posterior.log_densities, sizeof(double) * width, result.row(count).data());
   return result;
 }
 
-void Scorer::score_on(Device& device, Index rows, const Load& load, const Report& report) const {
+void Scorer::score_on(Device& device, Index rows, const Load& load, const Store& store) const {
   const Index step = slab_rows(std::ssize(log_scales_));
   for (Index top = 0; top < rows; top += step) {
     const Index length = std::min(step, rows - top);
@@ -74,34 +74,37 @@ void Scorer::score_on(Device& device, Index rows, const Load& load, const Report
       const Block& block = blocks[index];
       const Index first = index * block_rows;
       Workspace workspace;
-      if (!is_complete(block)) return report(score(block, workspace), top + first, block.rows());
+      if (!is_complete(block)) return store(score(block, workspace), top + first, block.rows());
       const Index count = lines.rows() - 1;
       const Posterior<double> posterior{{&lines(0, first), count, lines.columns()},
                                         &lines(count, first)};
-      report(in_own_units(posterior, block, workspace), top + first, block.rows());
+      store(in_own_units(posterior, block, workspace), top + first, block.rows());
     });
   }
 }
 
 double anomaly_threshold(const Rows& rows, const Gaussians& model, const Scaling& scaling,
-                         double share) {
-  if (share == 0) return -HUGE_VAL;
+                         double fraction) {
+  if (fraction == 0) return -HUGE_VAL;
   const Scorer scorer(model, scaling, rows.has_gaps());
-  std::vector<std::pair<double, double>> heights(rows.count());
+  // Each is paired with its row's weight.
+  std::vector<std::pair<double, double>> log_densities(rows.count());
   rows.for_each([&](const Visit& visit) {
     const Scorer::Scores scores = scorer.score(visit.block, visit.workspace);
     for (Index row = 0; row < visit.block.rows(); ++row) {
-      heights[visit.first_row + row] = {scores.completed[row], visit.block.weights<double>()[row]};
+      log_densities[visit.first_row + row] = {scores.completed[row],
+                                              visit.block.weights<double>()[row]};
     }
   });
-  std::ranges::sort(heights);
+  std::ranges::sort(log_densities);
   std::size_t first_normal = 0;
-  double below = heights.front().second;
-  while (first_normal + 1 < heights.size() && below <= share * rows.weight() * (1 + 1e-12)) {
-    below += heights[++first_normal].second;
+  double below = log_densities.front().second;
+  while (first_normal + 1 < log_densities.size() &&
+         below <= fraction * rows.weight() * (1 + 1e-12)) {
+    below += log_densities[++first_normal].second;
   }
-  // Just under that row, so that rounding flags neither it nor its copies.
-  return heights[first_normal].first - 1e-6;
+  // The threshold lies just under that row, so that rounding flags neither it nor its copies.
+  return log_densities[first_normal].first - 1e-6;
 }
 
 }  // namespace polyad::mixture

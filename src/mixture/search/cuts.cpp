@@ -10,11 +10,12 @@ namespace {
 
 constexpr int direction_steps = 8;
 
-// Looks at the rows through z = transform (x - mean), along a unit direction: y = direction' z.
-class View {
+// Standardises the rows as z = transform (x - mean), and projects them onto a unit direction:
+// y = direction' z.
+class Projector {
  public:
-  // Whitening takes out the correlations. Otherwise only the columns' spreads are.
-  View(const Rows& rows, const Component& whole, bool whiten)
+  // With `whiten`, the transform removes the correlations. Otherwise it only scales the columns.
+  Projector(const Rows& rows, const Component& whole, bool whiten)
       : rows_(rows), mean_(whole.mean), projections_(rows.count()) {
     const Index size = rows.columns();
     if (whiten && whole.dense()) {
@@ -27,15 +28,16 @@ class View {
     for (Index c = 0; c < size; ++c) scales_.push_back(1 / std::sqrt(whole.variance(c)));
   }
 
-  // The mean of z y^power.
-  Values pull(const Values& direction, int power) {
+  // direction [columns] -> [columns]: the mean of z y^power
+  Values moment(const Values& direction, int power) {
     const Index size = rows_.columns();
     const Values factors = apply(direction, true);
     const double offset = dot(factors, mean_);
-    const Values sums = rows_.sum_here(size + 3, [&](const Visit& visit) {
+    // The sums are of x y^power [columns], and then of y^power, y^2 and y^3.
+    const Values sums = rows_.sum_locally(size + 3, [&](const Visit& visit) {
       const Lines<const double> x = visit.block.lines<double>();
       const Lines<double> y = visit.workspace.take_lines<double>(1, x.width);
-      mixture_kernels<double>().combine(factors.data(), x, y);
+      product_kernels<double>().combine(factors.data(), x, y);
       for (Index row = 0; row < x.width; ++row) {
         const double value = y.data[row] - offset;
         if (row < visit.block.rows()) projections_[visit.first_row + row] = value;
@@ -45,16 +47,16 @@ class View {
         for (int i = 0; i < power; ++i) term *= value;
         visit.sums[size] += y.data[row] = term;
       }
-      mixture_kernels<double>().correlate(readable(y), x, visit.sums.data());
+      product_kernels<double>().correlate(readable(y), x, visit.sums.data());
     });
-    // For two point masses, this is halfway between them.
+    // If the rows lay at just two points, this would be halfway between them.
     threshold_ = sums[size + 1] > 0 ? sums[size + 2] / sums[size + 1] / 2 : 0;
     Values result(size);
     for (Index c = 0; c < size; ++c) result[c] = (sums[c] - sums[size] * mean_[c]) / rows_.weight();
     return apply(result, false);
   }
 
-  // Across the direction of the last pull.
+  // Cuts the rows across the direction that moment() was last given.
   Labels cut() const {
     Labels labels(projections_.size());
     std::ranges::transform(projections_, labels.begin(),
@@ -77,37 +79,39 @@ class View {
   double threshold_ = 0;
 };
 
-// From a random direction, power 1 is the power method, and finds the longest one. Powers 2 and 3
-// are FastICA's steps towards an extreme of the skewness or of the kurtosis. Those find clusters
-// that lie side by side, where the longest direction runs along them.
+// Improves a random direction by iteration, and cuts across it. Power 1 is the power method, which
+// finds the direction of the largest variance. Powers 2 and 3 are FastICA's steps towards an
+// extreme of the skewness or of the kurtosis. Those separate long clusters that lie side by side.
 Labels cut_across(const Rows& rows, const Component& whole, int power, Rng& rng) {
-  View view(rows, whole, power > 1);
+  Projector projector(rows, whole, power > 1);
   Values direction(rows.columns());
   for (double& entry : direction) entry = rng.normal();
   for (int step = 0; step < direction_steps; ++step) {
     const double length = std::sqrt(dot(direction, direction));
     if (!(length > 0 && std::isfinite(length))) break;
     for (double& entry : direction) entry /= length;
-    Values next = view.pull(direction, power);
+    Values next = projector.moment(direction, power);
     if (power == 3) add_scaled(next, -3, direction);
     direction = std::move(next);
   }
-  return view.cut();
+  return projector.cut();
 }
 
+// Separates the rows whose log density is below the mean, for a narrow cluster within a wide one.
 Labels cut_off_tail(const Rows& rows, const Gaussians& single) {
   const Density density(single, rows.has_gaps());
-  Values heights(rows.count());
-  const Values total = rows.sum_here(1, [&](const Visit& visit) {
-    const Posterior<double> posterior = density.evaluate<double>(visit.block, visit.workspace);
+  Values log_densities(rows.count());
+  const Values total = rows.sum_locally(1, [&](const Visit& visit) {
+    const Posterior<double> posterior = density.posterior<double>(visit.block, visit.workspace);
     for (Index row = 0; row < visit.block.rows(); ++row) {
-      heights[visit.first_row + row] = posterior.log_densities[row];
+      log_densities[visit.first_row + row] = posterior.log_densities[row];
       visit.sums[0] += visit.block.weights<double>()[row] * posterior.log_densities[row];
     }
   });
   Labels labels(rows.count());
-  std::ranges::transform(heights, labels.begin(),
-                         [&](double height) { return height < total[0] / rows.weight() ? 1 : 0; });
+  std::ranges::transform(log_densities, labels.begin(), [&](double log_density) {
+    return log_density < total[0] / rows.weight() ? 1 : 0;
+  });
   return labels;
 }
 

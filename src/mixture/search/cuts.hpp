@@ -1,7 +1,7 @@
 // Ways to cut one component's rows in two.
 #pragma once
 
-#include "mixture/em_step.hpp"
+#include "mixture/em.hpp"
 
 namespace polyad::mixture {
 

@@ -3,22 +3,45 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/watch.hpp"
 
 namespace polyad::mixture {
+
+// Lloyd's algorithm: assign each row to its nearest centre, and move each centre to the mean of its
+// rows.
+Labels KMeans::cluster(Index count, Rng& rng) const {
+  const Stage stage("k-means");
+  constexpr int most_iterations = 25;
+  constexpr double settled_fraction = 0.002;  // EM will move the last few rows anyway.
+  const Index size = rows_->columns();
+  Matrix centers = seed(count, rng);
+  Matrix totals(count, size + 1);
+  Labels labels(rows_->count(), no_label);
+  for (int iteration = 0; iteration < most_iterations; ++iteration) {
+    const double changed = assign(centers, labels, totals);
+    if (changed <= settled_fraction * static_cast<double>(rows_->count())) break;
+    for (Index j = 0; j < count; ++j) {
+      const double weight = totals(j, size);
+      if (weight < 1e-9 * rows_->weight()) continue;  // An empty cluster keeps its centre.
+      for (Index c = 0; c < size; ++c) centers(j, c) = totals(j, c) / weight;
+    }
+  }
+  return rows_->completed(std::move(labels));
+}
+
 namespace {
 
-constexpr int most_iterations = 25;
-constexpr double settled_share = 0.002;  // EM will move the last few rows anyway.
-
+// Draws a row, given the running total [rows] of their odds.
 Index draw(const Values& cumulative, Rng& rng) {
   const auto found = std::ranges::upper_bound(cumulative, rng.uniform() * cumulative.back());
   return std::min(found - cumulative.begin(), std::ssize(cumulative) - 1);
 }
 
-// Gives each row its nearest centre. Only rows that move change the sums, which are a row of
-// weighted values and their weight for each centre, and then the number of moves.
+// assign() for one block, with distances [centres, width]. Only rows that change their label add to
+// the sums. Those are the changes to the totals [centres, columns + 1], and then the number of such
+// rows.
 void reassign(const Visit& visit, Lines<float> distances, Labels& labels) {
   const Lines<const float> x = visit.block.lines<float>();
   auto* const nearest = visit.workspace.take<std::int32_t>(x.width);
@@ -40,7 +63,7 @@ void reassign(const Visit& visit, Lines<float> distances, Labels& labels) {
       for (Index c = 0; c < x.count; ++c) sums[c] += weight * line(x, c)[row];
       sums[x.count] += weight;
     };
-    if (label >= 0) add(label, -visit.block.weights<double>()[row]);
+    if (label != no_label) add(label, -visit.block.weights<double>()[row]);
     label = nearest[row];
     add(label, visit.block.weights<double>()[row]);
     visit.sums.back() += 1;
@@ -54,35 +77,38 @@ KMeans::KMeans(const Rows& rows, Matrix metric)
   const PoolVector<float> factors = converted<float>(metric_.values());
   rows.for_each([&](const Visit& visit) {
     const Lines<const float> x = visit.block.lines<float>();
-    const Lines<float> pulled = visit.workspace.take_lines<float>(x.count, x.width);
+    const Lines<float> transformed = visit.workspace.take_lines<float>(x.count, x.width);
     const bool dense = metric_.rows() > 1;
-    if (dense) mixture_kernels<float>().combine(factors.data(), x, pulled);
+    if (dense) product_kernels<float>().combine(factors.data(), x, transformed);
     for (Index c = 0; c < x.count; ++c) {
       for (Index row = 0; row < visit.block.rows(); ++row) {
         const float value = line(x, c)[row];
         norms_[visit.first_row + row] +=
-            value * (dense ? line(pulled, c)[row] : factors[c] * value);
+            value * (dense ? line(transformed, c)[row] : factors[c] * value);
       }
     }
     std::copy_n(visit.block.weights<float>(), visit.block.rows(), &weights_[visit.first_row]);
   });
 }
 
+// The squared distance is x' metric x - 2 centre' metric x + centre' metric centre. Only the middle
+// term needs a product for each block.
 template <class Body>
-Values KMeans::measure(const Matrix& centers, Pass pass, Index sum_count, const Body& body) const {
-  Matrix pulls = metric_.rows() > 1 ? product(centers, metric_) : centers;
-  for (Index j = 0; j < pulls.rows() && metric_.rows() == 1; ++j) {
-    for (Index c = 0; c < pulls.columns(); ++c) pulls(j, c) *= metric_(0, c);
+Values KMeans::sum_with_distances(const Matrix& centers, Pass pass, Index sum_count,
+                                  const Body& body) const {
+  Matrix transformed = metric_.rows() > 1 ? product(centers, metric_) : centers;
+  for (Index j = 0; j < transformed.rows() && metric_.rows() == 1; ++j) {
+    for (Index c = 0; c < transformed.columns(); ++c) transformed(j, c) *= metric_(0, c);
   }
-  const PoolVector<float> factors = converted<float>(pulls.values(), -2);
+  const PoolVector<float> factors = converted<float>(transformed.values(), -2);
   std::vector<float> lengths(centers.rows());
   for (Index j = 0; j < centers.rows(); ++j) {
-    lengths[j] = static_cast<float>(dot(pulls.row(j), centers.row(j)));
+    lengths[j] = static_cast<float>(dot(transformed.row(j), centers.row(j)));
   }
   count_flops(rows_->count(), centers.rows(), 2 * centers.columns() + 3);
   return (rows_->*pass)(sum_count, [&](const Visit& visit) {
     const auto distances = visit.workspace.take_lines<float>(centers.rows(), visit.block.width());
-    mixture_kernels<float>().combine(factors.data(), visit.block.lines<float>(), distances);
+    product_kernels<float>().combine(factors.data(), visit.block.lines<float>(), distances);
     const float* const norms = &norms_[visit.first_row];
     const Index rows = visit.block.rows();
     for (Index j = 0; j < centers.rows(); ++j) {
@@ -95,7 +121,9 @@ Values KMeans::measure(const Matrix& centers, Pass pass, Index sum_count, const 
   });
 }
 
-// Each centre is the best of a few rows, drawn by their squared distance from the centres so far.
+// Greedy k-means++. For each new centre, a few rows are drawn with odds in proportion to their
+// squared distance from the nearest centre so far. The one that most lowers the sum of those
+// distances is kept.
 Matrix KMeans::seed(Index count, Rng& rng) const {
   const Index rows = rows_->count();
   Matrix centers(count, rows_->columns());
@@ -109,9 +137,9 @@ Matrix KMeans::seed(Index count, Rng& rng) const {
     const Index tries = j == 0 ? 1 : 2 + static_cast<Index>(std::log(count));
     Matrix candidates(tries, centers.columns());
     for (Index i = 0; i < tries; ++i) rows_->copy_row(draw(cumulative, rng), candidates.row(i));
-    PoolVector<float> outcomes(tries * rows);
-    const Values costs = measure(
-        candidates, &Rows::sum_here, tries, [&](const Visit& visit, Lines<float> distances) {
+    PoolVector<float> outcomes(tries * rows);  // What `nearest` would become with each candidate.
+    const Values costs = sum_with_distances(
+        candidates, &Rows::sum_locally, tries, [&](const Visit& visit, Lines<float> distances) {
           for (Index i = 0; i < tries; ++i) {
             double cost = 0;
             for (Index row = visit.first_row; row < visit.first_row + visit.block.rows(); ++row) {
@@ -128,27 +156,12 @@ Matrix KMeans::seed(Index count, Rng& rng) const {
   return centers;
 }
 
-Labels KMeans::cluster(Index count, Rng& rng) const {
-  const Stage stage("k-means");
-  const Index size = rows_->columns();
-  Matrix centers = seed(count, rng);
-  Matrix totals(count, size + 1);
-  Labels labels(rows_->count(), -1);
-  for (int iteration = 0; iteration < most_iterations; ++iteration) {
-    const Values changes = measure(
-        centers, &Rows::sum, totals.size() + 1,
-        [&](const Visit& visit, Lines<float> distances) { reassign(visit, distances, labels); });
-    if (changes.back() <= settled_share * static_cast<double>(rows_->count())) break;
-    add_scaled(totals.values(), 1, changes);
-    for (Index j = 0; j < count; ++j) {
-      if (totals(j, size) < 1e-9 * rows_->weight()) continue;
-      for (Index c = 0; c < size; ++c) centers(j, c) = totals(j, c) / totals(j, size);
-    }
-  }
-  if (rows_->ranks().size() == 1) return labels;
-  // Each rank has labelled the same run of the rows in every pass.
-  std::erase(labels, -1);
-  return concatenated(rows_->ranks(), std::move(labels));
+double KMeans::assign(const Matrix& centers, Labels& labels, Matrix& totals) const {
+  const Values changes = sum_with_distances(
+      centers, &Rows::sum, totals.size() + 1,
+      [&](const Visit& visit, Lines<float> distances) { reassign(visit, distances, labels); });
+  add_scaled(totals.values(), 1, changes);
+  return changes.back();
 }
 
 }  // namespace polyad::mixture

@@ -2,14 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <tuple>
 
 #include "core/watch.hpp"
 
 namespace polyad::mixture {
 namespace {
 
-// A mixture in which each component may be replaced once.
+// The components that can be split, the largest gain first.
+std::vector<Index> by_gain(const std::vector<Split>& splits) {
+  std::vector<Index> order(splits.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](Index j) { return !std::isfinite(splits[j].gain); });
+  std::ranges::stable_sort(order, std::greater{}, [&](Index j) { return splits[j].gain; });
+  return order;
+}
+
+}  // namespace
+
+// A mixture that is being edited. Each of its components may be replaced once, and is free until
+// then.
 class Revision {
  public:
   explicit Revision(const Gaussians& model) : model_(model), replaced_(model.count()) {}
@@ -42,99 +56,53 @@ class Revision {
   std::vector<Component> added_;
 };
 
-// The components that can be split, the most rewarding first.
-std::vector<Index> by_gain(const std::vector<Split>& splits) {
-  std::vector<Index> order(splits.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](Index j) { return !std::isfinite(splits[j].gain); });
-  std::ranges::stable_sort(order, std::greater{}, [&](Index j) { return splits[j].gain; });
-  return order;
+Proposals::Proposals(const Problem& problem, const Gaussians& model, Rng& rng)
+    : problem_(problem),
+      model_(model),
+      assignment_(problem, model),
+      merges_(assignment_.merges()),
+      splits_(model.count() > 2 ? assignment_.splits(rng) : std::vector<Split>()),
+      split_uses_(splits_.size()),
+      merge_uses_(merges_.size()) {}
+
+Gaussians Proposals::next(int attempt, Rng& rng) {
+  Revision revision(model_);
+  if (attempt % 3 != 2 && add_merge_and_split(revision, false)) {
+    // The first attempt also makes every other move whose split gains twice what its merge loses.
+    while (attempt == 0 && add_merge_and_split(revision, true)) continue;
+  } else {
+    const Merge& pair = merges_[resplits_++ % std::min(merges_.size(), model_.components.size())];
+    const Split split = assignment_.resplit(pair, rng);
+    if (!std::isfinite(split.gain)) return {};
+    revision.replace({pair.first, pair.second}, split.halves);
+  }
+  return revision.result(problem_.limits);
 }
 
-// The moves from one mixture, in order of promise.
-class Proposals {
- public:
-  Proposals(const Problem& problem, const Gaussians& model, Rng& rng)
-      : problem_(problem),
-        model_(model),
-        assignment_(problem, model),
-        merges_(assignment_.merges()),
-        splits_(model.count() > 2 ? assignment_.splits(rng) : std::vector<Split>()),
-        split_uses_(splits_.size()),
-        merge_uses_(merges_.size()) {}
-
-  // Empty if this attempt has nothing to offer.
-  Gaussians next(int attempt, Rng& rng) {
-    Revision revision(model_);
-    if (attempt % 3 != 2 && add_exchange(revision, false)) {
-      // The first attempt also makes every other exchange that clearly pays.
-      while (attempt == 0 && add_exchange(revision, true)) continue;
-    } else {
-      const Merge& pair = merges_[recuts_++ % std::min(merges_.size(), model_.components.size())];
-      const Split split = assignment_.recut(pair, rng);
-      if (!std::isfinite(split.gain)) return {};
-      revision.replace({pair.first, pair.second}, split.halves);
+// Splits and merges that have been tried less often go first, and among those the largest net gain.
+bool Proposals::add_merge_and_split(Revision& revision, bool only_clear_gains) {
+  std::pair best_key{std::numeric_limits<int>::max(), 0.0};
+  std::pair<Index, Index> best{-1, -1};
+  const Index considered = std::min(std::ssize(merges_), 2 * model_.count());
+  for (const Index j : by_gain(splits_)) {
+    for (Index i = 0; i < considered && revision.is_free(j); ++i) {
+      const Merge& pair = merges_[i];
+      if (!revision.is_free(pair) || pair.first == j || pair.second == j) continue;
+      if (only_clear_gains && splits_[j].gain < 2 * std::max(pair.loss, 0.0)) continue;
+      // A use of a merge counts half, since only the few cheapest merges are worth trying.
+      const std::pair key{split_uses_[j] + merge_uses_[i] / 2, pair.loss - splits_[j].gain};
+      if (key < best_key) std::tie(best_key, best) = std::pair(key, std::pair(i, j));
     }
-    return revision.result(problem_.limits);
   }
-
- private:
-  // Merges one pair and splits a third component. Parts that have been tried less go first.
-  bool add_exchange(Revision& revision, bool only_if_clear) {
-    std::pair best_key{std::numeric_limits<int>::max(), 0.0};
-    std::pair<Index, Index> best{-1, -1};
-    const Index considered = std::min(std::ssize(merges_), 2 * model_.count());
-    for (const Index j : by_gain(splits_)) {
-      for (Index i = 0; i < considered && revision.is_free(j); ++i) {
-        const Merge& pair = merges_[i];
-        if (!revision.is_free(pair) || pair.first == j || pair.second == j) continue;
-        if (only_if_clear && splits_[j].gain < 2 * std::max(pair.loss, 0.0)) continue;
-        // Only the few cheapest merges are worth a turn of their own.
-        const std::pair key{split_uses_[j] + merge_uses_[i] / 2, pair.loss - splits_[j].gain};
-        if (key < best_key) std::tie(best_key, best) = std::pair(key, std::pair(i, j));
-      }
-    }
-    const auto [i, j] = best;
-    if (i < 0) return false;
-    if (!only_if_clear) {
-      ++merge_uses_[i];
-      ++split_uses_[j];
-    }
-    revision.merge(merges_[i]);
-    revision.replace({j}, splits_[j].halves);
-    return true;
+  const auto [i, j] = best;
+  if (i < 0) return false;
+  if (!only_clear_gains) {
+    ++merge_uses_[i];
+    ++split_uses_[j];
   }
-
-  const Problem& problem_;
-  const Gaussians& model_;
-  Assignment assignment_;
-  std::vector<Merge> merges_;
-  std::vector<Split> splits_;
-  std::vector<int> split_uses_;
-  std::vector<int> merge_uses_;
-  std::size_t recuts_ = 0;
-};
-
-}  // namespace
-
-Solution split_and_merge(const Problem& problem, Solution solution, int patience,
-                         const Judge& judge, Rng& rng) {
-  const Stage stage("split and merge");
-  constexpr double least_gain = 1e-4;  // Less may be only the same maximum, climbed further.
-  const Index count = solution.model.count();
-  for (Index round = 0; count > 1 && round < 10 + 2 * count; ++round) {
-    Proposals proposals(problem, solution.model, rng);
-    const double needed = solution.merit + least_gain;
-    Solution trial;
-    for (int attempt = 0; attempt < patience && trial.merit <= needed; ++attempt) {
-      Gaussians proposal = proposals.next(attempt, rng);
-      if (proposal.count() == count) trial = judge(std::move(proposal), needed);
-      if (trial.model.count() < count) trial = {};
-    }
-    if (trial.merit <= needed) break;
-    solution = std::move(trial);
-  }
-  return solution;
+  revision.merge(merges_[i]);
+  revision.replace({j}, splits_[j].halves);
+  return true;
 }
 
 Gaussians resized(const Problem& problem, Gaussians model, Index count, Rng& rng) {

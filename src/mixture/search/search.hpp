@@ -1,13 +1,19 @@
 // Looking for the likeliest mixture of a given type and count.
+//
+// EM finds only the local maximum that its start leads to. So the search gives many starts a short
+// run each, and improves the best of those by split-merge moves. starts.cpp makes the starts.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <thread>
+#include <vector>
 
+#include "mixture/em.hpp"
 #include "mixture/search/kmeans.hpp"
-#include "mixture/search/moves.hpp"
 #include "mixture/search/spectrum.hpp"
 
 namespace polyad::mixture {
@@ -17,17 +23,19 @@ class Search {
   /// The problem's rows are a sample of the source, in both precisions. All must outlive this.
   Search(const Problem& problem, const Source& source, const FitOptions& options);
 
-  /// The options' method, from scratch, as often as they ask. A rival competes with its starts.
-  Solution solve(Covariance type, Index count, const Solution& rival = {});
-  /// A far cheaper answer, from a solution with another count.
-  Solution adapt(const Solution& neighbour, Index count);
-  /// EM that keeps the tally, and replaces lost components by splitting others.
-  Solution climb(const Problem& problem, Gaussians start, EmPlan plan);
+  /// Runs the options' method from scratch, with their number of restarts. The incumbent is the
+  /// best solution that is already known, if any. The automatic method adds it to its own starts.
+  Solution solve(Covariance type, Index count, const Solution& incumbent = {});
+  /// A far cheaper answer, starting from a solution with another count.
+  Solution solve_from(const Solution& neighbour, Index count);
+  /// Runs EM, and replaces components that lose all their rows by splitting others.
+  Solution run_em_with_reseeding(const Problem& problem, Gaussians start, EmPlan plan);
 
   /// Names the stage that progress reports are about.
   void announce(std::string stage, std::string detail = {});
   void report(Index done, Index total, const std::string& detail = {}) const;
 
+  /// Totals over all runs so far.
   Index em_iterations() const { return em_iterations_; }
   double em_seconds() const { return em_seconds_; }
   Index reseeded() const { return reseeded_; }
@@ -35,46 +43,55 @@ class Search {
  private:
   /// Makes a mixture to run EM from. Several run at once, each with its own generator.
   using Start = std::function<Gaussians(Rng&)>;
+  /// The coordinates in which k-means measures distances.
   enum class Metric { standard, own_units, whitened, principal };
 
-  Solution solve_once(Covariance type, Index count, const Solution& rival);
-  Solution search_widely(Covariance type, Index count, const Solution& rival);
-  std::vector<Start> starts(Covariance type, Index count, int rounds);
-  /// The solutions from these starts, the best first.
-  std::vector<Solution> race(const std::vector<Start>& starts, Index count);
-  Solution improve(const Problem& problem, Solution solution, int patience, Rng& rng);
+  // search.cpp
+  Solution solve_from_many_starts(Covariance type, Index count, const Solution& incumbent);
+  Solution solve_once(Covariance type, Index count, const Solution& incumbent);
+  /// Gives each start a short run of EM. Returns their solutions, the best first.
+  std::vector<Solution> short_runs(const std::vector<Start>& starts, Index count);
+  Solution improve_by_moves(const Problem& problem, Solution solution, int patience, Rng& rng);
+  /// run_em(), which also adds to the totals.
+  Solution run_counted_em(const Problem& problem, Gaussians start, const EmPlan& plan);
+  /// The search stops EM early, since the last run on all rows will finish the work.
+  EmPlan search_plan() const;
+  /// A short run stops earlier still, since it only has to tell good starts from bad ones.
+  EmPlan short_run_plan(Covariance type, Index count) const;
+  void run_jobs(Index count, const std::function<void(Index)>& job) const;
+  void report_step();
 
+  // starts.cpp
+  std::vector<Start> starts(Covariance type, Index count, int rounds);
+  Start kmeans_start(Metric metric, Covariance type, Index count);
+  Start moment_start(Covariance type, Index count);
+  /// Runs EM with the start's own, simpler type, and then changes to `type`. With some patience, it
+  /// tries split-merge moves before the change.
+  Start via_simpler_type(Start simpler, Covariance type, int patience = 0);
   static Metric plain_metric(Covariance type) {
     return type == Covariance::spherical ? Metric::own_units : Metric::standard;
   }
-  Start kmeans_start(Metric metric, Covariance type, Index count);
-  Start moment_start(Covariance type, Index count);
-  /// Runs EM with the start's own, simpler type, and then changes to `type`.
-  Start by_way_of(Start simpler, Covariance type, int patience = 0);
   const Spectrum& spectrum();
-  Solution tallied_em(const Problem& problem, Gaussians start, const EmPlan& plan);
-  /// A heat is shorter, and only ranks the starts.
-  EmPlan search_plan() const;
-  EmPlan heat_plan(Covariance type, Index count) const;
-  void run_jobs(Index count, const std::function<void(Index)>& job) const;
-  void tick();
 
   const Problem& problem_;
   const Source& source_;
   const FitOptions& options_;
   Rng rng_;
-  /// Under these, a spherical model has equal variances in standard units, whatever the data's own.
-  Limits round_limits_;
-  std::unique_ptr<Spectrum> spectrum_;
+  // Under these, a spherical model has equal variances in standard units, and not in the data's
+  // own.
+  Limits spherical_limits_;
+  std::unique_ptr<Spectrum> spectrum_;  // Made on first use, as are the next.
   std::map<Metric, std::shared_ptr<const KMeans>> kmeans_;
+
   std::string stage_;
   std::string detail_;
-  std::thread::id owner_ = std::this_thread::get_id();
-  std::mutex mutex_;  // Guards the tally.
+  Index steps_ = 0;
+  std::thread::id owner_ = std::this_thread::get_id();  // Only this thread reports progress.
+
+  std::mutex mutex_;  // Guards the totals below.
   Index em_iterations_ = 0;
   double em_seconds_ = 0;
   Index reseeded_ = 0;
-  Index ticks_ = 0;
 };
 
 }  // namespace polyad::mixture

@@ -13,7 +13,7 @@ Spectrum::Spectrum(const Problem& problem) {
   constexpr Index most_columns = 800;
   const Index size = problem.rows.columns();
   if (size < 2 || size > most_columns) return;
-  const Limits slight{Values(size, 1e-9), problem.limits.sizes};
+  const Limits slight{Values(size, 1e-9), problem.limits.relative_variances};
   const Gaussians whole =
       em_step({problem.rows, slight}, standard_normals(Covariance::full, 1, size), Accuracy::rough)
           .next;
@@ -37,7 +37,8 @@ Matrix Spectrum::whitening_metric() const {
 
 Matrix Spectrum::principal_metric(Index count) const { return metric(Values(count - 1, 1.0)); }
 
-// The means span count - 1 directions, and account for what those have beyond the others.
+// The means span count - 1 directions. The variance that the leading directions have beyond the
+// average of the others is taken to come from the means.
 double Spectrum::mean_length(Index count) const {
   const Values& values = eigen_.values;
   if (!known()) return 0.5;

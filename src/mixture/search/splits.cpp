@@ -2,23 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
-#include "core/threads/parallel.hpp"
 #include "core/watch.hpp"
 #include "mixture/search/cuts.hpp"
 
 namespace polyad::mixture {
 namespace {
 
-constexpr double least_share = 0.02;  // A row with less is not counted among a component's own.
-const EmPlan audition{.iterations = 3, .tolerance = 1e-4, .accelerate = false};
-const EmPlan rehearsal{.iterations = 9, .tolerance = 1e-4};
+// A row is one of a component's members if its responsibility is larger than this.
+constexpr double least_responsibility = 0.02;
 
-struct Share {
+// Each cut gets the short run of EM, and the best one gets the longer run too.
+const EmPlan short_run{.iterations = 3, .tolerance = 1e-4, .accelerate = false};
+const EmPlan longer_run{.iterations = 9, .tolerance = 1e-4};
+
+struct Membership {
   Index row;
   Index component;
-  double weight;
+  double weight;  // The responsibility, times the row's weight.
 };
 
 // The weight of two parts together, times the entropy of the choice between them.
@@ -27,63 +29,45 @@ double entropy(double first, double second) {
   return first * std::log(total / first) + second * std::log(total / second);
 }
 
-// In order of their rows.
-std::vector<Share> notable_shares(const Rows& rows, const Gaussians& model) {
+// They are in the order of their rows.
+std::vector<Membership> memberships_of(const Rows& rows, const Gaussians& model) {
   const Density density(model, rows.has_gaps());
-  std::vector<std::vector<Share>> found(rows.count() / block_rows + 1);
-  rows.sum(0, [&](const Visit& visit) {
-    const Lines<double> shares = density.evaluate<double>(visit.block, visit.workspace).shares;
+  return rows.collect<Membership>([&](const Visit& visit, std::vector<Membership>& found) {
+    const Posterior<double> posterior = density.posterior<double>(visit.block, visit.workspace);
     for (Index row = 0; row < visit.block.rows(); ++row) {
-      const double least = least_share * visit.block.weights<double>()[row];
+      const double least = least_responsibility * visit.block.weights<double>()[row];
       for (Index j = 0; j < model.count(); ++j) {
-        const double weight = line(shares, j)[row];
-        if (weight > least) {
-          found[visit.first_row / block_rows].push_back({visit.first_row + row, j, weight});
-        }
+        const double weight = line(posterior.responsibilities, j)[row];
+        if (weight > least) found.push_back({visit.first_row + row, j, weight});
       }
     }
   });
-  std::vector<Share> all;
-  for (const auto& part : found) all.insert(all.end(), part.begin(), part.end());
-  return concatenated(rows.ranks(), std::move(all));
 }
 
-// This rank's components. Each goes, the largest first, to the rank that has the fewest rows yet.
-std::vector<Index> dealt_to(const Ranks& ranks,
-                            const std::vector<std::vector<WeightedRow>>& members) {
-  std::vector<Index> order(members.size()), own;
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](Index j) { return members[j].size(); });
-  std::vector<std::size_t> loads(ranks.size());
-  for (const Index j : order) {
-    const auto lightest = std::ranges::min_element(loads);
-    *lightest += members[j].size();
-    if (lightest - loads.begin() == ranks.rank()) own.push_back(j);
+// Rows::run_jobs() returns plain numbers: here the gain, and then each half's parameters.
+Values flattened(const Split& split) {
+  Values values{split.gain};
+  for (const auto& [weight, mean, covariance] : split.halves) {
+    if (mean.empty()) break;
+    values.push_back(weight);
+    values.insert(values.end(), mean.begin(), mean.end());
+    values.insert(values.end(), covariance.values().begin(), covariance.values().end());
   }
-  std::ranges::sort(own);
-  return own;
+  return values;
 }
 
-// Gives every rank the splits that the others have tried.
-void pool_splits(const Ranks& ranks, std::span<const Index> own, std::vector<Split>& splits) {
-  Packet tried;
-  for (const Index j : own) {
-    tried.put(j, splits[j].gain);
-    for (const auto& [weight, mean, covariance] : splits[j].halves) {
-      tried.put(weight, mean, covariance.rows(), covariance.values());
-    }
+// The halves have the shapes of the whole component.
+Split unflattened(const Values& values, const Component& whole) {
+  Split split{values.front()};
+  if (values.size() == 1) return split;
+  auto next = values.begin() + 1;
+  for (Component& half : split.halves) {
+    half = whole;
+    half.weight = *next++;
+    for (double& entry : half.mean) entry = *next++;
+    for (double& entry : half.covariance.values()) entry = *next++;
   }
-  for (Packet& packet : gather(ranks, tried)) {
-    for (Index j = 0, rows = 0; !packet.is_used_up();) {
-      packet.take(j);
-      packet.take(splits[j].gain);
-      for (auto& [weight, mean, covariance] : splits[j].halves) {
-        Values entries;
-        packet.take(weight, mean, rows, entries);
-        covariance = Matrix(rows, std::ssize(mean), entries);
-      }
-    }
-  }
+  return split;
 }
 
 }  // namespace
@@ -92,17 +76,18 @@ Assignment::Assignment(const Problem& problem, const Gaussians& model)
     : problem_(problem),
       model_(model),
       members_(model.count()),
-      confusion_(model.count(), model.count()) {
-  const std::vector<Share> shares = notable_shares(problem.rows, model);
-  for (auto share = shares.begin(); share != shares.end(); ++share) {
-    members_[share->component].push_back({share->row, share->weight});
-    for (auto other = share + 1; other != shares.end() && other->row == share->row; ++other) {
-      confusion_(share->component, other->component) += entropy(share->weight, other->weight);
+      overlap_entropy_(model.count(), model.count()) {
+  const std::vector<Membership> all = memberships_of(problem.rows, model);
+  for (auto one = all.begin(); one != all.end(); ++one) {
+    members_[one->component].push_back({one->row, one->weight});
+    for (auto other = one + 1; other != all.end() && other->row == one->row; ++other) {
+      overlap_entropy_(one->component, other->component) += entropy(one->weight, other->weight);
     }
   }
 }
 
-// Fits one Gaussian and then two to the rows. Whatever two gain there, the mixture gains at least.
+// Fits one Gaussian to the rows, and then two. The whole mixture would gain at least as much by the
+// split as these rows do.
 Split Assignment::split_rows(std::span<const WeightedRow> members, const Component& whole,
                              Rng& rng) const {
   const Stage stage("try a split");
@@ -112,47 +97,53 @@ Split Assignment::split_rows(std::span<const WeightedRow> members, const Compone
   Gaussians one{model_.type, {whole}};
   one.components[0].weight = 1;
   const Solution single = run_em(local, one, {.iterations = 1, .accelerate = false});
-  const Gaussians twins{model_.type, {single.model.components[0], single.model.components[0]}};
+  const Gaussians two_copies{model_.type, {single.model.components[0], single.model.components[0]}};
   Solution best;
   for (const Labels& labels : cuts(rows, single.model, rng)) {
-    Solution pair = run_em(local, estimate(local, twins, labels), audition);
-    if (pair.model.count() == 2 && pair.merit > best.merit) best = std::move(pair);
+    Solution pair = run_em(local, estimate_from_labels(local, two_copies, labels), short_run);
+    if (pair.model.count() == 2 && pair.penalized_likelihood > best.penalized_likelihood)
+      best = std::move(pair);
   }
   if (best.model.count() < 2) return {};
-  Solution longer = run_em(local, best.model, rehearsal);
-  if (longer.model.count() == 2 && longer.merit > best.merit) best = std::move(longer);
-  Split split{(best.merit - single.merit) * rows.weight() / problem_.rows.weight(),
+  Solution longer = run_em(local, best.model, longer_run);
+  if (longer.model.count() == 2 && longer.penalized_likelihood > best.penalized_likelihood)
+    best = std::move(longer);
+  Split split{(best.penalized_likelihood - single.penalized_likelihood) * rows.weight() /
+                  problem_.rows.weight(),
               {best.model.components[0], best.model.components[1]}};
   for (Component& half : split.halves) half.weight *= whole.weight;
   return split;
 }
 
 std::vector<Split> Assignment::splits(Rng& rng) const {
-  std::vector<Split> result(model_.count());
   const std::uint64_t seed = rng.bits();
-  const Ranks& ranks = problem_.rows.ranks();
-  const std::vector<Index> own = dealt_to(ranks, members_);
-  parallel_for(std::ssize(own), [&](Index task, int /*worker*/) {
-    const Index j = own[task];
+  std::vector<Index> costs;
+  for (const auto& members : members_) costs.push_back(std::ssize(members));
+  std::vector<Values> found = problem_.rows.run_jobs(costs, [&](Index j) {
     Rng stream(seed, j);
-    result[j] = split_rows(members_[j], model_.components[j], stream);
+    return flattened(split_rows(members_[j], model_.components[j], stream));
   });
-  if (ranks.size() > 1) pool_splits(ranks, own, result);
+  std::vector<Split> result;
+  for (Index j = 0; j < model_.count(); ++j) {
+    result.push_back(unflattened(std::exchange(found[j], {}), model_.components[j]));
+  }
   return result;
 }
 
-Split Assignment::recut(const Merge& pair, Rng& rng) const {
+Split Assignment::resplit(const Merge& pair, Rng& rng) const {
   std::vector<WeightedRow> members = members_[pair.first];
   members.insert(members.end(), members_[pair.second].begin(), members_[pair.second].end());
   return split_rows(members, merged(model_.components[pair.first], model_.components[pair.second]),
                     rng);
 }
 
-// A merge widens the covariance, but no longer has to say which of the two a row came from. That
-// saving is the entropy of the two weights, less what the overlap had left unsaid anyway.
+// A merge loses by widening the covariance. It gains because the likelihood no longer pays for the
+// choice between the two components. That gain is the entropy of their weights, less the part of
+// the choice that their overlap left open anyway.
 std::vector<Merge> Assignment::merges() const {
-  Values volumes(model_.count());
-  for_each_component(model_, [&](Index j) { volumes[j] = model_.components[j].log_determinant(); });
+  Values log_determinants(model_.count());
+  for_each_component(
+      model_, [&](Index j) { log_determinants[j] = model_.components[j].log_determinant(); });
   std::vector<Merge> result(model_.count() * (model_.count() - 1) / 2);
   for_each_component(model_, [&](Index j) {
     for (Index i = 0; i < j; ++i) {
@@ -160,11 +151,12 @@ std::vector<Merge> Assignment::merges() const {
       const Component& second = model_.components[j];
       Gaussians both{model_.type, {merged(first, second)}};
       if (model_.type == Covariance::spherical) constrain(both, problem_.limits);
-      const double volume = both.components[0].log_determinant();
-      const double widening =
-          (first.weight * (volume - volumes[i]) + second.weight * (volume - volumes[j])) / 2;
+      const double log_determinant = both.components[0].log_determinant();
+      const double widening = (first.weight * (log_determinant - log_determinants[i]) +
+                               second.weight * (log_determinant - log_determinants[j])) /
+                              2;
       const double saving =
-          entropy(first.weight, second.weight) - confusion_(i, j) / problem_.rows.weight();
+          entropy(first.weight, second.weight) - overlap_entropy_(i, j) / problem_.rows.weight();
       result[j * (j - 1) / 2 + i] = {widening - saving, i, j};
     }
   });

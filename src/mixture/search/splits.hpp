@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <limits>
+#include <vector>
 
 #include "mixture/em.hpp"
 
@@ -19,7 +21,7 @@ struct Merge {
   Index second = 0;
 };
 
-/// How a mixture shares out the rows.
+/// The rows that each component of a mixture is responsible for.
 class Assignment {
  public:
   /// Both must outlive this.
@@ -27,9 +29,9 @@ class Assignment {
 
   /// One for each component. The gain is minus infinity if it has no two distinct rows.
   std::vector<Split> splits(Rng& rng) const;
-  /// A new way to divide the rows of two components.
-  Split recut(const Merge& pair, Rng& rng) const;
-  /// Of every pair, the cheapest first.
+  /// Merges two components, and looks for a new way to split their rows.
+  Split resplit(const Merge& pair, Rng& rng) const;
+  /// One for every pair of components, the smallest loss first.
   std::vector<Merge> merges() const;
 
  private:
@@ -37,8 +39,10 @@ class Assignment {
 
   const Problem& problem_;
   const Gaussians& model_;
-  std::vector<std::vector<WeightedRow>> members_;  // Of each component, weighted by their shares.
-  Matrix confusion_;  // The entropy of the choice between two components, summed over the rows.
+  // Each component's rows, weighted by its responsibilities.
+  std::vector<std::vector<WeightedRow>> members_;
+  // [components, components]: the entropy of the choice between two, summed over the rows.
+  Matrix overlap_entropy_;
 };
 
 }  // namespace polyad::mixture

@@ -1,6 +1,6 @@
 #include "experiments/mixture/problems.hpp"
 #include "mixture/helpers.hpp"
-#include "mixture/search/moves.hpp"
+#include "mixture/search/split_merge.hpp"
 #include "support/public_data.hpp"
 
 using namespace polyad;
@@ -54,20 +54,21 @@ TEST_CASE("Split-merge moves free two components that share one cluster", "[mixt
   const Rows rows = Rows::of_tensor(truth.sample(600, rng).rows);
   const Limits limits{{1e-6, 1e-6}, {1, 1}};
   const Problem problem{rows, limits};
-  const Judge judge = [&](Gaussians start, double /*rival*/) {
+  const EmRunner em = [&](Gaussians start, double /*to_beat*/) {
     return run_em(problem, std::move(start), {});
   };
   for (const Covariance type : {Covariance::full, Covariance::diagonal, Covariance::spherical}) {
     const auto solve_from = [&](const Tensor& means) {
-      return judge(with_type(to_gaussians(truth.weights(), means, truth.covariances(),
-                                          Covariance::spherical, Scaling::identity(2)),
-                             type),
-                   0);
+      return em(with_type(to_gaussians(truth.weights(), means, truth.covariances(),
+                                       Covariance::spherical, Scaling::identity(2)),
+                          type),
+                0);
     };
-    const double best = solve_from(truth.means()).merit;
+    const double best = solve_from(truth.means()).penalized_likelihood;
     const Solution stuck = solve_from(reals({3, 2}, {-1.2, 0.1, -1.2, -0.1, 0.6, 0}));
-    CHECK(stuck.merit < best - 0.3);
-    CHECK(split_and_merge(problem, stuck, 3, judge, rng).merit == Approx(best).margin(1e-3));
+    CHECK(stuck.penalized_likelihood < best - 0.3);
+    CHECK(split_and_merge(problem, stuck, 3, em, rng).penalized_likelihood ==
+          Approx(best).margin(1e-3));
   }
 }
 
@@ -121,7 +122,7 @@ TEST_CASE("BIC finds the count and the covariance type", "[mixture]") {
   }
   CHECK(fit_mixture(randn({200, 2}, rng)).mixture.components() == 1);
 
-  // Counts above ten lie between the rungs of the ladder.
+  // Counts above ten are at first tried in steps of two or more.
   const auto [truth, sample] = mixture::make_problem({14, 13, 1300, 0.005, true}, rng);
   CHECK(fit_mixture(sample.rows, {.covariances = {Covariance::spherical}}).mixture.components() ==
         13);

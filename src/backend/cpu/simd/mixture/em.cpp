@@ -1,100 +1,16 @@
-// The mixture kernels, with their sums held in registers.
-#include <utility>
-
+// The E step's kernels, with their sums held in registers. reference/mixture/em.cpp has the same
+// steps as plain loops.
 #include "backend/cpu/simd/math.hpp"
+#include "backend/cpu/simd/mixture/tiles.hpp"
 #include "backend/cpu/simd/product.hpp"
 #include "backend/mixture_kernels.hpp"
 
 namespace polyad::POLYAD_ISA {
 namespace {
 
-// A wide block is taken this many lines at a time, so that the work stays in the near caches.
+// A block of many columns is taken this many lines at a time, so that the work stays in the near
+// caches.
 constexpr Index line_batch = 56;
-
-template <int Value>
-struct Size {
-  static constexpr int value = Value;
-};
-
-// Calls body(first, Size<size>) for groups that cover [first, count), of Most while they last.
-template <int Most, class Body>
-POLYAD_INLINE void for_each_group(Index count, const Body& body, Index first = 0) {
-  for (; first + Most <= count; first += Most) body(first, Size<Most>{});
-  if constexpr (Most > 1) for_each_group<Most - 1>(count, body, first);
-}
-
-template <class V, std::size_t... Lanes>
-POLYAD_INLINE auto add_halves(V value, std::index_sequence<Lanes...> /*half*/) {
-  using Half = Vector<Lane<V>, sizeof(V) / 2>;
-  return Half{value[Lanes]...} + Half{value[Lanes + sizeof...(Lanes)]...};
-}
-
-// Quicker than adding one lane after another.
-template <class V>
-POLYAD_INLINE Lane<V> folded_sum(V value) {
-  constexpr std::size_t half = sizeof(V) / sizeof(Lane<V>) / 2;
-  if constexpr (half == 1) {
-    return value[0] + value[1];
-  } else {
-    return folded_sum(add_halves(value, std::make_index_sequence<half>{}));
-  }
-}
-
-template <class T>
-void combine(const T* factors, Lines<const T> x, Lines<T> out) {
-  constexpr Index batch = 128;
-  for (Index top = 0; top < x.count; top += batch) {
-    multiply(Product<T>{out.count, x.width, smaller(batch, x.count - top), factors + top, x.count,
-                        1, x.data + top * x.width, x.width, out.data, out.width, top > 0});
-  }
-}
-
-template <int Left, int Right, class T>
-POLYAD_INLINE void correlate_tile(const T* left, const T* right, Index width, double* sums,
-                                  Index sums_step) {
-  Vector<T> totals[Left][Right] = {};
-  for (Index row = 0; row < width; row += lanes<T>) {
-    Vector<T> held[Right];
-    POLYAD_UNROLL for (int c = 0; c < Right; ++c) held[c] = load(right + c * width + row);
-    POLYAD_UNROLL for (int j = 0; j < Left; ++j) {
-      const Vector<T> factor = load(left + j * width + row);
-      POLYAD_UNROLL for (int c = 0; c < Right; ++c) totals[j][c] += factor * held[c];
-    }
-  }
-  POLYAD_UNROLL for (int j = 0; j < Left; ++j) {
-    POLYAD_UNROLL for (int c = 0; c < Right; ++c) {
-      sums[j * sums_step + c] += folded_sum(totals[j][c]);
-    }
-  }
-}
-
-template <class T>
-void correlate(Lines<const T> left, Lines<const T> right, double* sums) {
-  const Index width = left.width;
-  for_each_group<3>(right.count, [&](Index c, auto rights) {
-    for_each_group<4>(left.count, [&](Index j, auto lefts) {
-      correlate_tile<lefts.value, rights.value>(left.data + j * width, right.data + c * width,
-                                                width, sums + j * right.count + c, right.count);
-    });
-  });
-}
-
-template <class T>
-void square(Lines<const T> x, T* out) {
-  for (Index i = 0; i < x.count * x.width; i += lanes<T>) {
-    const Vector<T> value = load(x.data + i);
-    store(out + i, value * value);
-  }
-}
-
-template <class T>
-void weigh(const T* weights, Lines<const T> x, T* out) {
-  for (Index start = 0; start < x.count * x.width; start += x.width) {
-    for (Index row = 0; row < x.width; row += lanes<T>) {
-      store(out + start + row, load(weights + row) * load(x.data + start + row));
-    }
-  }
-}
 
 // Asks for a run of memory a little at a time, so that it arrives while the sums go on.
 class Prefetcher {
@@ -102,10 +18,11 @@ class Prefetcher {
   Prefetcher(const void* start, Index bytes, Index steps)
       : next_(static_cast<const char*>(start)),
         left_(start != nullptr ? bytes / line_bytes : 0),
-        share_(divide_up(left_, steps)) {}
+        per_step_(divide_up(left_, steps)) {}
 
   POLYAD_INLINE void step() {
-    for (Index count = smaller(share_, left_); count > 0; --count, --left_, next_ += line_bytes) {
+    for (Index count = smaller(per_step_, left_); count > 0;
+         --count, --left_, next_ += line_bytes) {
       __builtin_prefetch(next_, 0, 1);
     }
   }
@@ -114,37 +31,11 @@ class Prefetcher {
   static constexpr Index line_bytes = 64;
   const char* next_;
   Index left_;
-  Index share_;
+  Index per_step_;
 };
 
-template <class T>
-void correlate_powers(Lines<const T> left, Lines<const T> x, double* first, double* second,
-                      const T* upcoming) {
-  const Index width = x.width;
-  const Index line_bytes = width * Index{sizeof(T)};
-  const Index tiles = 2 * divide_up(left.count, 4);
-  const Index fetched = smaller(x.count, line_batch);
-  Prefetcher next_block(upcoming, fetched * line_bytes, tiles * divide_up(fetched, 3));
-  alignas(vector_bytes) T squares[3 * longest_line];
-  for_each_group<3>(x.count, [&](Index c, auto rights) {
-    const T* const values = x.data + c * width;
-    const Index later = x.count - c - rights.value;
-    Prefetcher next_lines(values + rights.value * width,
-                          x.count > line_batch ? smaller(later, 3) * line_bytes : 0, tiles);
-    square<T>({values, rights.value, width}, squares);
-    for_each_group<4>(left.count, [&](Index j, auto lefts) {
-      for (int power = 1; power <= 2; ++power) {
-        next_lines.step();
-        if (later < fetched) next_block.step();
-        correlate_tile<lefts.value, rights.value>(
-            left.data + j * width, power == 1 ? values : squares, width,
-            (power == 1 ? first : second) + j * x.count + c, x.count);
-      }
-    });
-  });
-}
-
-// Two multiply-adds for each term, like the expanded square, but without its cancellation.
+// Each term takes two multiply-adds, as the expanded square would, but nothing cancels.
+// pairs [Components, x.count, 2], x [x.count, two vectors] -> out [Components, two vectors]
 template <int Components, class T>
 POLYAD_INLINE void diagonal_tile(const T* pairs, Index pairs_step, Lines<const T> x,
                                  bool accumulate, T* out) {
@@ -168,6 +59,7 @@ POLYAD_INLINE void diagonal_tile(const T* pairs, Index pairs_step, Lines<const T
   }
 }
 
+// pairs [components, columns, 2], x [columns, width] -> out [components, width]
 template <class T>
 void diagonal_distances(const T* pairs, Lines<const T> x, Lines<T> out) {
   const Index distance_batch = divide_up(x.count, divide_up(x.count, line_batch));
@@ -188,6 +80,7 @@ void diagonal_distances(const T* pairs, Lines<const T> x, Lines<T> out) {
 }
 
 // Adds the squares of Rows consecutive whitened coordinates, which need only x.count columns.
+// lower [Rows, size], shift [Rows], x [x.count, two vectors] -> out [two vectors]
 template <int Rows, class T>
 POLYAD_INLINE void whitened_tile(const T* lower, Index size, const T* shift, Lines<const T> x,
                                  T* out) {
@@ -207,10 +100,11 @@ POLYAD_INLINE void whitened_tile(const T* lower, Index size, const T* shift, Lin
   }
 }
 
+// lower [columns, columns], shift [columns], x [columns, width] -> out [width]
 template <class T>
 void whitened_distance(const T* lower, const T* shift, Lines<const T> x, T* out) {
   for (Index row = 0; row < x.width; row += lanes<T>) store(out + row, Vector<T>{});
-  // The odd rows come first, where the triangle is short.
+  // The matrix rows that do not fill a group come first, where the triangle is short.
   const Index odd = x.count % group_rows;
   for (Index row = 0; row < x.width; row += panel_width<T>) {
     const auto tile = [&](Index top, auto rows) {
@@ -218,44 +112,77 @@ void whitened_distance(const T* lower, const T* shift, Lines<const T> x, T* out)
                                    {x.data + row, top + rows.value, x.width}, out + row);
     };
     for_each_group<group_rows - 1>(odd, tile);
-    for (Index top = odd; top < x.count; top += group_rows) tile(top, Size<group_rows>{});
+    for (Index top = odd; top < x.count; top += group_rows) tile(top, GroupSize<group_rows>{});
   }
 }
 
+// constants [components], weights [width], distances [components, width]
+//     -> distances (in place), log_totals [width], counts [components]
 template <class T>
-void posteriors(const T* constants, const T* weights, Lines<T> distances, T* log_totals,
-                double* masses) {
+void responsibilities(const T* constants, const T* weights, Lines<T> distances, T* log_totals,
+                      double* counts) {
   const Index width = distances.width;
   for (Index row = 0; row < width; row += lanes<T>) {
-    T* const cells = distances.data + row;
-    const auto score = [&](Index j) { return constants[j] - T{0.5} * load(cells + j * width); };
-    Vector<T> best = score(0);
-    for (Index j = 1; j < distances.count; ++j) best = score(j) > best ? score(j) : best;
+    T* const entries = distances.data + row;
+    const auto log_joint = [&](Index j) {
+      return constants[j] - T{0.5} * load(entries + j * width);
+    };
+    Vector<T> largest = log_joint(0);
+    for (Index j = 1; j < distances.count; ++j)
+      largest = log_joint(j) > largest ? log_joint(j) : largest;
     Vector<T> total{};
     for (Index j = 0; j < distances.count; ++j) {
-      const Vector<T> log_ratio = score(j) - best;
+      const Vector<T> log_ratio = log_joint(j) - largest;
       const auto is_negligible = log_ratio < negligible_log_ratio<T>;
       const Exponential<T> parts(is_negligible ? Vector<T>{} : log_ratio);
       const Vector<T> scale = is_negligible ? Vector<T>{} : power_of_two<T>(parts.n);
       const Vector<T> ratio = scale * parts.excess + scale;
-      store(cells + j * width, ratio);
+      store(entries + j * width, ratio);
       total += ratio;
     }
-    store(log_totals + row, best + log(total));
+    store(log_totals + row, largest + log(total));
     const Vector<T> factor = load(weights + row) / total;
     for (Index j = 0; j < distances.count; ++j) {
-      store(cells + j * width, load(cells + j * width) * factor);
+      store(entries + j * width, load(entries + j * width) * factor);
     }
   }
   for (Index j = 0; j < distances.count; ++j) {
-    Vector<T> mass{};
+    Vector<T> count{};
     for (Index row = 0; row < width; row += lanes<T>)
-      mass += load(distances.data + j * width + row);
-    masses[j] += lane_sum(mass);
+      count += load(distances.data + j * width + row);
+    counts[j] += lane_sum(count);
   }
 }
 
-// Gathers sqrt(weight) (x - mean) for the chosen rows, and multiplies that by itself.
+// weights [components, width], x [columns, width] -> first, second [components, columns]
+template <class T>
+void diagonal_statistics(Lines<const T> weights, Lines<const T> x, double* first, double* second,
+                         const T* upcoming) {
+  const Index width = x.width;
+  const Index line_bytes = width * Index{sizeof(T)};
+  const Index tiles = 2 * divide_up(weights.count, 4);
+  const Index fetched = smaller(x.count, line_batch);
+  Prefetcher next_block(upcoming, fetched * line_bytes, tiles * divide_up(fetched, 3));
+  alignas(vector_bytes) T squares[3 * longest_line];
+  for_each_group<3>(x.count, [&](Index c, auto rights) {
+    const T* const values = x.data + c * width;
+    const Index later = x.count - c - rights.value;
+    Prefetcher next_lines(values + rights.value * width,
+                          x.count > line_batch ? smaller(later, 3) * line_bytes : 0, tiles);
+    square_lines<T>({values, rights.value, width}, squares);
+    for_each_group<4>(weights.count, [&](Index j, auto lefts) {
+      for (int power = 1; power <= 2; ++power) {
+        next_lines.step();
+        if (later < fetched) next_block.step();
+        correlate_tile<lefts.value, rights.value>(
+            weights.data + j * width, power == 1 ? values : squares, width,
+            (power == 1 ? first : second) + j * x.count + c, x.count);
+      }
+    });
+  });
+}
+
+// Gathers sqrt(weight) (x - mean) for the rows [count], and multiplies that matrix by itself.
 template <class T>
 void scatter_rows(const Scatter<T>& job, const Index* rows, Index count) {
   const Index size = job.x.count;
@@ -336,6 +263,7 @@ bool gathering_pays(const Scatter<T>& job) {
   return active * (12 + 2 * size + products) < job.x.width * (products + products / 4 - 1);
 }
 
+// x [columns, width], mean [columns], weights [width] -> first [columns], second [columns, stride]
 template <class T>
 void scatter(const Scatter<T>& job) {
   if (!gathering_pays(job)) return scatter_lines(job);
@@ -352,55 +280,13 @@ void scatter(const Scatter<T>& job) {
   if (count > 0) scatter_rows(job, rows, count);
 }
 
-// A fixed order is unrolled. 0 takes the job's.
-template <int Order, class T>
-POLYAD_INLINE void recur(const Recurrence<T> job) {
-  const int order = Order > 0 ? Order : job.order;
-  const Index width = job.a.width;
-  for (Index j = 0; j < job.a.count; ++j) {
-    T* const a_line = job.a.data + j * width;
-    T* const b_line = job.b != nullptr ? job.b + j * width : nullptr;
-    const T b_shift = job.b_shifts[j];
-    Vector<T> sums[2] = {};
-    for (Index row = 0; row < width; row += lanes<T>) {
-      const Vector<T> a = load(a_line + row) + job.a_shift;
-      const Vector<T> b = (b_line != nullptr ? load(b_line + row) : Vector<T>{}) + b_shift;
-      Vector<T> older{};
-      Vector<T> old = load(job.weights + row);
-      Vector<T> current = a * old;
-      _Pragma("GCC unroll 3") for (int k = 1; k < order; ++k) {
-        older = old;
-        old = current;
-        current = a * old + static_cast<T>(k) * b * older;
-      }
-      store(a_line + row, old);
-      if (b_line != nullptr) store(b_line + row, older);
-      sums[0] += current;
-      sums[1] += older;
-    }
-    job.sums[2 * j] += lane_sum(sums[0]);
-    job.sums[2 * j + 1] += lane_sum(sums[1]);
-  }
-}
-
 template <class T>
-void recurrence(const Recurrence<T>& job) {
-  switch (job.order) {
-    case 3: return recur<3>(job);
-    case 4: return recur<4>(job);
-    default: return recur<0>(job);
-  }
-}
-
-template <class T>
-constexpr MixtureKernels<T> kernels{
-    combine<T>, correlate<T>,          correlate_powers<T>,  square<T>,
-    weigh<T>,   diagonal_distances<T>, whitened_distance<T>, posteriors<T>,
-    scatter<T>, recurrence<T>};
+constexpr EmKernels<T> kernels{diagonal_distances<T>, whitened_distance<T>, responsibilities<T>,
+                               diagonal_statistics<T>, scatter<T>};
 
 }  // namespace
 
-const MixtureKernels<float>& mixture_kernels_for(float /*type*/) { return kernels<float>; }
-const MixtureKernels<double>& mixture_kernels_for(double /*type*/) { return kernels<double>; }
+const EmKernels<float>& em_kernels_for(float /*type*/) { return kernels<float>; }
+const EmKernels<double>& em_kernels_for(double /*type*/) { return kernels<double>; }
 
 }  // namespace polyad::POLYAD_ISA

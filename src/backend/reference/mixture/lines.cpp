@@ -1,4 +1,4 @@
-// The light steps of the mixtures' passes.
+// The cheap steps between the mixtures' other kernels. Every CPU runs these loops.
 #include <algorithm>
 
 #include "backend/mixture_kernels.hpp"
@@ -11,6 +11,7 @@ void clear(T* values, Index count) {
   std::fill_n(values, count, T{0});
 }
 
+// addend [width] -> out [lines, width]
 template <class T>
 void add(const T* addend, Lines<T> out) {
   for (Index j = 0; j < out.count; ++j) {
@@ -20,6 +21,7 @@ void add(const T* addend, Lines<T> out) {
   }
 }
 
+// weights, values [count] -> total [1]
 template <class T>
 void add_total(const T* weights, const T* values, Index count, double* total) {
   double sum = 0;
@@ -27,6 +29,7 @@ void add_total(const T* weights, const T* values, Index count, double* total) {
   *total += sum;
 }
 
+// factors [columns], x [columns, width] -> out [columns, width]
 template <class T>
 void scale(const T* factors, Lines<const T> x, T* out) {
   for (Index c = 0; c < x.count; ++c) {
@@ -36,6 +39,7 @@ void scale(const T* factors, Lines<const T> x, T* out) {
   }
 }
 
+// weights [width], x [columns, width] -> out [columns, width]
 template <class T>
 void add_weighed(T factor, const T* weights, Lines<const T> x, T* out) {
   for (Index start = 0; start < x.count * x.width; start += x.width) {
@@ -46,6 +50,7 @@ void add_weighed(T factor, const T* weights, Lines<const T> x, T* out) {
   }
 }
 
+// x, other [columns, width] -> out [width]
 template <class T>
 void dot(Lines<const T> x, const T* other, T* out) {
   clear(out, x.width);
@@ -55,6 +60,7 @@ void dot(Lines<const T> x, const T* other, T* out) {
   }
 }
 
+// x [columns, width] -> [rows, columns]
 template <class T>
 void to_rows(Lines<const T> x, Index rows, T* out) {
   for (Index row = 0; row < rows; ++row) {

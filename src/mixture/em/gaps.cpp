@@ -1,4 +1,4 @@
-#include "mixture/gaps.hpp"
+#include "mixture/em/gaps.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -18,7 +18,8 @@ FilledBlock<T>::FilledBlock(const Block& block, Workspace& workspace) : block_(&
   std::copy_n(x.data, x.count * x.width, filled_);
 }
 
-// L D L', with the inverse of D on the diagonal. Most have one or two rows: too small for LAPACK.
+// The factorisation is L D L', stored as L with the inverse of D on its diagonal. Most rows have
+// only one or two gaps, which is too small a matrix to repay a call to LAPACK.
 template <class T>
 double FilledBlock<T>::factorize(std::span<const Gap> gaps, const Matrix& precision) {
   const Index size = std::ssize(gaps);
@@ -29,14 +30,14 @@ double FilledBlock<T>::factorize(std::span<const Gap> gaps, const Matrix& precis
       row[j] = precision(gaps[i].column, gaps[j].column);
       for (Index k = 0; k < j; ++k) row[j] -= row[k] * factor_[j * size + k];
     }
-    const double whole = precision(gaps[i].column, gaps[i].column);
-    double pivot = whole;
+    const double diagonal = precision(gaps[i].column, gaps[i].column);
+    double pivot = diagonal;
     for (Index j = 0; j < i; ++j) {
       const double entry = row[j] * factor_[j * size + j];
       pivot -= entry * row[j];
       row[j] = entry;
     }
-    pivot = std::max(pivot, 1e-15 * whole);
+    pivot = std::max(pivot, 1e-15 * diagonal);  // Rounding must not take it to zero or below.
     row[i] = 1 / pivot;
     log_determinant += std::log(pivot);
   }
@@ -55,8 +56,8 @@ void FilledBlock<T>::solve(Index size) {
 }
 
 template <class T>
-void FilledBlock<T>::infer(std::span<const double> mean, const Matrix& precision, double* fills,
-                           double* peaks) {
+void FilledBlock<T>::infer(std::span<const double> mean, const Matrix& precision, double* gap_means,
+                           double* log_peaks) {
   const Lines<const T> x = block_->lines<T>();
   const std::span deviations(deviations_, x.count);
   for_each_incomplete_row(block_->gaps(), [&](std::span<const Gap> gaps) {
@@ -65,25 +66,25 @@ void FilledBlock<T>::infer(std::span<const double> mean, const Matrix& precision
     for (Index c = 0; c < x.count; ++c) deviations[c] = line(x, c)[row] - mean[c];
     for (const Gap& gap : gaps) deviations[gap.column] = 0;
     for (Index i = 0; i < size; ++i) solution_[i] = dot(precision.row(gaps[i].column), deviations);
-    peaks[row] = (factorize(gaps, precision) - static_cast<double>(size) * log_two_pi) / 2;
+    log_peaks[row] = (factorize(gaps, precision) - static_cast<double>(size) * log_two_pi) / 2;
     solve(size);
-    for (Index i = 0; i < size; ++i) *fills++ = mean[gaps[i].column] - solution_[i];
+    for (Index i = 0; i < size; ++i) *gap_means++ = mean[gaps[i].column] - solution_[i];
   });
 }
 
 template <class T>
-Lines<const T> FilledBlock<T>::with(const double* fills) {
+Lines<const T> FilledBlock<T>::with(const double* gap_means) {
   const Lines<const T> x = block_->lines<T>();
   if (filled_ == nullptr) return x;
   for (const Gap& gap : block_->gaps()) {
-    filled_[gap.column * x.width + gap.row] = static_cast<T>(*fills++);
+    filled_[gap.column * x.width + gap.row] = static_cast<T>(*gap_means++);
   }
   return {filled_, x.count, x.width};
 }
 
 template <class T>
-void FilledBlock<T>::add_uncertainty(const Matrix& precision, const T* weights, double* second,
-                                     Index stride) {
+void FilledBlock<T>::add_gap_covariance(const Matrix& precision, const T* weights, double* second,
+                                        Index stride) {
   for_each_incomplete_row(block_->gaps(), [&](std::span<const Gap> gaps) {
     const double weight = weights[gaps.front().row];
     const Index size = std::ssize(gaps);

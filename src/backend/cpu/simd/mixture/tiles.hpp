@@ -1,0 +1,72 @@
+// What the mixtures' fast kernels have in common. A tile is a few lines whose sums fit in
+// registers.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "backend/cpu/simd/vector.hpp"
+#include "backend/mixture_kernels.hpp"
+
+namespace polyad::POLYAD_ISA {
+
+template <int Value>
+struct GroupSize {
+  static constexpr int value = Value;
+};
+
+// Calls body(first, GroupSize<size>) for groups that cover [first, count). Each is as large as it
+// can be, up to Most.
+template <int Most, class Body>
+POLYAD_INLINE void for_each_group(Index count, const Body& body, Index first = 0) {
+  for (; first + Most <= count; first += Most) body(first, GroupSize<Most>{});
+  if constexpr (Most > 1) for_each_group<Most - 1>(count, body, first);
+}
+
+template <class V, std::size_t... Lanes>
+POLYAD_INLINE auto add_halves(V value, std::index_sequence<Lanes...> /*half*/) {
+  using Half = Vector<Lane<V>, sizeof(V) / 2>;
+  return Half{value[Lanes]...} + Half{value[Lanes + sizeof...(Lanes)]...};
+}
+
+// Adds the lanes by halving the vector, which is quicker than adding one lane after another.
+template <class V>
+POLYAD_INLINE Lane<V> folded_sum(V value) {
+  constexpr std::size_t half = sizeof(V) / sizeof(Lane<V>) / 2;
+  if constexpr (half == 1) {
+    return value[0] + value[1];
+  } else {
+    return folded_sum(add_halves(value, std::make_index_sequence<half>{}));
+  }
+}
+
+// left [Left, width], right [Right, width] -> sums [Left, Right], with rows `sums_step` apart
+template <int Left, int Right, class T>
+POLYAD_INLINE void correlate_tile(const T* left, const T* right, Index width, double* sums,
+                                  Index sums_step) {
+  Vector<T> totals[Left][Right] = {};
+  for (Index row = 0; row < width; row += lanes<T>) {
+    Vector<T> held[Right];
+    POLYAD_UNROLL for (int c = 0; c < Right; ++c) held[c] = load(right + c * width + row);
+    POLYAD_UNROLL for (int j = 0; j < Left; ++j) {
+      const Vector<T> factor = load(left + j * width + row);
+      POLYAD_UNROLL for (int c = 0; c < Right; ++c) totals[j][c] += factor * held[c];
+    }
+  }
+  POLYAD_UNROLL for (int j = 0; j < Left; ++j) {
+    POLYAD_UNROLL for (int c = 0; c < Right; ++c) {
+      sums[j * sums_step + c] += folded_sum(totals[j][c]);
+    }
+  }
+}
+
+// x [columns, width] -> out [columns, width]
+template <class T>
+void square_lines(Lines<const T> x, T* out) {
+  for (Index i = 0; i < x.count * x.width; i += lanes<T>) {
+    const Vector<T> value = load(x.data + i);
+    store(out + i, value * value);
+  }
+}
+
+}  // namespace polyad::POLYAD_ISA

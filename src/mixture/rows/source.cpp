@@ -1,0 +1,45 @@
+#include "mixture/rows/source.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/threads/parallel.hpp"
+
+namespace polyad::mixture {
+
+Matrix Source::fetch(std::span<const Index> picks) const {
+  const Index width = columns() + 1;
+  // Each value is zero on all ranks but its owner, so a sum over the ranks gives it to all of them.
+  Matrix rows(std::ssize(picks), width);
+  parallel_for((rows.rows() + block_rows - 1) / block_rows, [&](Index task, int /*worker*/) {
+    for (Index i = task * block_rows; i < std::min(rows.rows(), (task + 1) * block_rows); ++i) {
+      if (!partition->owns(picks[i])) continue;
+      const Index row = picks[i] - partition->first();
+      table->copy_rows(row, row + 1, rows.row(i).data());
+      rows(i, width - 1) = weights.empty() ? 1 : weights[row];
+    }
+  });
+  sum_over(ranks(), rows.values());
+  return rows;
+}
+
+// Draws one row from each of `size` equal runs of the usable rows, so that a sorted table is
+// sampled evenly.
+std::vector<Index> Source::draw_sample(const std::vector<std::uint8_t>& is_usable, Index size,
+                                       Rng& rng) const {
+  const Partition usable = Partition::held(ranks(), std::ranges::count(is_usable, 1));
+  const Index rows = usable.total();
+  std::vector<Index> sample;
+  Index row = -1;
+  Index position = usable.first() - 1;
+  for (Index run = 0; run < size; ++run) {
+    const Index first = run * rows / size;
+    const Index wanted = first + rng.below((run + 1) * rows / size - first);
+    if (!usable.owns(wanted)) continue;
+    while (position < wanted) position += is_usable[++row];
+    sample.push_back(partition->first() + row);
+  }
+  return concatenated(ranks(), std::move(sample));
+}
+
+}  // namespace polyad::mixture
