@@ -93,7 +93,8 @@ OPENMP_SOURCE := src/core/threads/team_openmp.cpp
 LEFT_OUT := $(if $(WITH_BLAS),src/backend/cpu/no_blas.cpp,$(BLAS_SOURCES)) \
             $(if $(WITH_OPENMP),src/core/threads/team_none.cpp,$(OPENMP_SOURCE)) $(MPI_LEFT_OUT)
 # KERNELS reaches only these.
-DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/mixture/mixture.cpp reference/rows.cpp)
+DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/rows.cpp) \
+                    $(addprefix src/backend/reference/mixture/,em.cpp moments.cpp products.cpp)
 # These load and assemble models, and leave the work to others. Optimising them for size takes
 # nothing from the speed, and much from a static program.
 COMPACT_SOURCES := $(wildcard src/nn/*.cpp src/io/text/json*.cpp) src/io/models/model_file.cpp \

@@ -6,7 +6,8 @@ set -eu
 
 status=0
 for wanted in product:4s product:2d convolution/winograd:4s map:4s map:2d \
-  mixture/mixture:4s mixture/mixture:2d training:4s batch_norm:4s rows:2d; do
+  mixture/em:4s mixture/em:2d mixture/moments:4s mixture/products:4s \
+  training:4s batch_norm:4s rows:2d; do
   object=$1/${wanted%:*}.neon.o
   aarch64-linux-gnu-objdump -d "$object" | grep -Eq "fml[as]\s+v[0-9]+\.${wanted#*:}" || {
     echo "$object has no fused multiply-add on vectors of the form ${wanted#*:}"
