@@ -31,9 +31,22 @@ void use_kernels(std::string_view name);
 std::vector<std::string> available_devices();
 /// Where ops run: "cpu" until use_device() is called.
 std::string_view active_device();
-/// Tensors and models follow by themselves. On a device, a span from values() or mutable_values()
-/// is a copy that holds until the next op on that tensor. Throws InputError with what is missing.
-void use_device(std::string_view name);
+
+namespace detail {
+void use_hardware_device(std::string_view name);
+void use_emulated_device();
+}  // namespace detail
+
+/// Runs all later ops on this device. Tensors and models are copied there as they are needed, so a
+/// span from values() or mutable_values() is valid only until the next op on that tensor. Throws an
+/// InputError that says what is missing.
+///
+/// It is inline so that, given "cpu" or "cuda" as a literal, an optimising compiler drops the first
+/// branch, and a static program does not link the emulation.
+[[gnu::always_inline]] inline void use_device(std::string_view name) {
+  if (name == "emulated") return detail::use_emulated_device();
+  detail::use_hardware_device(name);
+}
 
 /// Counters of the host's pool, which holds tensors, graphs and scratch space.
 struct MemoryUse {

@@ -1,12 +1,14 @@
-// What all devices share: the pool, the counts, and the checks of a product.
+// What all devices share: the choice of one, the memory pool, the counts, and a product's checks.
 #include "backend/device.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <climits>
 
+#include "core/pool.hpp"
 #include "core/watch.hpp"
 #include "polyad/require.hpp"
+#include "polyad/runtime.hpp"
 
 namespace polyad {
 namespace {
@@ -19,7 +21,21 @@ std::size_t capacity_for(std::size_t bytes) {
 
 std::size_t mebibytes(std::size_t bytes) { return (bytes >> 20) + (bytes % (1 << 20) > 0 ? 1 : 0); }
 
+void release_chosen_cache() {
+  if (Device* const device = chosen_device()) device->release_cache();
+}
+
 }  // namespace
+
+void choose_device(Device* device) {
+  detail::chosen_device = device;
+  release_device_cache = release_chosen_cache;
+}
+
+std::string_view active_device() {
+  const Device* const device = chosen_device();
+  return device != nullptr ? device->name() : "cpu";
+}
 
 void* Device::allocate(std::size_t bytes) {
   const std::size_t capacity = capacity_for(std::min(bytes, SIZE_MAX / 4));

@@ -132,6 +132,9 @@ inline thread_local bool stays_on_host = false;
 /// The one that use_device() chose, or null for the CPU.
 inline Device* chosen_device() { return detail::chosen_device.load(std::memory_order_acquire); }
 
+/// Makes this the chosen device. Null is the CPU.
+void choose_device(Device* device);
+
 /// Where this thread's ops run: on the chosen device, unless an OnHost lives. Null for the CPU.
 inline Device* current_device() {
   Device* const device = chosen_device();

@@ -27,7 +27,7 @@
 #ifdef __CUDACC__
 #include "backend/cuda/launch_cuda.hpp"
 #else
-#include "backend/cuda/launch_emulated.hpp"
+#include "backend/emulated/launch_emulated.hpp"
 #endif
 
 namespace polyad::POLYAD_INSTANCE {

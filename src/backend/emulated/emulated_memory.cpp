@@ -1,4 +1,4 @@
-#include "backend/cuda/emulated_memory.hpp"
+#include "backend/emulated/emulated_memory.hpp"
 
 #include "polyad/require.hpp"
 

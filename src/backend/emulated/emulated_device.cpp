@@ -7,11 +7,12 @@
 #include <numeric>
 
 #include "backend/cpu/blas.hpp"
-#include "backend/cuda/emulated_memory.hpp"
-#include "backend/cuda/launch_emulated.hpp"
+#include "backend/emulated/emulated_memory.hpp"
+#include "backend/emulated/launch_emulated.hpp"
 #include "core/pool.hpp"
 #include "polyad/random.hpp"
 #include "polyad/require.hpp"
+#include "polyad/runtime.hpp"
 
 namespace polyad::emulated {
 namespace {
@@ -229,3 +230,7 @@ void run_shuffled(Index count, void (*call)(const void* body, Index i), const vo
 }
 
 }  // namespace polyad::emulated
+
+// The library's only way into the emulation. A static program that lacks this call links none of
+// it.
+void polyad::detail::use_emulated_device() { choose_device(&emulated::device()); }
