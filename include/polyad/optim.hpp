@@ -83,7 +83,7 @@ struct LbfgsOptions {
   int iterations = 200;
   int memory = 10;
   double gradient_tolerance = 1e-9;  ///< Converged when no gradient element is larger.
-  double loss_tolerance = 1e-14;     ///< Converged when a step gains less than this share.
+  double loss_tolerance = 1e-14;     ///< Converged when a step gains less than this fraction.
 };
 
 struct LbfgsReport {

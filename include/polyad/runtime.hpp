@@ -13,8 +13,8 @@ namespace polyad {
 std::string_view version();
 
 /// By default: OMP_NUM_THREADS if set, else the CPUs allowed by affinity and the CPU quota.
-/// Always 1 in a build without OpenMP. Fewer work while other programs keep the cores busy.
-/// Results do not depend on it.
+/// Always 1 in a build without OpenMP. Fewer threads are used while other programs keep the cores
+/// busy. Results do not depend on it.
 int thread_count();
 /// 0 restores the default.
 void set_thread_count(int count);

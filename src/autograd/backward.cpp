@@ -1,4 +1,7 @@
-// The backward pass.
+// The backward pass: reverse-mode differentiation over the tape. backward_pass() is the algorithm.
+//
+// Each node holds the gradient of the loss with respect to its tensor. Running the node's closure
+// applies the chain rule to that, and adds the results to the gradients of the node's inputs.
 #include <queue>
 #include <utility>
 
@@ -15,6 +18,7 @@ using detail::Node;
 using detail::TensorAccess;
 using NodePointer = std::shared_ptr<Node>;
 
+// A tensor that is used several times gets the sum of the gradients from all its uses.
 void accumulate(Node& node, Tensor gradient) {
   if (!node.gradient.defined()) {
     node.gradient = std::move(gradient);
@@ -35,7 +39,8 @@ void unshare_if_leaf(const NodePointer& node) {
 }
 
 // The nodes that have yet to run, newest first. Every user of a tensor is newer than that tensor,
-// so by a node's turn its gradient is complete. A node stands here once for each of its users.
+// so by a node's turn its gradient is complete. A node is pushed once for each of its users,
+// and pop() removes all those copies.
 class Frontier {
  public:
   Frontier() = default;
@@ -69,7 +74,7 @@ class Frontier {
   std::priority_queue<NodePointer, PoolVector<NodePointer>, IsOlder> queue_;
 };
 
-// Runs a node's closure, and frees what it saved.
+// Applies the chain rule at one node, queues its inputs, and frees what the node had saved.
 void run(Node& node, Frontier& frontier) {
   Tensor gradient = std::exchange(node.gradient, {});
   const auto backward = std::move(node.backward);
@@ -89,6 +94,16 @@ void run_next_op(Frontier& frontier) {
   report_shape(last->shape);
   run(*last, frontier);
   while (frontier.continues(last->call)) run(*frontier.pop(), frontier);
+}
+
+// Gives the root its gradient, and then runs every node that it depends on, newest first.
+void backward_pass(const NodePointer& root, const Tensor& gradient) {
+  const NoGrad no_grad;  // The closures run ops, which must not be recorded in turn.
+  Frontier frontier;
+  frontier.push(root);
+  accumulate(*root, gradient.detach());
+  unshare_if_leaf(root);
+  while (!frontier.empty()) run_next_op(frontier);
 }
 
 }  // namespace
@@ -132,12 +147,7 @@ void Tensor::backward(const Tensor& gradient) const {
   require(root != nullptr, "backward: this tensor depends on nothing that requires a gradient");
   require(gradient.shape() == shape() && gradient.dtype() == dtype(), "backward: the tensor is ",
           dtype(), " ", shape(), ", but the gradient is ", gradient.dtype(), " ", gradient.shape());
-  const NoGrad no_grad;
-  Frontier frontier;
-  frontier.push(root);
-  accumulate(*root, gradient.detach());
-  unshare_if_leaf(root);
-  while (!frontier.empty()) run_next_op(frontier);
+  backward_pass(root, gradient);
 }
 
 Tensor Tensor::set_requires_grad(bool required) {

@@ -9,7 +9,7 @@
 
 namespace polyad {
 
-/// Each method throws if it dislikes the values.
+/// Each method throws if it finds a value that the check forbids.
 class Checker {
  public:
   virtual void check_result(const char* op, const Tensor& result,

@@ -35,7 +35,7 @@ Tensor draw(const char* op, Distribution distribution, const Shape& shape, Rng& 
 
 Tensor full(const Shape& shape, double value, DType dtype) {
   const OpScope scope("full");
-  const OnHost on_host(dtype == DType::i32);  // Where indices are filled in, and checked.
+  const OnHost on_host(dtype == DType::i32);  // Indices are set and checked on the host.
   Tensor result = empty(shape, dtype);
   backend().fill(dtype, result.size(), value, raw(result));
   return result;

@@ -1,4 +1,7 @@
-// Recording the graph, and tearing it down.
+// Recording the tape, and tearing it down.
+//
+// An op calls record(), from polyad/autograd.hpp. If one of its inputs requires a gradient,
+// attach() gives the result a node that holds the op's closure and points at the inputs' nodes.
 #include "autograd/graph.hpp"
 
 #include <algorithm>

@@ -21,7 +21,7 @@ struct Node {
   PoolVector<std::shared_ptr<Node>> inputs;  ///< Null where no gradient is wanted.
   std::unique_ptr<Backward> backward;        ///< Null for a leaf, and once it has run.
   Tensor gradient;                           ///< The sum of what has arrived so far.
-  OpCall call;  ///< That of the outermost op, which may have made other nodes too.
+  OpCall call;  ///< For the profiler: the outermost op, which may have made other nodes too.
   Node* next_to_destroy = nullptr;
 
   bool is_leaf() const { return op == nullptr; }

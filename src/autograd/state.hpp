@@ -40,7 +40,7 @@ class WithGrad {
 };
 
 /// The memory to give backend()'s kernels, or null for an undefined tensor. It may be a device's.
-/// Writing through it is not noticed, so that is only for a result that nothing has read yet.
+/// Writing through it does not raise the version, so write only a result that nothing has read yet.
 void* raw(const Tensor& x);
 /// The same, for changing a tensor in place.
 void* raw_for_update(const Tensor& x);
@@ -61,8 +61,8 @@ bool is_leaf(const Tensor& x);
 /// True if no other handle can see these values.
 bool is_sole_owner(const Tensor& x);
 
-/// Room for a result that replaces a gradient element by element: the gradient's own memory, when
-/// nothing else can see it. That memory is already in cache.
+/// A tensor for a result that is computed from `gradient` element by element. If nothing else can
+/// see the gradient, it is the gradient itself, which is already in cache. Otherwise it is new.
 Tensor overwritable(const Tensor& gradient);
 
 }  // namespace polyad

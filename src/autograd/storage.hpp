@@ -1,7 +1,7 @@
 // A tensor's values, shared with its reshaped and detached aliases.
 //
 // They have a copy on the host and a copy on a device. Each is made when it is first asked for, and
-// brought up to date from the other. So no tensor belongs to a device, and a model follows its ops.
+// brought up to date from the other. So no tensor belongs to a device, and none is moved by hand.
 #pragma once
 
 #include <atomic>
@@ -22,7 +22,7 @@ class Storage {
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
-  /// The values there. A storage that has none yet gets them from whoever asks first.
+  /// The values on that device, copied there if need be. A new storage is only allocated there.
   void* read(Device* device) { return device == nullptr && is_on_host() ? host_ : fetch(device); }
   /// The same, for changing them, which puts the other copy out of date.
   void* write(Device* device);
@@ -43,8 +43,8 @@ class Storage {
   std::size_t bytes_;
   void* host_ = nullptr;
   void* memory_ = nullptr;
-  Device* device_ = nullptr;  ///< The owner of memory_.
-  std::atomic<int> current_ = 0;
+  Device* device_ = nullptr;      ///< The owner of memory_.
+  std::atomic<int> current_ = 0;  ///< Which copies are up to date: on_host, on_device or both.
 };
 
 }  // namespace polyad::detail

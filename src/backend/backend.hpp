@@ -23,13 +23,13 @@ class Backend {
   virtual void convert(DType from, DType to, Index count, const void* in, void* out) const;
   /// The walk's first array is `in`, and its second is `out`.
   virtual void copy(DType dtype, const Walk& walk, const void* in, void* out) const;
-  /// out[o, j, i] = in[o, indices[j], i] for j < count. `axis` describes `in`.
+  /// in [outer, length, inner] -> out [outer, count, inner]: out[o, j, i] = in[o, indices[j], i].
   virtual void gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
                       const void* in, void* out) const;
   /// The adjoint of gather: out[o, indices[j], i] += in[o, j, i]. `axis` describes `out`.
   virtual void scatter_add(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
                            const void* in, void* out) const;
-  /// out[j, c] = 1 if c is indices[j], and else 0.
+  /// indices [count] -> out [count, classes], with 1 at each index and 0 elsewhere.
   virtual void one_hot(DType dtype, const std::int32_t* indices, Index count, Index classes,
                        void* out) const;
   /// Element i is the generator's i-th draw from its present position.
@@ -43,17 +43,23 @@ class Backend {
   /// The walk's arrays are `a` and `b`, with innermost steps of 0 or 1. `out` is written in order.
   virtual void map(DType dtype, Binary function, const Walk& walk, const void* a, const void* b,
                    void* out) const;
+  /// in [outer, length, inner] -> out [outer, inner], here and in argmax.
   virtual void reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
                       void* out) const;
   virtual void argmax(DType dtype, const Axis& axis, const void* in, std::int32_t* out) const;
 
-  // Products. Transposed convolution is the same three passes with their roles swapped.
-
   virtual void gemm(const Gemm& product, const Batch& batch = {}) const;
+
+  // The three passes of convolution. Window gives the shapes, and reference/convolution.cpp the
+  // formulas. Transposed convolution uses the same three, with the first two swapped.
+
+  /// The forward pass: image, weight -> output.
   virtual void convolve(const Window& window, const void* image, const void* weight,
                         const Epilogue& epilogue, void* output) const;
+  /// The image's gradient, from the output's gradient and the weight.
   virtual void convolve_adjoint(const Window& window, const void* output, const void* weight,
                                 const Epilogue& epilogue, void* image) const;
+  /// The weight's gradient, from the image and the output's gradient.
   virtual void convolve_weight_gradient(const Window& window, const void* image, const void* output,
                                         void* weight) const;
 
@@ -64,14 +70,17 @@ class Backend {
 
   // Fused kernels, each of which saves several passes over a network's largest tensors
 
+  /// Changes values [rows, channels] in place.
   virtual void apply_epilogue(const Channels& layout, const Epilogue& epilogue, void* values) const;
-  /// Takes `gradient` back through a rectifier that gave `result`, into `out` (which may be the
-  /// same memory). If `bias_gradient` is not null, it receives the sum of out's rows.
+  /// out = gradient where result > 0, and elsewhere gradient * negative_slope. All three are
+  /// [rows, channels], and `out` may be `gradient`. Unless null, bias_gradient [channels] receives
+  /// the sum of out's rows.
   virtual void rectifier_gradient(const Channels& layout, double negative_slope, const void* result,
                                   const void* gradient, void* out, void* bias_gradient) const;
-  /// The variance divides by the number of rows.
+  /// x [rows, channels] -> mean, variance [channels]. The variance divides by the number of rows.
   virtual void channel_moments(const Channels& layout, const void* x, void* mean,
                                void* variance) const;
+  /// x [rows, channels] -> out [rows, channels]
   virtual void normalize(const Normalization& norm, const void* x, void* out) const;
   /// `own_moments` says that the mean and the deviation were computed from x, and so vary with it.
   virtual void normalize_gradient(const Normalization& norm, bool own_moments, const void* x,

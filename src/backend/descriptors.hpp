@@ -42,7 +42,9 @@ struct Unary {
 /// `equal` gives 1 or 0. `gate` gives a where b is not 0, and elsewhere 0 even if a is not finite.
 enum class Binary { add, subtract, multiply, divide, maximum, minimum, equal, gate };
 
-/// Nested loops, outermost first, that walk two arrays at once. A step of 0 repeats an element.
+/// Nested loops, outermost first, that step through two arrays at once. Steps are in elements, and
+/// a step of 0 repeats an element, which is how broadcasting works. A run is one execution of the
+/// innermost loop.
 struct Walk {
   struct Loop {
     Index extent;
@@ -156,15 +158,16 @@ struct NormalizationGradients {
   void* shift;
 };
 
-/// One Adam update, with the bias corrections folded into `step` and `root_correction`:
+/// One Adam update of `count` elements, with the bias corrections folded into `step` and
+/// `root_correction`:
 ///   parameter = parameter * decay - step * mean / (sqrt(square) * root_correction + epsilon)
 struct AdamUpdate {
   DType dtype;
   Index count;
   void* parameter;
   const void* gradient;
-  void* mean;
-  void* square;
+  void* mean;    ///< The running average of the gradient.
+  void* square;  ///< The running average of the squared gradient.
   double beta1;
   double beta2;
   double step;

@@ -1,7 +1,7 @@
 // A processor with memory of its own, such as a GPU: its memory, its transfers and its GEMM.
 //
 // Work is queued in one stream and runs in order. Only download() and synchronize() wait for it.
-// Device pointers may be offset on the host, but only kernels and this class can follow them.
+// Device pointers may be offset on the host, but only kernels and this class can read them.
 #pragma once
 
 #include <atomic>
@@ -24,7 +24,8 @@ struct MixtureDevice;
 
 /// The arguments of cuBLAS's strided batched GEMM, whose matrices are column-major:
 ///   c [m, n] = op(a) [m, k] op(b) [k, n], or c += that.
-/// Backend::gemm is the row-major way to it. No two products of a batch may share elements of c.
+/// Backend::gemm converts a row-major product to this. No two products of a batch may share
+/// elements of c.
 struct ColumnGemm {
   struct Operand {
     const void* data;
@@ -80,7 +81,7 @@ class Device {
 
   /// Uninitialised, and aligned to 256 bytes. Throws DeviceFull.
   virtual void* allocate(std::size_t bytes);
-  /// Work that is already queued may still use the memory, since its next user queues behind it.
+  /// Need not wait for queued work that uses the memory, because its next user is queued later.
   virtual void free(void* memory) noexcept;
   void release_cache();
   /// About how much more allocate() could give.
@@ -141,8 +142,8 @@ inline Device* current_device() {
   return device != nullptr && !detail::stays_on_host ? device : nullptr;
 }
 
-/// While one lives, this thread's ops run on the CPU: for small tensors that the host keeps
-/// reading. The other threads of a parallel_for do not inherit it.
+/// While one lives, this thread's ops run on the CPU. That suits small tensors which the host reads
+/// often. The other threads of a parallel_for do not inherit it.
 class OnHost {
  public:
   [[nodiscard]] explicit OnHost(bool wanted = true)

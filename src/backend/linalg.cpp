@@ -56,18 +56,18 @@ Svd thin_svd(std::span<const double> matrix, Index rows, Index columns) {
 std::vector<double> least_squares(std::span<const double> a, Index rows, Index columns,
                                   std::span<const double> b, Index targets, double cutoff) {
   const Svd svd = thin_svd(a, rows, columns);
-  const Index rank = std::ssize(svd.values);
+  const Index count = std::ssize(svd.values);
   // x = right' diag(1 / values) left' b
-  std::vector<double> projected(rank * targets);
+  std::vector<double> projected(count * targets);
   host_backend().gemm({DType::f64,
-                       rank,
+                       count,
                        targets,
                        rows,
-                       {svd.left.data(), rank, true},
+                       {svd.left.data(), count, true},
                        {b.data(), targets},
                        projected.data(),
                        targets});
-  for (Index i = 0; i < rank * targets; ++i) {
+  for (Index i = 0; i < count * targets; ++i) {
     const double value = svd.values[i / targets];
     projected[i] = value > cutoff * svd.values[0] ? projected[i] / value : 0;
   }
@@ -75,7 +75,7 @@ std::vector<double> least_squares(std::span<const double> a, Index rows, Index c
   host_backend().gemm({DType::f64,
                        columns,
                        targets,
-                       rank,
+                       count,
                        {svd.right.data(), columns, true},
                        {projected.data(), targets},
                        x.data(),

@@ -1,4 +1,5 @@
-// Ranks repeat the cheap parts of a job, and decide from them. So they must round alike.
+// Every rank repeats the cheap parts of a job, and branches on their results. If the ranks rounded
+// differently they would take different branches, so that is checked before a job starts.
 #pragma once
 
 #include "polyad/ranks.hpp"

@@ -19,7 +19,7 @@ POLYAD_HOST_DEVICE inline std::uint64_t scramble(std::uint64_t x) {
   return x ^ (x >> 31);
 }
 
-/// An Rng's members, which std::bit_cast brings out.
+/// Laid out like an Rng, so that std::bit_cast can copy its private members for a kernel.
 struct State {
   std::uint64_t key;
   std::uint64_t position;
@@ -33,7 +33,8 @@ POLYAD_HOST_DEVICE inline double uniform(std::uint64_t bits) {
   return static_cast<double>(bits >> 11) * 0x1p-53;
 }
 
-/// Box and Muller's transform of one draw's two halves: every kind of number costs one position.
+/// The Box-Muller transform of a draw's two halves. So a normal number takes one draw, like any
+/// other.
 POLYAD_HOST_DEVICE inline double normal(std::uint64_t bits) {
   const double radial = (static_cast<double>(bits >> 32) + 0.5) * 0x1p-32;
   const double turn = static_cast<double>(bits & 0xffffffff) * 0x1p-32;

@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::size_t alignment = Region::unit;
 
-// Stands just before the memory that it describes.
+// The header of an allocation, stored just before the memory that the caller gets.
 struct alignas(alignment) Block {
   Block* next_free;
   std::size_t size_class;
@@ -52,7 +52,7 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 #endif
 }
 
-// Its message needs no heap.
+// Keeps its message in place, because the heap may be full when it is thrown.
 class PoolFull : public std::bad_alloc {
  public:
   PoolFull(const char* bound, std::size_t size, std::size_t used, std::size_t wanted) {

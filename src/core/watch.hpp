@@ -19,7 +19,8 @@ enum class Work {
   stage,     ///< Any other stretch of work.
 };
 
-/// The profiler's side. Each call is about the calling thread's innermost open piece of work.
+/// The interface that the profiler implements. Each call concerns the calling thread's innermost
+/// scope.
 class Meter {
  public:
   virtual void begin(Work work, const char* name) = 0;

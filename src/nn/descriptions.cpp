@@ -1,4 +1,4 @@
-// What each layer says about itself.
+// The one-line description of each layer, for summaries of a network.
 #include "polyad/nn.hpp"
 #include "polyad/require.hpp"
 
@@ -10,16 +10,16 @@ std::string size_text(Size2d size) {
                                    : join_text(size.height, 'x', size.width);
 }
 
-std::string ending(Activation activation) {
+std::string activation_text(Activation activation) {
   const double slope = activation.negative_slope;
   return slope == 1 ? "" : slope == 0 ? ", relu" : join_text(", leaky relu ", slope);
 }
 
-std::string ending(const Tensor& bias, Activation activation) {
-  return join_text(bias.defined() ? "" : ", no bias", ending(activation));
+std::string activation_text(const Tensor& bias, Activation activation) {
+  return join_text(bias.defined() ? "" : ", no bias", activation_text(activation));
 }
 
-std::string sliding(const Tensor& weight, const ConvOptions& options) {
+std::string window_text(const Tensor& weight, const ConvOptions& options) {
   const std::string extra = size_text(options.output_padding);
   return join_text(", kernel ", weight.shape()[0], 'x', weight.shape()[1], ", stride ",
                    size_text(options.stride), ", padding ", size_text(options.padding),
@@ -39,7 +39,8 @@ std::string extents(const std::vector<Tensor>& factors, int axis) {
 std::string Reshape::description() const { return join_text("to ", sample_shape_); }
 
 std::string Linear::description() const {
-  return join_text(weight_.shape()[0], " -> ", weight_.shape()[1], ending(bias_, activation_));
+  return join_text(weight_.shape()[0], " -> ", weight_.shape()[1],
+                   activation_text(bias_, activation_));
 }
 
 std::string Embedding::description() const {
@@ -47,17 +48,17 @@ std::string Embedding::description() const {
 }
 
 std::string Conv2d::description() const {
-  return join_text(weight_.shape()[2], " -> ", weight_.shape()[3], sliding(weight_, options_),
-                   ending(bias_, options_.activation));
+  return join_text(weight_.shape()[2], " -> ", weight_.shape()[3], window_text(weight_, options_),
+                   activation_text(bias_, options_.activation));
 }
 
 std::string ConvTranspose2d::description() const {
-  return join_text(weight_.shape()[3], " -> ", weight_.shape()[2], sliding(weight_, options_),
-                   ending(bias_, options_.activation));
+  return join_text(weight_.shape()[3], " -> ", weight_.shape()[2], window_text(weight_, options_),
+                   activation_text(bias_, options_.activation));
 }
 
 std::string BatchNorm::description() const {
-  return join_text(scale_.size(), " channels", ending(options_.activation));
+  return join_text(scale_.size(), " channels", activation_text(options_.activation));
 }
 
 std::string Dropout::description() const { return join_text("probability ", probability_); }

@@ -13,7 +13,8 @@ void require_positive(const char* layer, const char* name, const std::vector<std
     require(size > 0, layer, ": ", name, " must be positive, not ", size);
 }
 
-// Each input times its factor, as [batch, rank]. For a one-hot input that is one row of the factor.
+// Each input times its factor, as [batch, the factor's columns]. An index stands for a one-hot
+// input, so it picks one row of the factor.
 PoolVector<Tensor> project(const char* layer, std::span<const Tensor> inputs,
                            const std::vector<Tensor>& factors) {
   require(inputs.size() == factors.size(), layer, ": there are ", factors.size(), " modes, but ",

@@ -15,7 +15,7 @@ DType mask_type(const char* op, const Tensor& a, const Tensor& b) {
   return a.dtype() == DType::i32 ? DType::f32 : a.dtype();
 }
 
-// a is the larger and b is not. A NaN equals nothing, so it fails the first test.
+// a > b exactly when max(a, b) equals a and does not equal b. A NaN equals nothing, so it gives 0.
 Tensor exceeds(const char* op, const Tensor& a, const Tensor& b, DType dtype) {
   const OpScope scope(op);
   const Tensor larger = map(op, Binary::maximum, a, b);

@@ -1,4 +1,26 @@
-// Convolution and its transpose. Each is the other's gradient.
+// Convolution and transposed convolution, with their gradients.
+//
+// A convolution relates three arrays:
+//
+//   image   [batch, height, width, channels]
+//   weight  [kernel height, kernel width, channels, features]
+//   output  [batch, output height, output width, features]
+//
+// Copy each window of the image into one row of a matrix, patches(image). Then the convolution is a
+// matrix product, and has a matrix product's gradients. With ' for the transpose and d for the
+// gradient of the loss, the backend's three passes are:
+//
+//   convolve                    output   = patches(image) weight
+//   convolve_adjoint            d image  = the rows of (d output) weight', each added back to the
+//                                          window that it came from
+//   convolve_weight_gradient    d weight = patches(image)' (d output)
+//
+// Transposed convolution is defined as the second pass, so it makes an image from an output. The
+// gradient of a linear map is its adjoint, and the adjoint's adjoint is the map again. So it needs
+// the same three passes, with the first two swapped.
+//
+// backend/reference/convolution.cpp has the passes as plain loops, index by index. The fast ones
+// are in backend/cpu/simd/convolution/.
 #include "ops/support.hpp"
 #include "ops/window.hpp"
 
@@ -20,6 +42,23 @@ void count_pass(const Window& w) {
   count_flops(2, w.batch, w.y.output, w.x.output, w.y.kernel, w.x.kernel, w.channels, w.features);
 }
 
+// output, weight -> image
+Tensor adjoint(const Window& window, const Tensor& output, const Tensor& weight) {
+  Tensor image = empty(image_shape(window), window.dtype);
+  backend().convolve_adjoint(window, raw(output), raw(weight), {}, raw(image));
+  count_pass(window);
+  return image;
+}
+
+// image, weight -> output
+Tensor convolved(const Window& window, const Tensor& image, const Tensor& weight) {
+  Tensor output = empty(output_shape(window), window.dtype);
+  backend().convolve(window, raw(image), raw(weight), {}, raw(output));
+  count_pass(window);
+  return output;
+}
+
+// image, output -> weight
 Tensor weight_gradient(const Window& window, const Tensor& image, const Tensor& output) {
   Tensor gradient = empty(weight_shape(window), window.dtype);
   backend().convolve_weight_gradient(window, raw(image), raw(output), raw(gradient));
@@ -47,6 +86,7 @@ Shape upsampled_shape(const Tensor& x, const Tensor& weight, const ConvOptions& 
 
 }  // namespace
 
+// Here x is the window's image, and y is its output.
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
               const ConvOptions& options) {
   constexpr const char* op = "conv2d";
@@ -57,23 +97,20 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
   const Window window = window_over(op, x.dtype(), x.shape(), weight.shape()[3], kernel_of(weight),
                                     options.stride, options.padding);
   const Tensor y = empty(output_shape(window), x.dtype());
-  const FusedEnding ending(op, bias, options.activation, y);
-  backend().convolve(window, raw(x), raw(weight), ending.epilogue(), raw(y));
+  const FusedEpilogue epilogue(op, bias, options.activation, y);
+  backend().convolve(window, raw(x), raw(weight), epilogue.for_kernel(), raw(y));
   count_pass(window);
   return record(op, y, {x, weight, bias},
-                [window, ending, x = Saved(x), weight = Saved(weight)](const Tensor& grad,
-                                                                       InputGradients& inputs) {
-                  const Tensor passed = ending.backward(grad, inputs);
-                  if (inputs.wanted(1)) inputs.add(1, weight_gradient(window, *x, passed));
-                  if (!inputs.wanted(0)) return;
-                  Tensor x_gradient = empty_like(*x);
-                  backend().convolve_adjoint(window, raw(passed), raw(*weight), {},
-                                             raw(x_gradient));
-                  count_pass(window);
-                  inputs.add(0, std::move(x_gradient));
+                [window, epilogue, x = Saved(x), weight = Saved(weight)](const Tensor& grad,
+                                                                         InputGradients& inputs) {
+                  // Back through the activation and the bias, to the convolution's own output.
+                  const Tensor dy = epilogue.backward(grad, inputs);
+                  if (inputs.wanted(1)) inputs.add(1, weight_gradient(window, *x, dy));
+                  if (inputs.wanted(0)) inputs.add(0, adjoint(window, dy, *weight));
                 });
 }
 
+// Here x is the window's output, and y is its image.
 Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
                         const ConvOptions& options) {
   constexpr const char* op = "conv_transpose2d";
@@ -82,19 +119,15 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   const Tensor y = empty(upsampled_shape(x, weight, options), x.dtype());
   const Window window = window_over(op, x.dtype(), y.shape(), x.shape()[3], kernel_of(weight),
                                     options.stride, options.padding);
-  const FusedEnding ending(op, bias, options.activation, y);
-  backend().convolve_adjoint(window, raw(x), raw(weight), ending.epilogue(), raw(y));
+  const FusedEpilogue epilogue(op, bias, options.activation, y);
+  backend().convolve_adjoint(window, raw(x), raw(weight), epilogue.for_kernel(), raw(y));
   count_pass(window);
   return record(op, y, {x, weight, bias},
-                [window, ending, x = Saved(x), weight = Saved(weight)](const Tensor& grad,
-                                                                       InputGradients& inputs) {
-                  const Tensor passed = ending.backward(grad, inputs);
-                  if (inputs.wanted(1)) inputs.add(1, weight_gradient(window, passed, *x));
-                  if (!inputs.wanted(0)) return;
-                  Tensor x_gradient = empty_like(*x);
-                  backend().convolve(window, raw(passed), raw(*weight), {}, raw(x_gradient));
-                  count_pass(window);
-                  inputs.add(0, std::move(x_gradient));
+                [window, epilogue, x = Saved(x), weight = Saved(weight)](const Tensor& grad,
+                                                                         InputGradients& inputs) {
+                  const Tensor dy = epilogue.backward(grad, inputs);
+                  if (inputs.wanted(1)) inputs.add(1, weight_gradient(window, dy, *x));
+                  if (inputs.wanted(0)) inputs.add(0, convolved(window, dy, *weight));
                 });
 }
 

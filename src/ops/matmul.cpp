@@ -1,4 +1,6 @@
-// Matrix products.
+// Matrix products. For y = a b, with ' for the transpose and d for the gradient of the loss:
+//
+//   da = dy b'          db = a' dy
 #include "ops/support.hpp"
 
 namespace polyad {
@@ -27,10 +29,10 @@ Tensor product(const Tensor& a, const Tensor& b, Transpose transpose) {
   return result;
 }
 
-// Two tensors seen as stacks of matrices, and the way back through their product.
+// The gradient of a product. Its factors are seen as stacks of matrices, [batch, rows, columns].
 class Factors {
  public:
-  // Of each factor it keeps only what the other's gradient needs.
+  // A factor is saved only if the other one needs a gradient.
   Factors(const Tensor& a, const Tensor& b, const Shape& a_stack, const Shape& b_stack)
       : a_shape_(a.shape()),
         b_shape_(b.shape()),
@@ -62,6 +64,7 @@ Tensor stacked_product(const Tensor& a, const Tensor& b, const Shape& a_stack, c
 // With one matrix on the right, the rows of a whole batch make a single, larger product.
 Shape stacked_rows(const Tensor& x) { return {1, as_channels(x).rows, x.shape()[-1]}; }
 
+// Broadcasts the leading axes of a stack of matrices to `batch`.
 Tensor spread_over(const Shape& batch, const Tensor& x) {
   const Shape whole = joined(batch, sub_shape(x.shape(), x.rank() - 2, x.rank()));
   return x.size() == whole.size() ? x : broadcast_to(x, whole);
@@ -101,12 +104,12 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activat
   const Shape rows = stacked_rows(x), matrix = stacked_rows(weight);
   const Tensor y = alias(product(alias(x, rows), alias(weight, matrix), Transpose::neither),
                          with_extent(x.shape(), -1, weight.shape()[1]));
-  const FusedEnding ending("linear", bias, activation, y);
-  backend().apply_epilogue(as_channels(y), ending.epilogue(), raw(y));
+  const FusedEpilogue epilogue("linear", bias, activation, y);
+  backend().apply_epilogue(as_channels(y), epilogue.for_kernel(), raw(y));
   return record("linear", y, {x, weight, bias},
-                [ending, factors = Factors(x, weight, rows, matrix)](const Tensor& grad,
-                                                                     InputGradients& inputs) {
-                  factors.backward(ending.backward(grad, inputs), inputs);
+                [epilogue, factors = Factors(x, weight, rows, matrix)](const Tensor& grad,
+                                                                       InputGradients& inputs) {
+                  factors.backward(epilogue.backward(grad, inputs), inputs);
                 });
 }
 

@@ -8,10 +8,10 @@ namespace polyad {
 namespace {
 
 // The mode, and then the other axes in reverse, so that the earliest of them varies fastest.
-std::array<int, Shape::max_rank> unfolding_order(int rank, int mode) {
+std::array<int, Shape::max_rank> unfolding_order(int axis_count, int mode) {
   std::array<int, Shape::max_rank> order{mode};
   int position = 1;
-  for (int axis = rank - 1; axis >= 0; --axis) {
+  for (int axis = axis_count - 1; axis >= 0; --axis) {
     if (axis != mode) order.at(position++) = axis;
   }
   return order;

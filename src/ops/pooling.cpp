@@ -1,4 +1,4 @@
-// Maximum and average pooling.
+// Maximum and average pooling. backend/reference/pooling.cpp has the formulas.
 #include "ops/support.hpp"
 #include "ops/window.hpp"
 

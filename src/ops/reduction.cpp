@@ -7,7 +7,7 @@ namespace polyad {
 namespace {
 
 // What a reduction works along, and the shape of its result.
-struct Collapse {
+struct ReducedAxes {
   Axis around;
   Shape kept;  // With an extent of 1 for each axis that is reduced, so that it broadcasts back.
   Shape result;
@@ -17,71 +17,70 @@ Shape without_axis(const Shape& shape, int axis) {
   return joined(sub_shape(shape, 0, axis), sub_shape(shape, axis + 1, shape.rank()));
 }
 
-Collapse along(const char* op, const Tensor& x, int axis, bool keep_axis) {
+ReducedAxes along(const char* op, const Tensor& x, int axis, bool keep_axis) {
   require_real(op, {x});
   axis = checked_axis(op, x, axis);
   const Shape kept = with_extent(x.shape(), axis, 1);
   return {around_axis(x.shape(), axis), kept, keep_axis ? kept : without_axis(x.shape(), axis)};
 }
 
-Collapse everything(const char* op, const Tensor& x) {
+ReducedAxes everything(const char* op, const Tensor& x) {
   require_real(op, {x});
   return {{1, x.size(), 1}, {}, {}};
 }
 
-// The result has the kept shape.
-Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const Collapse& collapse) {
-  require(reducer == Reducer::sum || collapse.around.length > 0, op, ": shape ", x.shape(),
+// Runs the kernel, and records no gradient. The result has the shape `axes.kept`.
+Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const ReducedAxes& axes) {
+  require(reducer == Reducer::sum || axes.around.length > 0, op, ": shape ", x.shape(),
           " is empty along the axis to reduce");
-  Tensor result = empty(collapse.kept, x.dtype());
-  backend().reduce(x.dtype(), reducer, collapse.around, raw(x), raw(result));
+  Tensor result = empty(axes.kept, x.dtype());
+  backend().reduce(x.dtype(), reducer, axes.around, raw(x), raw(result));
   count_flops(x.size());
   return result;
 }
 
-Tensor total(const Tensor& x, const Collapse& collapse) {
+Tensor total(const Tensor& x, const ReducedAxes& axes) {
   const OpScope scope("sum");
-  return record(
-      "sum", alias(reduce("sum", Reducer::sum, x, collapse), collapse.result), {x},
-      [shape = x.shape(), kept = collapse.kept](const Tensor& grad, InputGradients& inputs) {
-        inputs.add(0, broadcast_to(alias(grad, kept), shape));
-      });
+  return record("sum", alias(reduce("sum", Reducer::sum, x, axes), axes.result), {x},
+                [shape = x.shape(), kept = axes.kept](const Tensor& grad, InputGradients& inputs) {
+                  inputs.add(0, broadcast_to(alias(grad, kept), shape));
+                });
 }
 
-Tensor average(const Tensor& x, const Collapse& collapse) {
+Tensor average(const Tensor& x, const ReducedAxes& axes) {
   const OpScope scope("mean");
-  const auto count = static_cast<double>(collapse.around.length);
+  const auto count = static_cast<double>(axes.around.length);
   return record(
-      "mean", alias(reduce("mean", Reducer::sum, x, collapse) / count, collapse.result), {x},
-      [count, shape = x.shape(), kept = collapse.kept](const Tensor& grad, InputGradients& inputs) {
+      "mean", alias(reduce("mean", Reducer::sum, x, axes) / count, axes.result), {x},
+      [count, shape = x.shape(), kept = axes.kept](const Tensor& grad, InputGradients& inputs) {
         inputs.add(0, broadcast_to(alias(grad, kept) / count, shape));
       });
 }
 
-Tensor extreme(const char* op, Reducer reducer, const Tensor& x, const Collapse& collapse) {
+Tensor extreme(const char* op, Reducer reducer, const Tensor& x, const ReducedAxes& axes) {
   const OpScope scope(op);
-  const Tensor result = reduce(op, reducer, x, collapse);
-  return record(op, alias(result, collapse.result), {x},
-                [op, collapse, x = Saved(x), result = Saved(result)](const Tensor& grad,
-                                                                     InputGradients& inputs) {
-                  const Tensor winners = map(op, Binary::equal, *x, *result);
-                  const Tensor ties = reduce(op, Reducer::sum, winners, collapse);
-                  inputs.add(0, gate(alias(grad, collapse.kept) / ties, winners));
-                });
+  const Tensor result = reduce(op, reducer, x, axes);
+  return record(
+      op, alias(result, axes.result), {x},
+      [op, axes, x = Saved(x), result = Saved(result)](const Tensor& grad, InputGradients& inputs) {
+        const Tensor winners = map(op, Binary::equal, *x, *result);
+        const Tensor ties = reduce(op, Reducer::sum, winners, axes);
+        inputs.add(0, gate(alias(grad, axes.kept) / ties, winners));
+      });
 }
 
 // The maximum, which is subtracted before exponentials so that they cannot overflow. It is kept
 // finite, because infinity minus itself is not a number.
-Tensor finite_peak(const char* op, const Tensor& x, int axis) {
-  const Tensor peak = reduce(op, Reducer::max, x, along(op, x, axis, true));
+Tensor finite_max(const char* op, const Tensor& x, int axis) {
+  const Tensor largest = reduce(op, Reducer::max, x, along(op, x, axis, true));
   const double most = x.dtype() == DType::f32 ? std::numeric_limits<float>::max()
                                               : std::numeric_limits<double>::max();
-  return clamp(peak, -most, most);
+  return clamp(largest, -most, most);
 }
 
-Tensor below_peak(const char* op, const Tensor& x, int axis) {
-  const Tensor peak = finite_peak(op, x, axis);
-  return x.detach() - peak;
+Tensor minus_max(const char* op, const Tensor& x, int axis) {
+  const Tensor largest = finite_max(op, x, axis);
+  return x.detach() - largest;
 }
 
 }  // namespace
@@ -122,18 +121,18 @@ Tensor argmax(const Tensor& x, int axis) {
 
 Tensor logsumexp(const Tensor& x, int axis, bool keep_axis) {
   const OpScope scope("logsumexp");
-  const Tensor peak = finite_peak("logsumexp", x, axis);
-  const Tensor result = peak + log(sum(exp(x.detach() - peak), axis, true));
+  const Tensor largest = finite_max("logsumexp", x, axis);
+  const Tensor result = largest + log(sum(exp(x.detach() - largest), axis, true));
   return record(
       "logsumexp", alias(result, along("logsumexp", x, axis, keep_axis).result), {x},
-      [axis, kept = peak.shape(), x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
+      [axis, kept = largest.shape(), x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
         inputs.add(0, alias(grad, kept) * softmax(*x, axis));
       });
 }
 
 Tensor softmax(const Tensor& x, int axis) {
   const OpScope scope("softmax");
-  const Tensor weights = exp(below_peak("softmax", x, axis));
+  const Tensor weights = exp(minus_max("softmax", x, axis));
   const Tensor y = weights / sum(weights, axis, true);
   return record("softmax", y, {x},
                 [axis, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
@@ -143,7 +142,7 @@ Tensor softmax(const Tensor& x, int axis) {
 
 Tensor log_softmax(const Tensor& x, int axis) {
   const OpScope scope("log_softmax");
-  const Tensor shifted = below_peak("log_softmax", x, axis);
+  const Tensor shifted = minus_max("log_softmax", x, axis);
   const Tensor y = shifted - log(sum(exp(shifted), axis, true));
   return record("log_softmax", y, {x},
                 [axis, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {

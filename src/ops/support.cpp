@@ -152,8 +152,8 @@ Tensor sum_to(const Tensor& gradient, const Shape& shape) {
   return alias(total, shape);
 }
 
-FusedEnding::FusedEnding(const char* op, const Tensor& bias, Activation activation,
-                         const Tensor& result)
+FusedEpilogue::FusedEpilogue(const char* op, const Tensor& bias, Activation activation,
+                             const Tensor& result)
     : epilogue_{raw(bias), activation.negative_slope} {
   require_slope(op, activation.negative_slope);
   require_per_channel(op, "bias", bias, result.shape()[-1]);
@@ -162,7 +162,7 @@ FusedEnding::FusedEnding(const char* op, const Tensor& bias, Activation activati
   count_flops(result.size(), (bias.defined() ? 1 : 0) + (activation.negative_slope != 1 ? 1 : 0));
 }
 
-Tensor FusedEnding::backward(const Tensor& grad, InputGradients& inputs) const {
+Tensor FusedEpilogue::backward(const Tensor& grad, InputGradients& inputs) const {
   constexpr std::size_t bias = 2;
   const Channels layout = as_channels(grad);
   if (!result_->defined()) {

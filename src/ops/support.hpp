@@ -19,11 +19,13 @@ void require_real(const char* op, std::initializer_list<Tensor> operands,
 void require_defined(const char* op, const Tensor& x);
 /// Checks that an optional operand has one value per channel.
 void require_per_channel(const char* op, const char* name, const Tensor& values, Index channels);
+void require_slope(const char* op, double negative_slope);
 /// Checks that i32 indices lie in [0, bound).
 void require_indices(const char* op, const Tensor& indices, Index bound);
 
 /// Turns a negative axis into a position, and checks it.
 int checked_axis(const char* op, const Tensor& x, int axis);
+/// The shape as [the axes before, this axis, the axes after].
 Axis around_axis(const Shape& shape, int axis);
 /// The last axis as the channels, and all the others as the rows.
 Channels as_channels(const Tensor& x);
@@ -41,6 +43,7 @@ Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b);
 /// Walks arrays of shapes `first` and `second` as both are broadcast to `shape`.
 Walk broadcast_walk(const Shape& shape, const Shape& first, const Shape& second);
 
+/// These apply a function to each element, or to each broadcast pair. They record no gradient.
 Tensor map(const Unary& function, const Tensor& x);
 Tensor map(const char* op, Binary function, const Tensor& a, const Tensor& b);
 
@@ -52,19 +55,18 @@ inline Tensor gate(const Tensor& gradient, const Tensor& mask) {
 /// The gradient of broadcasting: sums over the axes along which `shape` was repeated.
 Tensor sum_to(const Tensor& gradient, const Shape& shape);
 
-/// The bias and the activation that end a fused op, and the way back through them.
-class FusedEnding {
+/// The bias and the activation that a fused op applies to its result, and their gradients.
+class FusedEpilogue {
  public:
-  FusedEnding(const char* op, const Tensor& bias, Activation activation, const Tensor& result);
-  const Epilogue& epilogue() const { return epilogue_; }
-  /// Gives the bias, input 2, its gradient. Returns the gradient from before the ending.
+  FusedEpilogue(const char* op, const Tensor& bias, Activation activation, const Tensor& result);
+  const Epilogue& for_kernel() const { return epilogue_; }
+  /// Takes the result's gradient back through the activation, and returns it. On the way it gives
+  /// the bias, which must be the op's input 2, its gradient.
   Tensor backward(const Tensor& grad, InputGradients& inputs) const;
 
  private:
   Epilogue epilogue_;
   Saved result_;
 };
-
-void require_slope(const char* op, double negative_slope);
 
 }  // namespace polyad

@@ -1,4 +1,5 @@
 // Limited-memory BFGS (Nocedal and Wright 2006, chapter 7), on all parameters as one f64 vector.
+// descend() is the algorithm.
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -15,6 +16,7 @@ namespace {
 
 using Vector = PoolVector<double>;
 
+// a + factor * b
 Vector combined(Vector a, double factor, const Vector& b) {
   add_multiple(a, factor, b);
   return a;
@@ -33,6 +35,7 @@ struct Point {
   Vector gradient;
 };
 
+// The loss and its gradient, as a function of one vector that holds all the parameters.
 class Problem {
  public:
   Problem(std::vector<Tensor> parameters, const std::function<Tensor()>& loss)
@@ -74,10 +77,11 @@ class Problem {
   int evaluations_ = 0;
 };
 
-// The last few steps, and the change of gradient over each, stand in for the inverse Hessian.
-class Curvature {
+// An estimate of the inverse Hessian, from the last few steps s and the gradient's change y over
+// each.
+class InverseHessian {
  public:
-  explicit Curvature(int memory) : memory_(memory) {}
+  explicit InverseHessian(int memory) : memory_(memory) {}
 
   bool empty() const { return pairs_.empty(); }
   void clear() { pairs_.clear(); }
@@ -85,36 +89,36 @@ class Curvature {
   void remember(const Point& from, const Point& to) {
     Pair pair{combined(to.position, -1, from.position), combined(to.gradient, -1, from.gradient),
               0};
-    pair.overlap = inner_product(pair.step, pair.change);
-    if (!(pair.overlap > 0)) return;  // It would make the estimate indefinite.
+    pair.s_dot_y = inner_product(pair.s, pair.y);
+    if (!(pair.s_dot_y > 0)) return;  // It would make the estimate indefinite.
     if (std::ssize(pairs_) == memory_) pairs_.pop_front();
     pairs_.push_back(std::move(pair));
   }
 
-  // The two-loop recursion. With nothing remembered, it is steepest descent by one unit of length.
+  // Minus the estimate times the gradient, by the two-loop recursion. With no pairs yet, it is the
+  // direction of steepest descent, with length 1.
   Vector descent_direction(const Vector& gradient) const {
     if (empty()) return scaled(gradient, -1 / std::sqrt(inner_product(gradient, gradient)));
     Vector direction = scaled(gradient, -1);
-    Vector weights(pairs_.size());
+    Vector alpha(pairs_.size());
     for (std::size_t i = pairs_.size(); i-- > 0;) {
-      weights[i] = inner_product(pairs_[i].step, direction) / pairs_[i].overlap;
-      add_multiple(direction, -weights[i], pairs_[i].change);
+      alpha[i] = inner_product(pairs_[i].s, direction) / pairs_[i].s_dot_y;
+      add_multiple(direction, -alpha[i], pairs_[i].y);
     }
-    direction = scaled(direction, pairs_.back().overlap /
-                                      inner_product(pairs_.back().change, pairs_.back().change));
+    direction =
+        scaled(direction, pairs_.back().s_dot_y / inner_product(pairs_.back().y, pairs_.back().y));
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
-      add_multiple(direction,
-                   weights[i] - inner_product(pairs_[i].change, direction) / pairs_[i].overlap,
-                   pairs_[i].step);
+      add_multiple(direction, alpha[i] - inner_product(pairs_[i].y, direction) / pairs_[i].s_dot_y,
+                   pairs_[i].s);
     }
     return direction;
   }
 
  private:
   struct Pair {
-    Vector step;
-    Vector change;
-    double overlap;
+    Vector s;
+    Vector y;
+    double s_dot_y;
   };
   int memory_;
   std::deque<Pair> pairs_;
@@ -144,7 +148,8 @@ std::optional<Point> line_search(Problem& problem, const Point& start, const Vec
       length = std::min(4 * length, (too_short + too_long) / 2);
     } else {
       too_long = length;
-      // The bottom of the parabola through both losses and the first slope, kept well inside.
+      // Try the minimum of the parabola that fits both losses and the first slope, but stay away
+      // from the bracket's ends.
       const double bottom =
           -slope * length * length / (2 * (point.loss - start.loss - slope * length));
       const double width = too_long - too_short;
@@ -153,6 +158,36 @@ std::optional<Point> line_search(Problem& problem, const Point& start, const Vec
     }
   }
   return accepted;
+}
+
+// Repeats: find a direction, search along it, and update the estimate from the step that was taken.
+LbfgsReport descend(Problem& problem, Point point, const LbfgsOptions& options) {
+  const auto is_flat = [&] {
+    return std::ranges::all_of(point.gradient, [&](double slope) {
+      return std::abs(slope) <= options.gradient_tolerance;
+    });
+  };
+  InverseHessian inverse_hessian(options.memory);
+  LbfgsReport report{.converged = is_flat()};
+  while (!report.converged && report.iterations < options.iterations) {
+    const std::optional<Point> next =
+        line_search(problem, point, inverse_hessian.descent_direction(point.gradient));
+    if (!next) {
+      // The estimate may be poor, so try steepest descent before giving up.
+      if (inverse_hessian.empty()) break;
+      inverse_hessian.clear();
+      continue;
+    }
+    ++report.iterations;
+    inverse_hessian.remember(point, *next);
+    const double gain = point.loss - next->loss;
+    point = *next;
+    report.converged = is_flat() || gain <= options.loss_tolerance * std::abs(point.loss);
+  }
+  problem.move_to(point.position);
+  report.loss = point.loss;
+  report.evaluations = problem.evaluations();
+  return report;
 }
 
 }  // namespace
@@ -169,31 +204,7 @@ LbfgsReport minimize_lbfgs(const std::vector<Tensor>& parameters,
   Problem problem(parameters, loss);
   Point point = problem.evaluate(problem.position());
   require(is_finite(point), op, ": the loss or its gradient is not finite at the start");
-  const auto is_flat = [&] {
-    return std::ranges::all_of(point.gradient, [&](double slope) {
-      return std::abs(slope) <= options.gradient_tolerance;
-    });
-  };
-  Curvature curvature(options.memory);
-  LbfgsReport report{.converged = is_flat()};
-  while (!report.converged && report.iterations < options.iterations) {
-    const std::optional<Point> next =
-        line_search(problem, point, curvature.descent_direction(point.gradient));
-    if (!next) {
-      if (curvature.empty()) break;
-      curvature.clear();
-      continue;
-    }
-    ++report.iterations;
-    curvature.remember(point, *next);
-    const double gain = point.loss - next->loss;
-    point = *next;
-    report.converged = is_flat() || gain <= options.loss_tolerance * std::abs(point.loss);
-  }
-  problem.move_to(point.position);
-  report.loss = point.loss;
-  report.evaluations = problem.evaluations();
-  return report;
+  return descend(problem, std::move(point), options);
 }
 
 }  // namespace polyad

@@ -1,4 +1,6 @@
-// Stochastic gradient descent, with momentum.
+// Stochastic gradient descent, with momentum. For a parameter p with gradient g:
+//
+//   velocity = momentum velocity + g + weight_decay p          p = p - rate velocity
 #include "optim/checks.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/optim.hpp"

@@ -20,8 +20,8 @@ class SerialBlas {
   int threads_to_restore_ = 0;
 };
 
-/// False without OpenBLAS, if it has fallen back to kernels without AVX2 on a CPU that has it, as
-/// it does on CPUs newer than itself, or if it is a build that two threads must not call at once.
+/// Whether matrix products should go to OpenBLAS. They should not if the build lacks it, if it is
+/// not thread-safe, or if it has failed to recognise the CPU and so does not use its AVX2.
 bool blas_is_usable();
 
 /// On the calling thread. Sizes and strides must fit an int.

@@ -49,7 +49,7 @@ int map_buffers(int wanted) {
   const int idle = free_idle_buffers();
   if (idle == 0 && !has_room(buffer_bytes)) throw std::bad_alloc();
   if (blas_memory_alloc == nullptr || blas_memory_free == nullptr) return std::max(idle, 1);
-  // Further ones only add speed, so they get at most an eighth of the room.
+  // Buffers beyond the first only add speed, so they may take at most an eighth of the free memory.
   const auto is_affordable = [&](int index) {
     return index < std::max(idle, 1) || has_room(8 * buffer_bytes * (index - idle + 1));
   };
@@ -70,39 +70,40 @@ int most_calls() {
   return map_buffers(is_serial ? 1 : openblas_get_num_procs());
 }
 
-class Turns {
+// Makes a thread wait while the most calls are already running.
+class CallLimiter {
  public:
-  void take() {
-    if (count_ == 0) return;
+  void acquire() {
+    if (most_calls_ == 0) return;
     std::unique_lock lock(mutex_);
-    given_back_.wait(lock, [&] { return taken_ < count_; });
-    ++taken_;
+    released_.wait(lock, [&] { return running_ < most_calls_; });
+    ++running_;
   }
 
-  void give_back() {
-    if (count_ == 0) return;
+  void release() {
+    if (most_calls_ == 0) return;
     const std::lock_guard lock(mutex_);
-    --taken_;
-    given_back_.notify_one();
+    --running_;
+    released_.notify_one();
   }
 
  private:
-  int count_ = most_calls();
-  int taken_ = 0;
+  int most_calls_ = most_calls();
+  int running_ = 0;
   std::mutex mutex_;
-  std::condition_variable given_back_;
+  std::condition_variable released_;
 };
 
-Turns& turns() {
-  static Turns shared;
+CallLimiter& limiter() {
+  static CallLimiter shared;
   return shared;
 }
 
 }  // namespace
 
 // The first call may change this thread's OpenMP setting, which serial_ then restores.
-BufferedBlas::BufferedBlas() { turns().take(); }
+BufferedBlas::BufferedBlas() { limiter().acquire(); }
 
-BufferedBlas::~BufferedBlas() { turns().give_back(); }
+BufferedBlas::~BufferedBlas() { limiter().release(); }
 
 }  // namespace polyad

@@ -84,19 +84,20 @@ Eigensystem lapack_symmetric_eigen(std::span<const double> matrix, Index size) {
 }
 
 Svd lapack_thin_svd(std::span<const double> matrix, Index rows, Index columns) {
-  const auto rank = static_cast<int>(std::min(rows, columns));
+  const auto count = static_cast<int>(std::min(rows, columns));
   const BufferedBlas blas;
   const auto height = static_cast<int>(columns);
   const auto width = static_cast<int>(rows);
-  Svd result{std::vector<double>(rows * rank), std::vector<double>(rank),
-             std::vector<double>(rank * columns)};
+  Svd result{std::vector<double>(rows * count), std::vector<double>(count),
+             std::vector<double>(count * columns)};
   std::vector<double> copy(matrix.begin(), matrix.end());
   std::vector<double> work(1);
-  std::vector<int> int_work(Index{8} * rank);
+  std::vector<int> int_work(Index{8} * count);
   const auto solve = [&](int work_size) {
     int info = 0;
     dgesdd_("S", &height, &width, copy.data(), &height, result.values.data(), result.right.data(),
-            &height, result.left.data(), &rank, work.data(), &work_size, int_work.data(), &info, 1);
+            &height, result.left.data(), &count, work.data(), &work_size, int_work.data(), &info,
+            1);
     check_status("thin_svd", info);
   };
   solve(ask_for_size);

@@ -42,8 +42,8 @@ void require_gpu() {
   reject(refusal, cudaGetErrorString(status));
 }
 
-// The choice of a GPU belongs to a thread. cuBLAS fails in one that has made none, and a program
-// that uses CUDA itself may have made another.
+// CUDA keeps a current GPU for each thread. cuBLAS fails on a thread that has none, and a program
+// that uses CUDA itself may have picked another.
 void select_gpu() { check(cudaSetDevice(0), "cudaSetDevice"); }
 
 cudaStream_t open_stream() {
@@ -93,7 +93,7 @@ class CudaDevice final : public Device {
   }
 
   // Only a copy from pinned memory is sure not to wait for the stream. So uploads pass through a
-  // pinned buffer, which fills up until the next wait shows that it has been read.
+  // pinned buffer. Its space is reused only after a wait, when the GPU is known to have read it.
   void copy_in(const void* host, std::size_t bytes, void* memory) override {
     const std::lock_guard lock(mutex_);
     for (std::size_t done = 0; done < bytes;) {

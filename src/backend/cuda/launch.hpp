@@ -8,10 +8,11 @@
 //     launch(count, [=] POLYAD_KERNEL(Index i) { out[i] = in[i] + 1; });
 //   }
 //
-// The calls of a body run in any order, and at once. They share no memory but the device's, and
-// none may touch an element that another writes. A body captures by value, and no host pointer.
-// It is a functor, or a lambda directly in a named function that is not private and has no `auto`
-// result, as nvcc demands.
+// The function given to launch() is the kernel's body. Its calls run in any order, and at once.
+// - They share no memory but the device's, and none may touch an element that another writes.
+// - A body captures by value, and must capture no host pointer.
+// - As nvcc demands, it is either a functor, or a lambda that stands directly in a named function
+//   that is not private and has no `auto` result.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,7 @@
 #include "core/host_device.hpp"
 
 // Each of these defines POLYAD_INSTANCE, and in that namespace:
-//   Index scratch_limit;                           The bytes that a kernel should make do with.
+//   Index scratch_limit;                           The most scratch bytes a kernel should use.
 //   void launch(Index count, const Body& body);    Queues body(i) for each i in [0, count).
 //   element_at(T* address)                         What DeviceArray's [] gives.
 #ifdef __CUDACC__

@@ -1,4 +1,4 @@
-// launch.hpp's seam on a GPU.
+// How a kernel is launched on a GPU. launch.hpp includes this under nvcc.
 #pragma once
 
 #include "backend/cuda/instances.hpp"

@@ -17,13 +17,15 @@
 namespace polyad::emulated {
 namespace {
 
-// The heap and the stacks lie higher. Below are sizes, and the sanitizer's terabytes of shadow.
+// A smaller number is not taken for a pointer. The heap and the stacks lie above this bit. Below it
+// are ordinary sizes, and the terabytes that AddressSanitizer maps for itself.
 #ifdef POLYAD_ADDRESS_SANITIZER
 constexpr int lowest_pointer_bit = 45;
 #else
 constexpr int lowest_pointer_bit = 32;
 #endif
 
+// mincore succeeds only on an address that the process has mapped.
 bool is_host_pointer(std::uint64_t word) {
   if (word >> lowest_pointer_bit == 0 || word >> 48 != 0) return false;
   static const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
@@ -58,7 +60,7 @@ Stored stored(const ColumnGemm::Operand& operand, Index rows, Index columns) {
   return {operand.data, rows, columns, operand.leading, operand.step};
 }
 
-// For builds without OpenBLAS. It adds in T, term by term, which is as rough as cuBLAS gets.
+// For builds without OpenBLAS. It adds in T, term by term, so it rounds no better than cuBLAS.
 template <class T>
 void plain_gemm(const ColumnGemm& product) {
   const auto at = [](const ColumnGemm::Operand& operand, Index row, Index column) {
@@ -101,7 +103,8 @@ class EmulatedDevice final : public Device {
     Device::free(block);
   }
 
-  // Steps of a random length that shares no factor with the count visit each body once.
+  // Stepping through the indices by a random stride visits each once, if the stride and the count
+  // have no common factor.
   void run(Index count, void (*call)(const void*, Index), const void* body) {
     const std::lock_guard lock(mutex_);
     ++counts().launches;
@@ -150,7 +153,8 @@ class EmulatedDevice final : public Device {
 
   void wait() override {}
 
-  // Reading and writing count as different bodies, so c may overlap neither an input nor another c.
+  // The reads and the writes count as different bodies, so a c that overlaps an input or another c
+  // is reported as a race.
   void multiply(const ColumnGemm& product) override {
     if (product.dtype == DType::i32) report_fault("GEMM takes f32 or f64");
     if (std::min({product.m, product.n, product.k, product.count}) < 1)
@@ -181,8 +185,7 @@ class EmulatedDevice final : public Device {
     }
   }
 
-  // Passes each column of one matrix of a batch to `access`. Returns where the host keeps the
-  // first.
+  // Calls `access` on each column of one matrix of a batch. Returns the matrix's host address.
   template <class Access>
   static auto touch(const Stored& matrix, Index item, std::size_t unit, const Access& access)
       -> decltype(access(nullptr, 0)) {

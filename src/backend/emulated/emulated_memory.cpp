@@ -74,8 +74,8 @@ const std::byte* Memory::read(const void* address, std::size_t bytes, std::size_
   const Place place = locate(address, bytes, unit);
   for (History* word = place.words; word != place.words + bytes / word_bytes; ++word) {
     if (word->writer == 0) report_fault("an element is read that was never written");
-    if (is_rival(word->writer)) report_fault("a race: one thread reads what another writes");
-    word->reader = is_rival(word->reader) ? launch_ : running_;
+    if (is_other_thread(word->writer)) report_fault("a race: one thread reads what another writes");
+    word->reader = is_other_thread(word->reader) ? launch_ : running_;
   }
   return place.bytes;
 }
@@ -83,8 +83,8 @@ const std::byte* Memory::read(const void* address, std::size_t bytes, std::size_
 std::byte* Memory::write(void* address, std::size_t bytes, std::size_t unit) {
   const Place place = locate(address, bytes, unit);
   for (History* word = place.words; word != place.words + bytes / word_bytes; ++word) {
-    if (is_rival(word->writer)) report_fault("a race: two threads write one element");
-    if (is_rival(word->reader)) report_fault("a race: one thread writes what another reads");
+    if (is_other_thread(word->writer)) report_fault("a race: two threads write one element");
+    if (is_other_thread(word->reader)) report_fault("a race: one thread writes what another reads");
     word->writer = running_;
   }
   return place.bytes;

@@ -25,7 +25,7 @@ class Memory {
   void remove_block(void* block);
   std::size_t unclaimed_bytes() const { return capacity - claimed_; }
 
-  /// Opens exactly this much of a block, filled with poison, until it is closed.
+  /// Allows access to exactly this much of a block, until close(). It starts as NaNs.
   void open(void* block, std::size_t bytes);
   void close(void* block) noexcept;
 
@@ -36,15 +36,15 @@ class Memory {
   /// Where the host keeps these elements, which are aligned to `unit` bytes.
   const std::byte* read(const void* address, std::size_t bytes, std::size_t unit);
   std::byte* write(void* address, std::size_t bytes, std::size_t unit);
-  /// For a download, which may include elements that are still poison.
+  /// For a download, which may include elements that were never written.
   const std::byte* peek(const void* address, std::size_t bytes);
 
  private:
-  /// Each body that ever runs has a higher stamp than those of earlier launches.
+  /// Identifies one call of a body. Stamps rise, so a launch's own are higher than all before it.
   using Stamp = std::int64_t;
   struct History {
     Stamp writer = 0;  ///< 0 if the word has not been written.
-    Stamp reader = 0;  ///< The launch's own stamp stands for several of its bodies.
+    Stamp reader = 0;  ///< launch_ itself, if several bodies have read the word.
   };
   struct Block {
     std::size_t claimed = 0;
@@ -57,7 +57,8 @@ class Memory {
   };
 
   Place locate(const void* address, std::size_t bytes, std::size_t unit);
-  bool is_rival(Stamp stamp) const { return stamp >= launch_ && stamp != running_; }
+  /// Whether another body of the running launch left this stamp.
+  bool is_other_thread(Stamp stamp) const { return stamp >= launch_ && stamp != running_; }
 
   std::vector<Block> blocks_;
   std::vector<std::size_t> unused_numbers_;

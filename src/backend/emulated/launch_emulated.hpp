@@ -1,4 +1,4 @@
-// launch.hpp's seam in the emulation.
+// How a kernel is launched on the emulated device. cuda/launch.hpp includes this without nvcc.
 #pragma once
 
 #include <cstddef>
@@ -29,7 +29,7 @@ void launch(Index count, Body body) {
   static_assert(sizeof(Body) + sizeof(Index) <= 4096, "a kernel's arguments are limited to 4 KiB");
   std::span<const std::byte> captures;
 #if __has_builtin(__builtin_clear_padding)
-  // Padding could hold a stale pointer, so a compiler that cannot clear it does without the search.
+  // Padding could hold a stale pointer, so the search is skipped where it cannot be cleared.
   __builtin_clear_padding(&body);
   if (!std::is_empty_v<Body>) captures = std::as_bytes(std::span(&body, 1));
 #endif

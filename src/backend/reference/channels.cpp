@@ -7,7 +7,7 @@ namespace {
 
 // Calls visit(offset) for each element of one channel.
 template <class Visit>
-void down_channel(const Channels& layout, Index channel, const Visit& visit) {
+void for_each_in_channel(const Channels& layout, Index channel, const Visit& visit) {
   for (Index row = 0; row < layout.rows; ++row) visit(row * layout.channels + channel);
 }
 
@@ -33,7 +33,7 @@ void Backend::apply_epilogue(const Channels& layout, const Epilogue& epilogue, v
     T* data = static_cast<T*>(values);
     for (Index channel = 0; channel < layout.channels; ++channel) {
       const double bias = epilogue.bias ? static_cast<const T*>(epilogue.bias)[channel] : 0;
-      down_channel(layout, channel, [&](Index i) {
+      for_each_in_channel(layout, channel, [&](Index i) {
         data[i] = static_cast<T>(formulas::rectify(data[i] + bias, epilogue.negative_slope));
       });
     }
@@ -45,7 +45,7 @@ void Backend::rectifier_gradient(const Channels& layout, double negative_slope, 
   with_real_type(layout.dtype, [&]<class T>(T) {
     for (Index channel = 0; channel < layout.channels; ++channel) {
       double total = 0;
-      down_channel(layout, channel, [&](Index i) {
+      for_each_in_channel(layout, channel, [&](Index i) {
         const double slope = static_cast<const T*>(result)[i] > 0 ? 1 : negative_slope;
         const double passed = formulas::leak(static_cast<const T*>(gradient)[i], slope);
         static_cast<T*>(out)[i] = static_cast<T>(passed);
@@ -63,11 +63,11 @@ void Backend::channel_moments(const Channels& layout, const void* x, void* mean,
     const T* data = static_cast<const T*>(x);
     for (Index channel = 0; channel < layout.channels; ++channel) {
       double total = 0;
-      down_channel(layout, channel, [&](Index i) { total += data[i]; });
+      for_each_in_channel(layout, channel, [&](Index i) { total += data[i]; });
       const double centre = total / rows;
       double squares = 0;
-      down_channel(layout, channel,
-                   [&](Index i) { squares += (data[i] - centre) * (data[i] - centre); });
+      for_each_in_channel(layout, channel,
+                          [&](Index i) { squares += (data[i] - centre) * (data[i] - centre); });
       static_cast<T*>(mean)[channel] = static_cast<T>(centre);
       static_cast<T*>(variance)[channel] = static_cast<T>(squares / rows);
     }
@@ -78,7 +78,7 @@ void Backend::normalize(const Normalization& norm, const void* x, void* out) con
   with_real_type(norm.layout.dtype, [&]<class T>(T) {
     for (Index channel = 0; channel < norm.layout.channels; ++channel) {
       const ChannelNorm<T> constants(norm, channel);
-      down_channel(norm.layout, channel, [&](Index i) {
+      for_each_in_channel(norm.layout, channel, [&](Index i) {
         const double value = constants.affine(static_cast<const T*>(x)[i]);
         static_cast<T*>(out)[i] = static_cast<T>(formulas::rectify(value, norm.negative_slope));
       });
@@ -102,11 +102,11 @@ void Backend::normalize_gradient(const Normalization& norm, bool own_moments, co
       };
       double shift_gradient = 0;
       double scale_gradient = 0;
-      down_channel(norm.layout, channel, [&](Index i) {
+      for_each_in_channel(norm.layout, channel, [&](Index i) {
         shift_gradient += passed(i);
         scale_gradient += passed(i) * constants.standardized(input[i]);
       });
-      down_channel(norm.layout, channel, [&](Index i) {
+      for_each_in_channel(norm.layout, channel, [&](Index i) {
         const double through_moments =
             per_row * (shift_gradient + constants.standardized(input[i]) * scale_gradient);
         static_cast<T*>(out.x)[i] = static_cast<T>(constants.scale * constants.inverse_deviation *

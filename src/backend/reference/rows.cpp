@@ -1,3 +1,4 @@
+// The plain versions of RowKernels.
 #include "backend/cpu/dispatch.hpp"
 #include "backend/row_kernels.hpp"
 

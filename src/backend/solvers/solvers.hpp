@@ -36,7 +36,7 @@ inline constexpr Solvers solvers{inner_product, add_multiple,    cholesky,
 int scale_to_one(std::span<double> values);
 
 /// The positions of the values, from the largest to the smallest.
-std::vector<Index> falling_order(std::span<const double> values);
+std::vector<Index> descending_order(std::span<const double> values);
 
 }  // namespace builtin
 }  // namespace polyad

@@ -1,5 +1,7 @@
-// The singular value decomposition by Jacobi's one-sided method: pairs of rows are rotated until
-// all are orthogonal. Their lengths are then the singular values.
+// The singular value decomposition by Jacobi's one-sided method. Pairs of rows of A are rotated
+// until all are orthogonal. With J for the product of the rotations, J A = diag(lengths) Q, where
+// the rows of Q are orthonormal. So A = J' diag(lengths) Q, and the lengths are the singular
+// values.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -12,9 +14,11 @@ namespace polyad {
 namespace {
 
 constexpr double epsilon = std::numeric_limits<double>::epsilon();
-// Beside a largest entry of about 1, a row of this squared length is nothing but rounding.
+// The matrix is scaled so that its largest entry is about 1. A row of this squared length is then
+// only rounding error.
 constexpr double negligible_square = epsilon * epsilon / 4;
 
+// A [count, length] matrix.
 struct Rows {
   Index count;
   Index length;
@@ -35,8 +39,9 @@ std::vector<double> transposed(std::span<const double> matrix, Index rows, Index
   return result;
 }
 
-// Applies the same rotations to `turns`. Returns false if none was needed.
-bool sweep(Rows& rows, Rows& turns) {
+// Rotates each pair of rows so that the two are orthogonal, and does the same to `rotations`.
+// Returns false if all were orthogonal already.
+bool sweep(Rows& rows, Rows& rotations) {
   const double tolerance = 2 * epsilon * std::sqrt(static_cast<double>(rows.length));
   bool has_rotated = false;
   for (Index a = 0; a < rows.count; ++a) {
@@ -47,7 +52,7 @@ bool sweep(Rows& rows, Rows& turns) {
       const double ratio = (first - second) / (2 * overlap);
       const double tangent = 1 / (ratio + std::copysign(std::sqrt(1 + ratio * ratio), ratio));
       const double cosine = 1 / std::sqrt(1 + tangent * tangent);
-      for (Rows* each : {&rows, &turns}) {
+      for (Rows* each : {&rows, &rotations}) {
         row_kernels().rotate(each->length, (*each)[a], (*each)[b], cosine, cosine * tangent);
       }
       has_rotated = true;
@@ -56,8 +61,9 @@ bool sweep(Rows& rows, Rows& turns) {
   return has_rotated;
 }
 
-// Makes a row a unit vector orthogonal to those above it, from the axis that they cover least.
-void complete(Rows& rows, Index row) {
+// A row of length zero has no direction, so this gives it any that is orthogonal to the rows above.
+// It applies Gram-Schmidt to the coordinate axis that lies least in their span.
+void complete_basis(Rows& rows, Index row) {
   std::vector<double> covered(rows.length);
   for (Index above = 0; above < row; ++above) {
     for (Index c = 0; c < rows.length; ++c) covered[c] += rows[above][c] * rows[above][c];
@@ -72,30 +78,34 @@ void complete(Rows& rows, Index row) {
   rows.scale(row, 1 / std::sqrt(rows.dot(row, row)));
 }
 
-// For no more rows than columns.
-Svd wide_svd(Rows rows) {
-  const int exponent = builtin::scale_to_one(rows.values);
-  Rows turns{rows.count, rows.count};
-  for (Index i = 0; i < rows.count; ++i) turns[i][i] = 1;
-  for (int sweeps = 0; sweep(rows, turns); ++sweeps) {
-    if (sweeps == 100) throw Error("thin_svd: the iteration did not converge");
-  }
-
+// Reads the decomposition off the orthogonal rows, largest first. `exponent` undoes their scaling.
+Svd sorted_result(Rows& rows, Rows& rotations, int exponent) {
   std::vector<double> squares(rows.count), values;
   for (Index i = 0; i < rows.count; ++i) squares[i] = rows.dot(i, i);
   Rows left{rows.count, rows.count}, right{rows.count, rows.length};
-  for (Index place = 0; const Index i : builtin::falling_order(squares)) {
+  for (Index place = 0; const Index i : builtin::descending_order(squares)) {
     values.push_back(std::ldexp(std::sqrt(squares[i]), exponent));
-    for (Index row = 0; row < rows.count; ++row) left[row][place] = turns[i][row];
+    for (Index row = 0; row < rows.count; ++row) left[row][place] = rotations[i][row];
     if (squares[i] > negligible_square) {
       std::copy_n(rows[i], rows.length, right[place]);
       right.scale(place, 1 / std::sqrt(squares[i]));
     } else {
-      complete(right, place);
+      complete_basis(right, place);
     }
     ++place;
   }
   return {std::move(left.values), std::move(values), std::move(right.values)};
+}
+
+// The decomposition of a matrix with no more rows than columns.
+Svd wide_svd(Rows rows) {
+  const int exponent = builtin::scale_to_one(rows.values);
+  Rows rotations{rows.count, rows.count};
+  for (Index i = 0; i < rows.count; ++i) rotations[i][i] = 1;
+  for (int sweeps = 0; sweep(rows, rotations); ++sweeps) {
+    if (sweeps == 100) throw Error("thin_svd: the iteration did not converge");
+  }
+  return sorted_result(rows, rotations, exponent);
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
-// Cholesky's factor, and its inverse. Both work down the matrix in bands of rows: one matrix
-// product applies all earlier bands, and the rest is done row by row.
+// The Cholesky factorisation, and the inverse of its factor.
+//
+// In both, row i needs a sum over all earlier rows k. They go down the matrix in bands of rows, so
+// that one matrix product gives the terms of all earlier bands, and only the band's own terms are
+// added row by row.
 #include <algorithm>
 #include <cmath>
 
@@ -19,10 +22,26 @@ void scale(Index count, double* row, double factor) {
   for (Index i = 0; i < count; ++i) row[i] *= factor;
 }
 
+// The terms that the rows above `top` give to a band of Cholesky's rows:
+// sums [rows, size - top] = U[:top, top:top + rows]' U[:top, top:]
+void sum_earlier_bands(const double* u, Index size, Index top, Index rows, double* sums) {
+  host_backend().gemm({.dtype = DType::f64,
+                       .rows = rows,
+                       .columns = size - top,
+                       .depth = top,
+                       .a = {.data = u + top, .stride = size, .transposed = true},
+                       .b = {u + top, size},
+                       .c = sums,
+                       .c_stride = size - top});
+}
+
 }  // namespace
 
-// Builds U = L' in the upper triangle, where the sums run along rows:
-// U[i, i] U[i, i:] = A[i, i:] - sum over k < i of U[k, i] U[k, i:]
+// Finds U = L' row by row, in the upper triangle of matrix [size, size]:
+//
+//   r = A[i, i:] - the sum over k < i of U[k, i] U[k, i:]          U[i, i:] = r / sqrt(r[0])
+//
+// The rows of U are contiguous in memory, while the columns of L are not.
 bool builtin::cholesky(std::span<double> matrix, Index size) {
   const RowKernels& kernels = row_kernels();
   const auto at = [&](Index row, Index column) { return matrix.data() + row * size + column; };
@@ -30,34 +49,26 @@ bool builtin::cholesky(std::span<double> matrix, Index size) {
   double* const sums = buffer.as<double>();
   for (Index top = 0; top < size; top += band) {
     const Index bottom = std::min(size, top + band);
-    const Index width = size - top;
-    if (top > 0) {
-      host_backend().gemm({DType::f64,
-                           bottom - top,
-                           width,
-                           top,
-                           {at(0, top), size, true},
-                           {at(0, top), size},
-                           sums,
-                           width});
-    }
+    if (top > 0) sum_earlier_bands(matrix.data(), size, top, bottom - top, sums);
     for (Index i = top; i < bottom; ++i) {
-      double* const row = at(i, i);
+      double* const r = at(i, i);
       const Index count = size - i;
-      for (Index c = 1; c < count; ++c) row[c] = row[c * size];
-      if (top > 0) kernels.add_multiple(count, row, -1, sums + (i - top) * (width + 1));
-      for (Index k = top; k < i; ++k) kernels.add_multiple(count, row, -*at(k, i), at(k, i));
-      if (!(row[0] > 0)) return false;
-      const double root = std::sqrt(row[0]);
-      scale(count, row, 1 / root);
-      row[0] = root;
-      for (Index c = 1; c < count; ++c) row[c * size] = row[c];
+      for (Index c = 1; c < count; ++c) r[c] = r[c * size];  // A, from the lower triangle.
+      if (top > 0) kernels.add_multiple(count, r, -1, sums + (i - top) * (size - top + 1));
+      for (Index k = top; k < i; ++k) kernels.add_multiple(count, r, -*at(k, i), at(k, i));
+      if (!(r[0] > 0)) return false;
+      const double root = std::sqrt(r[0]);
+      scale(count, r, 1 / root);
+      r[0] = root;
+      for (Index c = 1; c < count; ++c) r[c * size] = r[c];  // L, into the lower triangle.
     }
   }
   return true;
 }
 
-// With X the inverse: L[i, i] X[i, :i] = -(sum over k < i of L[i, k] X[k, :i])
+// Replaces L [size, size] by its inverse X, row by row:
+//
+//   X[i, i] = 1 / L[i, i]          X[i, :i] = -X[i, i] (the sum over k < i of L[i, k] X[k, :i])
 void builtin::invert_lower(std::span<double> matrix, Index size) {
   constexpr Index strip = 64;
   const RowKernels& kernels = row_kernels();

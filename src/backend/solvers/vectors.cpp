@@ -1,3 +1,4 @@
+// Routines on vectors, for the solvers in this folder.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -24,7 +25,7 @@ int builtin::scale_to_one(std::span<double> values) {
   return exponent;
 }
 
-std::vector<Index> builtin::falling_order(std::span<const double> values) {
+std::vector<Index> builtin::descending_order(std::span<const double> values) {
   std::vector<Index> order(values.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](Index i) { return std::pair(-values[i], i); });

@@ -19,8 +19,8 @@ namespace {
 
 std::atomic<int> chosen_threads = 0;
 
-// Whether this thread is running a team's tasks by itself.
-constinit thread_local bool is_standing_in = false;
+// Whether this thread's team has shrunk to one, so that it runs a parallel_for's tasks by itself.
+constinit thread_local bool is_running_alone = false;
 
 struct SystemClocks {
   static std::chrono::nanoseconds wall() { return read(CLOCK_MONOTONIC); }
@@ -33,8 +33,8 @@ struct SystemClocks {
   }
 };
 
-// Gives each worker a stretch of the tasks, and lets it help with the others' once that is done.
-// From one op to the next, a core then keeps meeting the part of the batch that is in its cache.
+// Gives each worker a stretch of the tasks, and lets it steal from the others once that is done.
+// So a core tends to get the same part of the batch in every op, and finds it in its cache.
 class TaskQueue {
  public:
   TaskQueue(std::int64_t first, std::int64_t count, int workers, detail::TaskFunction function,
@@ -107,11 +107,12 @@ struct TeamRun {
   }
 };
 
-// Loops within the task stay on this thread, as in a team, so they need the same scratch space.
-void stand_in_for_team(detail::TaskFunction function, const void* body, std::int64_t task) {
+// Runs one task without a team. Loops nested in it stay on this thread, as they would in a team, so
+// that they take the same scratch space from the pool.
+void run_alone(detail::TaskFunction function, const void* body, std::int64_t task) {
   struct Scope {
-    Scope() { is_standing_in = true; }
-    ~Scope() { is_standing_in = false; }
+    Scope() { is_running_alone = true; }
+    ~Scope() { is_running_alone = false; }
   } const scope;
   function(body, task, 0);
 }
@@ -127,7 +128,7 @@ void set_thread_count(int count) {
 }
 
 int worker_count(std::int64_t tasks) {
-  if (tasks <= 1 || is_standing_in || team::is_running()) return 1;
+  if (tasks <= 1 || is_running_alone || team::is_running()) return 1;
   return static_cast<int>(std::min<std::int64_t>(tasks, thread_count()));
 }
 
@@ -144,11 +145,12 @@ void detail::run_tasks(std::int64_t count, TaskFunction function, const void* bo
   // The size is asked for after each task, as a loop may outlast the load that shrank the team.
   std::int64_t first = 0;
   for (; size == 1; size = sizer.size(wanted, SystemClocks::wall())) {
-    stand_in_for_team(function, body, first);
+    run_alone(function, body, first);
     if (++first == count) return;
   }
   TeamRun run{{first, count, std::min(workers, size), function, body}, {}};
-  // The whole team, even for few tasks: libgomp calls malloc when a team's size changes.
+  // The whole team runs even for few tasks, because libgomp calls malloc when a team's size
+  // changes.
   team::run(size, TeamRun::take_part, &run);
   const auto end = SystemClocks::wall();
   if (team::may_shrink(wanted)) sizer.record(end, end - run.meter.start(), run.meter.lost(end));

@@ -7,8 +7,8 @@
 
 namespace polyad {
 
-/// Follows one run of a team. Waiting for a member that is busy with a long task is no stall, and
-/// neither is an absence during which the others still have tasks.
+/// Measures one run of a team. A stall is time in which members with no tasks left wait for one
+/// that has no core. Waiting for a member that is busy with a long task does not count.
 ///
 /// Clocks::wall() is the time, and Clocks::cpu() is the calling thread's CPU time.
 template <class Clocks>
@@ -16,7 +16,8 @@ class StallMeter {
  public:
   using Time = std::chrono::nanoseconds;
 
-  /// What a thread keeps from one run to the next, because its CPU time takes a system call.
+  /// A thread's last reading of both clocks. It is reused while it is recent, because reading the
+  /// CPU time takes a system call.
   struct Reading {
     Time wall{};
     Time cpu{};
@@ -44,7 +45,8 @@ class StallMeter {
 
   Time start() const { return start_; }
 
-  /// For a run that was over at `end`. No task runs while the team gathers and disperses.
+  /// The time lost in a run that ended at `end`: the longest stall, plus the time before the first
+  /// member arrived and after the last one left.
   Time lost(Time end) const {
     const Time total =
         (first_arrival_.load() - start_) + longest_stall_.load() + (end - last_departure_.load());

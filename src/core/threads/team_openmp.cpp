@@ -35,7 +35,7 @@ bool is_running() { return omp_in_parallel() != 0; }
 
 void run(int threads, void (*work)(void* context, int member) noexcept, void* context) {
   // libgomp calls malloc when a thread first changes a setting, as SerialBlas does outside a team.
-  // That must not wait until a warm step finds the machine busy.
+  // So a setting is changed now. Otherwise that malloc could fall in a warm step whose team shrank.
   constinit thread_local bool has_own_settings = false;
   if (!std::exchange(has_own_settings, true)) omp_set_num_threads(omp_get_max_threads());
 #pragma omp parallel num_threads(threads)

@@ -10,7 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 using Time = TeamSizer::Time;
 
-// It takes several stalls to shrink a team. One alone, however long, may be a stopped process.
+// It takes several stalls to shrink a team. A single one, however long, may only mean that the
+// process was suspended.
 constexpr Time most_excess = 12ms;
 constexpr Time most_excess_of_one_run = 4ms;
 constexpr Time trial = 200ms;

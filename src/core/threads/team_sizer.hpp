@@ -12,7 +12,7 @@ class TeamSizer {
  public:
   using Time = std::chrono::nanoseconds;
 
-  /// From 1 to `wanted`. Another `wanted` than the last time starts afresh.
+  /// The next team's size, from 1 to `wanted`. A change of `wanted` forgets the history.
   int size(int wanted, Time now);
 
   /// Reports a team's run, which ended `now`, and lost some of its time to absent members.

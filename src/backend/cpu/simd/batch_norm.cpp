@@ -24,14 +24,15 @@ class Constants {
     const T *mean, *gain, *shift;
     T slope;
 
-    POLYAD_INLINE Vector<T> centred(Vector<T> x, Index phase) const {
-      return x - load(mean + phase);
+    POLYAD_INLINE Vector<T> centred(Vector<T> x, Index in_period) const {
+      return x - load(mean + in_period);
     }
-    POLYAD_INLINE Vector<T> affine(Vector<T> offset, Index phase) const {
-      return offset * load(gain + phase) + load(shift + phase);
+    POLYAD_INLINE Vector<T> affine(Vector<T> offset, Index in_period) const {
+      return offset * load(gain + in_period) + load(shift + in_period);
     }
-    POLYAD_INLINE Vector<T> pass_back(Vector<T> gradient, Vector<T> offset, Index phase) const {
-      return affine(offset, phase) > 0 ? gradient : leak(gradient, slope);
+    POLYAD_INLINE Vector<T> through_rectifier(Vector<T> gradient, Vector<T> offset,
+                                              Index in_period) const {
+      return affine(offset, in_period) > 0 ? gradient : leak(gradient, slope);
     }
   };
   View view() const { return {mean_.get(), gain_.get(), shift_.get(), slope_}; }
@@ -41,8 +42,9 @@ class Constants {
   T slope_;
 };
 
-// Sums of x and x^2 cancel badly when the mean is far from zero. Taken about a rough mean from a
-// few rows, they do not, and one pass is enough.
+// x [rows, channels] -> mean, variance [channels], in one pass.
+// mean(x^2) - mean(x)^2 cancels badly when the mean is far from zero. So a rough mean, from a few
+// rows, is subtracted first.
 template <class T>
 void moments(const Channels& layout, const T* x, T* mean, T* variance) {
   const Index channels = layout.channels;
@@ -55,20 +57,21 @@ void moments(const Channels& layout, const T* x, T* mean, T* variance) {
   const Scratch<double> totals(2 * channels);
   channel_pass<T, 2>(
       layout,
-      [x, centre = guess.get()](Index i, Index phase, auto access, auto sums) {
-        sums[0] = access.load(x + i) - load(centre + phase);
+      [x, centre = guess.get()](Index i, Index in_period, auto access, auto sums) {
+        sums[0] = access.load(x + i) - load(centre + in_period);
         sums[1] = sums[0] * sums[0];
       },
       totals.get());
   const auto rows = static_cast<double>(layout.rows);
   for (Index c = 0; c < channels; ++c) {
     const double offset = totals.get()[c] / rows;
-    const double spread = totals.get()[channels + c] / rows - offset * offset;
+    const double centred_square = totals.get()[channels + c] / rows - offset * offset;
     mean[c] = static_cast<T>(guess.get()[c] + offset);
-    variance[c] = static_cast<T>(spread < 0 ? 0 : spread);
+    variance[c] = static_cast<T>(centred_square < 0 ? 0 : centred_square);
   }
 }
 
+// x, gradient [rows, channels] -> out.x [rows, channels], out.scale and out.shift [channels]
 template <class T>
 void gradients(const Normalization& norm, bool own_moments, const T* x, const T* gradient,
                const NormalizationGradients& out) {
@@ -78,9 +81,9 @@ void gradients(const Normalization& norm, bool own_moments, const T* x, const T*
   const Scratch<double> totals(2 * channels);
   channel_pass<T, 2>(
       norm.layout,
-      [=](Index i, Index phase, auto access, auto sums) {
-        const Vector<T> offset = layer.centred(access.load(x + i), phase);
-        sums[0] = layer.pass_back(access.load(gradient + i), offset, phase);
+      [=](Index i, Index in_period, auto access, auto sums) {
+        const Vector<T> offset = layer.centred(access.load(x + i), in_period);
+        sums[0] = layer.through_rectifier(access.load(gradient + i), offset, in_period);
         sums[1] = sums[0] * offset;
       },
       totals.get());
@@ -97,14 +100,15 @@ void gradients(const Normalization& norm, bool own_moments, const T* x, const T*
   const Repeated<T> through_mean(channels, [&](Index c) { return per_row * shift_gradient[c]; });
   const Repeated<T> through_variance(
       channels, [&](Index c) { return per_row * scale_gradient[c] * inverse_deviation[c]; });
-  channel_pass<T>(
-      norm.layout, [=, level = through_mean.get(), tilt = through_variance.get(),
-                    to = static_cast<T*>(out.x)](Index i, Index phase, auto access, auto /*sums*/) {
-        const Vector<T> offset = layer.centred(access.load(x + i), phase);
-        const Vector<T> passed = layer.pass_back(access.load(gradient + i), offset, phase);
-        access.store(to + i, load(layer.gain + phase) *
-                                 (passed - load(level + phase) - offset * load(tilt + phase)));
-      });
+  channel_pass<T>(norm.layout, [=, mean_term = through_mean.get(),
+                                variance_term = through_variance.get(),
+                                to = static_cast<T*>(out.x)](Index i, Index in_period, auto access,
+                                                             auto /*sums*/) {
+    const Vector<T> offset = layer.centred(access.load(x + i), in_period);
+    const Vector<T> passed = layer.through_rectifier(access.load(gradient + i), offset, in_period);
+    access.store(to + i, load(layer.gain + in_period) * (passed - load(mean_term + in_period) -
+                                                         offset * load(variance_term + in_period)));
+  });
 }
 
 }  // namespace
@@ -119,12 +123,12 @@ void CpuBackend::channel_moments(const Channels& layout, const void* x, void* me
 void CpuBackend::normalize(const Normalization& norm, const void* x, void* out) const {
   with_real_type(norm.layout.dtype, [&]<class T>(T) {
     const Constants<T> constants(norm);
-    channel_pass<T>(norm.layout,
-                    [layer = constants.view(), from = static_cast<const T*>(x),
-                     to = static_cast<T*>(out)](Index i, Index phase, auto access, auto /*sums*/) {
-                      const Vector<T> offset = layer.centred(access.load(from + i), phase);
-                      access.store(to + i, rectify(layer.affine(offset, phase), layer.slope));
-                    });
+    channel_pass<T>(norm.layout, [layer = constants.view(), from = static_cast<const T*>(x),
+                                  to = static_cast<T*>(out)](Index i, Index in_period, auto access,
+                                                             auto /*sums*/) {
+      const Vector<T> offset = layer.centred(access.load(from + i), in_period);
+      access.store(to + i, rectify(layer.affine(offset, in_period), layer.slope));
+    });
   });
 }
 

@@ -5,12 +5,13 @@
 namespace polyad::POLYAD_ISA {
 namespace {
 
+// in [rows, channels] -> out [channels]
 template <class T>
 void sum_columns(const Channels& layout, const T* in, T* out) {
   const Scratch<double> totals(layout.channels);
   channel_pass<T, 1>(
       layout,
-      [=](Index i, Index /*phase*/, auto access, auto sums) { sums[0] = access.load(in + i); },
+      [=](Index i, Index /*in_period*/, auto access, auto sums) { sums[0] = access.load(in + i); },
       totals.get());
   for (Index c = 0; c < layout.channels; ++c) out[c] = static_cast<T>(totals.get()[c]);
 }
@@ -38,6 +39,7 @@ T extreme_of_row(const T* row, Index length, Pick pick) {
   return result[0];
 }
 
+// in [rows, length] -> out [rows]
 template <class T>
 void reduce_rows(Reducer reducer, Index rows, Index length, const T* in, T* out) {
   using V = Vector<T>;
@@ -81,11 +83,12 @@ void CpuBackend::reduce(DType dtype, Reducer reducer, const Axis& axis, const vo
 void CpuBackend::apply_epilogue(const Channels& layout, const Epilogue& epilogue,
                                 void* values) const {
   with_real_type(layout.dtype, [&]<class T>(T) {
-    const Finisher<T> finisher(epilogue, layout.channels);
+    const VectorEpilogue<T> vector_epilogue(epilogue, layout.channels);
     const Index rows = divide_up(piece_size, larger(layout.channels, 1));
     parallel_for(divide_up(layout.rows, rows), [&](Index task, int /*worker*/) {
       T* const start = static_cast<T*>(values) + task * rows * layout.channels;
-      finisher.apply(start, smaller(rows, layout.rows - task * rows) * layout.channels, start);
+      vector_epilogue.apply(start, smaller(rows, layout.rows - task * rows) * layout.channels,
+                            start);
     });
   });
 }
@@ -106,7 +109,9 @@ void CpuBackend::rectifier_gradient(const Channels& layout, double negative_slop
     const Scratch<double> totals(layout.channels);
     channel_pass<T, 1>(
         layout,
-        [=](Index i, Index /*phase*/, auto access, auto sums) { sums[0] = pass_back(i, access); },
+        [=](Index i, Index /*in_period*/, auto access, auto sums) {
+          sums[0] = pass_back(i, access);
+        },
         totals.get());
     convert(DType::f64, layout.dtype, layout.channels, totals.get(), bias_gradient);
   });

@@ -4,7 +4,7 @@
 
 namespace polyad::POLYAD_ISA {
 
-// Any draw can be reached directly, so the plain kernel runs on pieces.
+// The generator can jump to any position, so each thread runs the plain kernel on its own piece.
 void CpuBackend::random_fill(DType dtype, Distribution distribution, Rng rng, Index count,
                              void* out) const {
   constexpr Index piece = 1024;

@@ -16,7 +16,7 @@ class CpuBackend final : public Backend {
   // gemm.cpp
   void gemm(const Gemm& product, const Batch& batch) const override;
 
-  // convolution.cpp
+  // convolution/
   void convolve(const Window& window, const void* image, const void* weight,
                 const Epilogue& epilogue, void* output) const override;
   void convolve_adjoint(const Window& window, const void* output, const void* weight,

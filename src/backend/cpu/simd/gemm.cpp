@@ -19,7 +19,8 @@ bool suits_blas(const Gemm& g) {
 }
 
 // The view whose first element is (row, column) of this one.
-MatrixView moved(const MatrixView& view, DType dtype, Index row, Index column, Index extra = 0) {
+MatrixView submatrix(const MatrixView& view, DType dtype, Index row, Index column,
+                     Index extra = 0) {
   const Index offset =
       extra + (view.transposed ? column * view.stride + row : row * view.stride + column);
   return {static_cast<const char*>(view.data) + offset * byte_size(dtype), view.stride,
@@ -61,6 +62,7 @@ void multiply_by_panels(Product<T> block, const MatrixView& b) {
   }
 }
 
+// Cuts a product into blocks that fit the cache, and gives each to product.hpp's kernel.
 template <class T>
 void blocked_gemm(const Gemm& g) {
   const bool gathers_a = g.a.transposed && is_scattered<T>(g.a) && g.columns > panel_width<T>;
@@ -74,7 +76,7 @@ void blocked_gemm(const Gemm& g) {
       Product<T> block{.rows = smaller(most_rows, g.rows - top),
                        .columns = g.columns,
                        .depth = smaller(most_depth, g.depth - start),
-                       .a = static_cast<const T*>(moved(g.a, g.dtype, top, start).data),
+                       .a = static_cast<const T*>(submatrix(g.a, g.dtype, top, start).data),
                        .a_row_step = g.a.transposed ? 1 : g.a.stride,
                        .a_depth_step = g.a.transposed ? g.a.stride : 1,
                        .c = static_cast<T*>(g.c) + top * g.c_stride,
@@ -86,7 +88,7 @@ void blocked_gemm(const Gemm& g) {
         block.a = gathered;
         block.a_depth_step = gathered_rows;
       }
-      multiply_by_panels(block, moved(g.b, g.dtype, start, 0));
+      multiply_by_panels(block, submatrix(g.b, g.dtype, start, 0));
     }
   }
 }
@@ -136,8 +138,8 @@ void parallel_gemm(const Gemm& product, const Batch& batch) {
     Gemm part = product;
     part.rows = smaller(tile.rows, product.rows - top);
     part.columns = smaller(tile.columns, product.columns - left);
-    part.a = moved(product.a, product.dtype, top, 0, n * batch.a_step);
-    part.b = moved(product.b, product.dtype, 0, left, n * batch.b_step);
+    part.a = submatrix(product.a, product.dtype, top, 0, n * batch.a_step);
+    part.b = submatrix(product.b, product.dtype, 0, left, n * batch.b_step);
     part.c = static_cast<char*>(product.c) +
              (n * batch.c_step + top * product.c_stride + left) * byte_size(product.dtype);
     serial_gemm(part);

@@ -5,7 +5,7 @@
 namespace polyad::POLYAD_ISA {
 namespace {
 
-// False for the functions that are left to the C library.
+// Returns false, having done nothing, for a function that has no vector version.
 template <class T>
 bool map_unary(const Unary& function, Index count, const T* in, T* out) {
   using V = Vector<T>;

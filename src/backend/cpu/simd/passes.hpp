@@ -78,13 +78,15 @@ class Repeated {
 template <class T, class Body>
 POLYAD_INLINE void for_each_periodic(Index count, Index period, const Body& body) {
   for (Index start = 0; start < count; start += period) {
-    for_each_vector<T>(smaller(period, count - start),
-                       [&](Index phase, auto access) { body(start + phase, phase, access); });
+    for_each_vector<T>(smaller(period, count - start), [&](Index in_period, auto access) {
+      body(start + in_period, in_period, access);
+    });
   }
 }
 
-/// Calls body(offset, phase, access, sums) to cover a [rows, channels] array, where `phase` indexes
-/// a Repeated. The body adds to sums[0 .. Count), and totals[s * channels + c] gets the results.
+/// Calls body(offset, in_period, access, sums) for each vector of a [rows, channels] array.
+/// `in_period` is the offset at which a Repeated holds the constants for that vector's channels.
+/// The body sets sums[0 .. Count), and totals [Count, channels] receives their sums over the rows.
 template <class T, int Count = 0, class Body>
 void channel_pass(const Channels& layout, const Body& body, double* totals = nullptr) {
   const Index size = layout.rows * layout.channels;
@@ -98,14 +100,15 @@ void channel_pass(const Channels& layout, const Body& body, double* totals = nul
     T* const own = partial.of(task);
     const Index stride = period;
     zero_run(own, Count * stride);
-    for_each_periodic<T>(
-        smaller(piece, size - start), stride, [&](Index i, Index phase, auto access) {
-          Vector<T> sums[Count + 1] = {};
-          local(start + i, phase, access, sums);
-          POLYAD_UNROLL for (int s = 0; s < Count; ++s) {
-            store(own + s * stride + phase, load(own + s * stride + phase) + access.mask(sums[s]));
-          }
-        });
+    for_each_periodic<T>(smaller(piece, size - start), stride,
+                         [&](Index i, Index in_period, auto access) {
+                           Vector<T> sums[Count + 1] = {};
+                           local(start + i, in_period, access, sums);
+                           POLYAD_UNROLL for (int s = 0; s < Count; ++s) {
+                             store(own + s * stride + in_period,
+                                   load(own + s * stride + in_period) + access.mask(sums[s]));
+                           }
+                         });
   });
   for (int s = 0; s < Count; ++s) {
     double* const total = totals + s * layout.channels;
@@ -118,12 +121,14 @@ void channel_pass(const Channels& layout, const Body& body, double* totals = nul
   }
 }
 
-/// Adds up `terms` arrays of `size` elements. Each of a few parts adds a stretch of them in order,
-/// and then the parts are added in order.
+/// Adds up `terms` arrays of `size` elements, on several threads and yet in a fixed order. The
+/// terms are cut into a few consecutive parts, each part is summed by one thread, and then the
+/// parts' sums are added.
 template <class T>
 class PartialSums {
  public:
-  /// If a term can use all threads by itself, it does so when there are too few parts for them.
+  /// `terms_are_parallel` says that computing one term can use all threads. If so, and there are
+  /// more threads than parts, the parts run one after another instead.
   PartialSums(Index size, Index terms, bool terms_are_parallel)
       : size_(size),
         terms_(terms),
@@ -167,9 +172,9 @@ class PartialSums {
 
 /// An Epilogue made ready to apply to any run of whole rows, on the calling thread.
 template <class T>
-class Finisher {
+class VectorEpilogue {
  public:
-  Finisher(const Epilogue& epilogue, Index channels)
+  VectorEpilogue(const Epilogue& epilogue, Index channels)
       : bias_(channels, static_cast<const T*>(epilogue.bias)),
         period_(channel_period<T>(channels)),
         slope_(static_cast<T>(epilogue.negative_slope)),
@@ -183,8 +188,9 @@ class Finisher {
     if (is_identity_ && from == to) return;
     const T* const added = bias();
     const T negative_slope = slope_;
-    for_each_periodic<T>(count, period_, [=](Index i, Index phase, auto access) {
-      access.store(to + i, rectify(access.load(from + i) + load(added + phase), negative_slope));
+    for_each_periodic<T>(count, period_, [=](Index i, Index in_period, auto access) {
+      access.store(to + i,
+                   rectify(access.load(from + i) + load(added + in_period), negative_slope));
     });
   }
 

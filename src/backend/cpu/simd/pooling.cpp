@@ -1,4 +1,5 @@
-// Pooling, with the channels in the lanes.
+// Pooling. A vector holds neighbouring channels of one pixel. reference/pooling.cpp has the
+// formulas.
 #include "backend/cpu/simd/cpu_backend.hpp"
 #include "backend/cpu/simd/passes.hpp"
 
@@ -42,6 +43,7 @@ POLYAD_INLINE void for_each_patch(const Window w, Index sample, const Visit& vis
   }
 }
 
+// For each channel, the largest value in a window, and the number of its pixel there.
 template <class T>
 struct Largest {
   Vector<T> value;
@@ -62,29 +64,29 @@ POLYAD_INLINE Largest<T> find_largest(const T* image, const Patch& patch, Access
 
 template <class T>
 void pool_sample(const Window& window, Pooling pooling, Index sample, const T* image, T* output) {
-  const T share = 1 / static_cast<T>(window.y.kernel * window.x.kernel);
+  const T weight = 1 / static_cast<T>(window.y.kernel * window.x.kernel);
   for_each_patch<T>(window, sample, [&](const Patch& patch, Index target, auto access) {
     if (pooling == Pooling::max)
       return access.store(output + target, find_largest(image, patch, access).value);
     Vector<T> total{};
     patch.for_each_pixel(
         [&](Index offset, Index /*pixel*/) { total += access.load(image + offset); });
-    access.store(output + target, total * share);
+    access.store(output + target, total * weight);
   });
 }
 
 template <class T>
-void unpool_sample(const Window& window, Pooling pooling, Index sample, const T* image,
-                   const T* output_gradient, T* image_gradient) {
+void pool_gradient_of_sample(const Window& window, Pooling pooling, Index sample, const T* image,
+                             const T* output_gradient, T* image_gradient) {
   const Index size = window.y.image * window.x.image * window.channels;
-  const T share = 1 / static_cast<T>(window.y.kernel * window.x.kernel);
+  const T weight = 1 / static_cast<T>(window.y.kernel * window.x.kernel);
   zero_run(image_gradient + sample * size, size);
   for_each_patch<T>(window, sample, [&](const Patch& patch, Index source, auto access) {
     const Vector<T> gradient = access.load(output_gradient + source);
     const bool is_max = pooling == Pooling::max;
     const Bits<T> winner = is_max ? find_largest(image, patch, access).pixel : Bits<T>{};
     patch.for_each_pixel([&](Index offset, Index pixel) {
-      const Vector<T> part = !is_max                                       ? gradient * share
+      const Vector<T> part = !is_max                                       ? gradient * weight
                              : winner == static_cast<IntegerFor<T>>(pixel) ? gradient
                                                                            : Vector<T>{};
       access.store(image_gradient + offset, access.load(image_gradient + offset) + part);
@@ -107,8 +109,9 @@ void CpuBackend::pool_gradient(const Window& window, Pooling pooling, const void
                                const void* output_gradient, void* image_gradient) const {
   with_real_type(window.dtype, [&]<class T>(T) {
     parallel_for(window.batch, [&](Index sample, int /*worker*/) {
-      unpool_sample(window, pooling, sample, static_cast<const T*>(image),
-                    static_cast<const T*>(output_gradient), static_cast<T*>(image_gradient));
+      pool_gradient_of_sample(window, pooling, sample, static_cast<const T*>(image),
+                              static_cast<const T*>(output_gradient),
+                              static_cast<T*>(image_gradient));
     });
   });
 }

@@ -4,7 +4,7 @@ namespace polyad::POLYAD_ISA {
 namespace {
 
 // Asks for memory a little at a time, ahead of its use. The address need not be valid.
-struct Fetcher {
+struct Prefetcher {
   std::uintptr_t address;
   Index step;
 
@@ -18,14 +18,14 @@ struct Fetcher {
 // which is enough independent work to keep both FMA units busy, and it fills 15 of 16 registers.
 template <int Rows, int Vectors, class T>
 POLYAD_INLINE void multiply_group(const Product<T>& p, const T* a, const T* b, T* c,
-                                  Fetcher& fetcher) {
+                                  Prefetcher& prefetcher) {
   const Index a_row_step = p.a_row_step;
   const Index a_depth_step = p.a_depth_step;
   const Index b_step = p.b_step;
   const Index c_step = p.c_step;
   Vector<T> sums[Rows][Vectors] = {};
   _Pragma("GCC unroll 2") for (Index k = p.depth; k > 0; --k, a += a_depth_step, b += b_step) {
-    fetcher.advance();
+    prefetcher.advance();
     Vector<T> right[Vectors];
     POLYAD_UNROLL for (int v = 0; v < Vectors; ++v) right[v] = load(b + v * lanes<T>);
     POLYAD_UNROLL for (int row = 0; row < Rows; ++row) {
@@ -45,7 +45,7 @@ POLYAD_INLINE void multiply_group(const Product<T>& p, const T* a, const T* b, T
 template <int Vectors, class T>
 void multiply_panel(const Product<T>& p, const T* b, T* c) {
   const T* a = p.a;
-  Fetcher fetcher{
+  Prefetcher prefetcher{
       reinterpret_cast<std::uintptr_t>(b) + p.b_lookahead * sizeof(T),
       p.b_lookahead == 0 ? 0 : divide_up(2 * vector_bytes, divide_up(p.rows, group_rows))};
   for (Index left = p.rows; left > 0;) {
@@ -55,12 +55,12 @@ void multiply_panel(const Product<T>& p, const T* b, T* c) {
                            : divide_up(left, divide_up(left, group_rows));
     if (p.upcoming != nullptr) p.upcoming->fetch(p.depth / 8);
     switch (rows) {
-      case 1: multiply_group<1, Vectors>(p, a, b, c, fetcher); break;
-      case 2: multiply_group<2, Vectors>(p, a, b, c, fetcher); break;
-      case 3: multiply_group<3, Vectors>(p, a, b, c, fetcher); break;
-      case 4: multiply_group<4, Vectors>(p, a, b, c, fetcher); break;
-      case 5: multiply_group<5, Vectors>(p, a, b, c, fetcher); break;
-      default: multiply_group<group_rows, Vectors>(p, a, b, c, fetcher);
+      case 1: multiply_group<1, Vectors>(p, a, b, c, prefetcher); break;
+      case 2: multiply_group<2, Vectors>(p, a, b, c, prefetcher); break;
+      case 3: multiply_group<3, Vectors>(p, a, b, c, prefetcher); break;
+      case 4: multiply_group<4, Vectors>(p, a, b, c, prefetcher); break;
+      case 5: multiply_group<5, Vectors>(p, a, b, c, prefetcher); break;
+      default: multiply_group<group_rows, Vectors>(p, a, b, c, prefetcher);
     }
     a += rows * p.a_row_step;
     c += rows * p.c_step;

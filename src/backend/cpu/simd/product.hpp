@@ -13,8 +13,8 @@ inline constexpr Index panel_width = 2 * lanes<T>;
 /// Rows are worked on in groups of at most this many.
 inline constexpr Index group_rows = 6;
 
-/// Memory that the caller will touch after a run of products. Those leave the memory bus idle, so
-/// they fetch it a little at a time. The addresses need not be valid.
+/// Memory that the caller will need next. Products of blocks in cache leave the memory bus idle, so
+/// they prefetch this a little at a time. The addresses need not be valid.
 class Upcoming {
  public:
   template <class T>

@@ -1,3 +1,4 @@
+// The vector versions of RowKernels.
 #include "backend/cpu/simd/vector.hpp"
 #include "backend/row_kernels.hpp"
 

@@ -44,7 +44,7 @@ void CpuBackend::bernoulli_loss(DType dtype, Index count, double factor, const v
     channel_pass<T, 1>(
         {dtype, count, 1},
         [x = static_cast<const T*>(logits), y = static_cast<const T*>(targets)](
-            Index i, Index /*phase*/, auto access, auto sums) {
+            Index i, Index /*in_period*/, auto access, auto sums) {
           const Vector<T> logit = access.load(x + i);
           sums[0] = softplus(logit) - logit * access.load(y + i);
         },

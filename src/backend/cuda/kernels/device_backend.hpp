@@ -1,5 +1,5 @@
-// Every kernel of Backend, on a device. One that was not overridden would follow its pointers on
-// the host, which the emulation turns into a crash.
+// The kernels of a device. This class must override every method of Backend, because a plain loop
+// would read the device's pointers on the host. The emulation crashes on such a mistake.
 #pragma once
 
 #include "backend/backend.hpp"
@@ -31,14 +31,18 @@ class DeviceBackend final : public Backend {
               void* out) const override;
   void argmax(DType dtype, const Axis& axis, const void* in, std::int32_t* out) const override;
 
-  // products.cpp
+  // gemm.cpp
   void gemm(const Gemm& product, const Batch& batch = {}) const override;
+
+  // convolution.cpp
   void convolve(const Window& window, const void* image, const void* weight,
                 const Epilogue& epilogue, void* output) const override;
   void convolve_adjoint(const Window& window, const void* output, const void* weight,
                         const Epilogue& epilogue, void* image) const override;
   void convolve_weight_gradient(const Window& window, const void* image, const void* output,
                                 void* weight) const override;
+
+  // pooling.cpp
   void pool(const Window& window, Pooling pooling, const void* image, void* output) const override;
   void pool_gradient(const Window& window, Pooling pooling, const void* image,
                      const void* output_gradient, void* image_gradient) const override;
@@ -67,7 +71,7 @@ using Out = DeviceArray<T>;
 
 inline Index element_count(const Walk& walk) { return walk.run_count() * walk.run().extent; }
 
-/// Where a walk is at its i-th element. Contiguous arrays have one loop, and need no division.
+/// The offsets of a walk's i-th element. Contiguous arrays have one loop, and need no division.
 POLYAD_KERNEL inline Walk::Offsets offsets_at(const Walk& walk, Index i) {
   Walk::Offsets offsets{0, 0};
   for (int level = walk.depth - 1; level >= 0; --level) {

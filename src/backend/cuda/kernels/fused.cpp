@@ -6,7 +6,7 @@
 namespace polyad::POLYAD_INSTANCE {
 namespace {
 
-// Makes a function of (offset, channel) the term of a sum down each channel.
+// Adapts function(offset, channel) to sum_terms().
 template <class Function>
 struct ChannelTerm {
   Index channels;
@@ -16,6 +16,7 @@ struct ChannelTerm {
   }
 };
 
+// out[channel] = the sum of function(offset, channel) over the rows of a [rows, channels] array.
 template <class T, class Function>
 void sum_channels(const Channels& layout, const Function& function, void* out) {
   sum_terms({1, layout.rows, layout.channels}, ChannelTerm<Function>{layout.channels, function},
@@ -29,6 +30,7 @@ struct ChannelBody {
   POLYAD_KERNEL void operator()(Index i) const { function(i, i % channels); }
 };
 
+// Calls function(offset, channel) for each element of a [rows, channels] array.
 template <class Function>
 void map_channels(const Channels& layout, const Function& function) {
   launch(layout.rows * layout.channels, ChannelBody<Function>{layout.channels, function});
@@ -47,7 +49,7 @@ struct AddAndRectify {
 };
 
 template <class T>
-struct PassRectifier {
+struct RectifierGradient {
   T negative_slope;
   In<T> result;
   In<T> gradient;
@@ -117,7 +119,7 @@ struct Normalize {
 };
 
 template <class T>
-struct ConstantGradient {
+struct ParameterGradient {
   Norm<T> norm;
   In<T> gradient;
   bool of_scale;  // Or else of the shift.
@@ -214,13 +216,13 @@ void DeviceBackend::rectifier_gradient(const Channels& layout, double negative_s
                                        const void* result, const void* gradient, void* out,
                                        void* bias_gradient) const {
   with_real_type(layout.dtype, [&]<class T>(T) {
-    const PassRectifier<T> pass{static_cast<T>(negative_slope), result, gradient, out};
+    const RectifierGradient<T> pass{static_cast<T>(negative_slope), result, gradient, out};
     if (bias_gradient == nullptr) return map_channels(layout, pass);
     sum_channels<T>(layout, pass, bias_gradient);
   });
 }
 
-// The mean is measured from the first row, so that it keeps its precision far from zero.
+// The first row is subtracted before summing, so that a mean far from zero keeps its precision.
 void DeviceBackend::channel_moments(const Channels& layout, const void* x, void* mean,
                                     void* variance) const {
   with_real_type(layout.dtype, [&]<class T>(T) {
@@ -244,8 +246,8 @@ void DeviceBackend::normalize_gradient(const Normalization& norm, bool own_momen
   const double per_row = own_moments ? 1 / static_cast<double>(norm.layout.rows) : 0;
   with_real_type(norm.layout.dtype, [&]<class T>(T) {
     const Norm<T> constants(norm, x);
-    sum_channels<T>(norm.layout, ConstantGradient<T>{constants, gradient, true}, out.scale);
-    sum_channels<T>(norm.layout, ConstantGradient<T>{constants, gradient, false}, out.shift);
+    sum_channels<T>(norm.layout, ParameterGradient<T>{constants, gradient, true}, out.scale);
+    sum_channels<T>(norm.layout, ParameterGradient<T>{constants, gradient, false}, out.shift);
     map_channels(norm.layout, InputGradient<T>{constants, gradient, out.scale, out.shift,
                                                static_cast<T>(per_row), out.x});
   });

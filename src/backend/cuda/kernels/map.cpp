@@ -61,27 +61,29 @@ void find_extremes(const Axis& axis, bool largest, const void* in, void* out) {
   find_extremes<T>({axis.outer, pieces, axis.inner}, largest, partial.data(), out);
 }
 
-// A round of a tournament among the positions along an axis. In the first, all take part.
+// One level of the tree for argmax: each thread picks the best of its candidate positions.
+// At the first level `candidates` is null, which stands for every position along the axis.
 template <class T>
-struct WinnerOfPiece {
+struct ArgmaxOfPiece {
   ElementAt<T> element;
-  ElementAt<std::int32_t> entrants;
+  ElementAt<std::int32_t> candidates;
   Index pieces;
   Out<std::int32_t> out;
 
   POLYAD_KERNEL void operator()(Index i) const {
     const auto [outer, piece, inner] = place_in(pieces, element.axis.inner, i);
-    Index winner = -1;
+    Index best_position = -1;
     T best = 0;
-    for (Index at = piece; at < entrants.axis.length; at += pieces) {
-      const Index position = entrants.in.is_null() ? at : entrants(outer, at, inner);
+    for (Index at = piece; at < candidates.axis.length; at += pieces) {
+      const Index position = candidates.in.is_null() ? at : candidates(outer, at, inner);
       const T value = element(outer, position, inner);
-      if (winner < 0 || beats(value, best) || (position < winner && !beats(best, value))) {
-        winner = position;
+      if (best_position < 0 || beats(value, best) ||
+          (position < best_position && !beats(best, value))) {
+        best_position = position;
         best = value;
       }
     }
-    out[i] = static_cast<std::int32_t>(winner < 0 ? 0 : winner);
+    out[i] = static_cast<std::int32_t>(best_position < 0 ? 0 : best_position);
   }
 
   // A NaN counts as the largest.
@@ -95,15 +97,15 @@ struct WinnerOfPiece {
 };
 
 template <class T>
-void find_winners(const ElementAt<T>& element, const ElementAt<std::int32_t>& entrants,
-                  std::int32_t* out) {
-  const Index pieces = piece_count(entrants.axis.length);
+void find_argmax(const ElementAt<T>& element, const ElementAt<std::int32_t>& candidates,
+                 std::int32_t* out) {
+  const Index pieces = piece_count(candidates.axis.length);
   const Axis next{element.axis.outer, pieces, element.axis.inner};
   const Index count = next.outer * pieces * next.inner;
-  if (pieces == 1) return launch(count, WinnerOfPiece<T>{element, entrants, 1, out});
-  const Scratch<std::int32_t> winners(count);
-  launch(count, WinnerOfPiece<T>{element, entrants, pieces, winners.data()});
-  find_winners(element, {next, winners.data()}, out);
+  if (pieces == 1) return launch(count, ArgmaxOfPiece<T>{element, candidates, 1, out});
+  const Scratch<std::int32_t> best_positions(count);
+  launch(count, ArgmaxOfPiece<T>{element, candidates, pieces, best_positions.data()});
+  find_argmax(element, {next, best_positions.data()}, out);
 }
 
 }  // namespace
@@ -139,7 +141,7 @@ void reduce_array(DType dtype, Reducer reducer, const Axis& axis, const void* in
 }
 
 void DeviceBackend::argmax(DType dtype, const Axis& axis, const void* in, std::int32_t* out) const {
-  with_any_type(dtype, [&]<class T>(T) { find_winners<T>({axis, in}, {axis, nullptr}, out); });
+  with_any_type(dtype, [&]<class T>(T) { find_argmax<T>({axis, in}, {axis, nullptr}, out); });
 }
 
 }  // namespace polyad::POLYAD_INSTANCE

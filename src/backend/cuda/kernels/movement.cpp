@@ -57,8 +57,11 @@ struct Gather {
   }
 };
 
-// Atomic additions would come in any order. So a thread owns a band of the positions in one fibre,
-// and goes through a run of the picks for those that are its own. Each run has an `out` to itself.
+// in [outer, count, inner] -> out [runs, outer, length, inner]
+//
+// Atomic additions would come in any order, and round differently each time. So the axis is cut
+// into bands, and the indices are dealt into runs. A thread reads one run of indices, and adds the
+// elements that fall into its own band. The caller sums over the runs.
 template <class T>
 struct ScatterAdd {
   Axis axis;
@@ -69,13 +72,13 @@ struct ScatterAdd {
   In<T> in;
   Out<T> out;
   POLYAD_KERNEL void operator()(Index i) const {
-    const auto [sheet, band, inner] = place_in(bands, axis.inner, i);
-    const Index run = sheet / axis.outer, outer = sheet % axis.outer;
+    const auto [row, band, inner] = place_in(bands, axis.inner, i);
+    const Index run = row / axis.outer, outer = row % axis.outer;
     const Index band_length = divide_up(axis.length, bands), first = band * band_length;
     for (Index pick = run; pick < count; pick += runs) {
       const Index position = indices[pick];
       if (position < first || position >= first + band_length) continue;
-      out[(sheet * axis.length + position) * axis.inner + inner] +=
+      out[(row * axis.length + position) * axis.inner + inner] +=
           in[(outer * count + pick) * axis.inner + inner];
     }
   }
@@ -140,9 +143,9 @@ void DeviceBackend::scatter_add(DType dtype, const Axis& axis, const std::int32_
                                 Index count, const void* in, void* out) const {
   const Index fibres = axis.outer * axis.inner;
   if (fibres == 0 || count == 0) return;
-  // Many picks would keep a thread for long. Their runs' sums take no more room than `in` does.
+  // More runs give each thread less to read. With this many, their sums are no larger than `in`.
   const Index runs = std::max<Index>(count / std::max<Index>(axis.length, 512), 1);
-  // Each band reads all its run's indices, so there are no more than it takes to fill a GPU.
+  // Every band reads the same indices again, so there are only enough bands to keep a GPU busy.
   const Index bands = std::min({axis.length, count, divide_up(65536, runs * fibres)});
   with_real_type(dtype, [&]<class T>(T) {
     const auto add_runs_to = [&](void* sums) {

@@ -12,13 +12,13 @@ namespace polyad::POLYAD_INSTANCE {
 template <class T>
 inline constexpr DType dtype_for = std::is_same_v<T, float> ? DType::f32 : DType::f64;
 
-/// How many threads share an axis.
+/// Into how many pieces an axis is cut. Each piece has one thread.
 inline Index piece_count(Index length) { return length <= 64 ? 1 : divide_up(length, 32); }
 
-/// Backend::reduce.
+/// Does what Backend::reduce does, for kernels that have no Backend at hand.
 void reduce_array(DType dtype, Reducer reducer, const Axis& axis, const void* in, void* out);
 
-/// The term that is an array's element.
+/// A term for sum_terms() that reads an [outer, length, inner] array.
 template <class T>
 struct ElementAt {
   Axis axis;

@@ -1,3 +1,6 @@
+// The fast convolution. It picks one of two methods, each of which has all three passes:
+// im2col.cpp takes any window, and winograd.cpp needs fewer multiplications for two common ones.
+// Read reference/convolution.cpp first, which says what the passes compute.
 #include "backend/cpu/simd/convolution/convolution.hpp"
 
 #include "backend/cpu/simd/cpu_backend.hpp"
@@ -5,7 +8,8 @@
 namespace polyad::POLYAD_ISA {
 namespace {
 
-// By the sizes alone, never by timing, so that a run can be repeated bit for bit.
+// The choice is made by the sizes alone, never by timing, so that a run can be repeated bit for
+// bit.
 const ConvolutionMethod& method_for(const Window& window) {
   if (const ConvolutionMethod* const method = winograd_method(window)) return *method;
   return im2col_method(window);

@@ -1,6 +1,14 @@
-// Convolution as a matrix product. With one row of `patches` for each window,
+// Convolution as a matrix product (im2col). Each window of the image is copied into one row of a
+// matrix. With depth = kernel height * kernel width * channels, the arrays are
 //
-//   output = patches weight      patches' gradient = output weight'      weight = patches' output
+//   patches [output pixels, depth]     weight [depth, features]     output [output pixels,
+//   features]
+//
+// With ' for the transpose and d for the gradient of the loss, the three passes are
+//
+//   forward            output    = patches weight
+//   adjoint            d patches = (d output) weight', which is added back to the image (col2im)
+//   weight_gradient    d weight  = patches' (d output)
 //
 // The patches are made a block of rows at a time, and are used while they are in cache.
 #include "backend/cpu/simd/convolution/convolution.hpp"
@@ -10,6 +18,7 @@
 namespace polyad::POLYAD_ISA {
 namespace {
 
+// How the rows of the patches are cut into blocks.
 struct Blocks {
   Index pixels;  // Of the output, over the whole batch.
   Index depth;   // The length of a patch.
@@ -23,91 +32,94 @@ struct Blocks {
     count = divide_up(pixels, rows);
   }
 
-  // A lone block leaves the threads free for the product itself.
-  void multiply(const Gemm& product) const {
-    count == 1 ? parallel_gemm(product) : serial_gemm(product);
-  }
+  Index first_row(Index block) const { return block * rows; }
+  Index rows_in(Index block) const { return smaller(rows, pixels - first_row(block)); }
 };
 
+// A lone task leaves the threads free for the product itself.
+void multiply_in_task(Index tasks, const Gemm& product) {
+  tasks == 1 ? parallel_gemm(product) : serial_gemm(product);
+}
+
+// output = patches weight
 template <class T>
 void forward(const Window& w, const void* image, const void* weight, const Epilogue& epilogue,
              void* output) {
   const Blocks blocks(w);
-  const Finisher<T> finisher(epilogue, w.features);
+  const VectorEpilogue<T> vector_epilogue(epilogue, w.features);
   const Scratch<T> patches(blocks.rows * blocks.depth, worker_count(blocks.count));
   parallel_for(blocks.count, [&](Index block, int worker) {
-    const Index first = block * blocks.rows;
-    const Index rows = smaller(blocks.rows, blocks.pixels - first);
+    const Index first = blocks.first_row(block);
+    const Index rows = blocks.rows_in(block);
     T* const target = static_cast<T*>(output) + first * w.features;
-    gather_patches(w, static_cast<const T*>(image), first, rows, patches.of(worker));
-    blocks.multiply({w.dtype,
-                     rows,
-                     w.features,
-                     blocks.depth,
-                     {patches.of(worker), blocks.depth},
-                     {weight, w.features},
-                     target,
-                     w.features});
-    finisher.apply(target, rows * w.features, target);
+    im2col(w, static_cast<const T*>(image), first, rows, patches.of(worker));
+    multiply_in_task(blocks.count, {.dtype = w.dtype,
+                                    .rows = rows,
+                                    .columns = w.features,
+                                    .depth = blocks.depth,
+                                    .a = {patches.of(worker), blocks.depth},
+                                    .b = {weight, w.features},
+                                    .c = target,
+                                    .c_stride = w.features});
+    vector_epilogue.apply(target, rows * w.features, target);
   });
 }
 
-// Windows overlap, so a task takes whole samples: then no two add to the same pixel.
+// image = col2im(output weight')
+// Windows overlap, so each task takes whole samples. Then no two tasks add to the same pixel.
 template <class T>
 void adjoint(const Window& w, const void* output, const void* weight, const Epilogue& epilogue,
              void* image) {
   const Blocks blocks(w);
-  const Index pixels = w.y.output * w.x.output;
+  const Index sample_pixels = w.y.output * w.x.output;
   const Index sample_size = w.y.image * w.x.image * w.channels;
-  const Index samples = larger(blocks.rows / pixels, 1);
-  const Index tasks = divide_up(w.batch, samples);
-  const Finisher<T> finisher(epilogue, w.channels);
-  const Scratch<T> scratch(blocks.rows * blocks.depth, worker_count(tasks));
+  const Index samples_per_task = larger(blocks.rows / sample_pixels, 1);
+  const Index tasks = divide_up(w.batch, samples_per_task);
+  const VectorEpilogue<T> vector_epilogue(epilogue, w.channels);
+  const Scratch<T> patches(blocks.rows * blocks.depth, worker_count(tasks));
   parallel_for(tasks, [&](Index task, int worker) {
-    const Index begin = task * samples;
-    const Index end = smaller(begin + samples, w.batch);
-    T* const whole = static_cast<T*>(image);
-    T* const own = whole + begin * sample_size;
-    T* const patches = scratch.of(worker);
-    zero_run(own, (end - begin) * sample_size);
-    for (Index first = begin * pixels; first < end * pixels; first += blocks.rows) {
-      const Index rows = smaller(blocks.rows, end * pixels - first);
+    const Index begin = task * samples_per_task;
+    const Index end = smaller(begin + samples_per_task, w.batch);
+    T* const samples = static_cast<T*>(image) + begin * sample_size;
+    zero_run(samples, (end - begin) * sample_size);
+    for (Index first = begin * sample_pixels; first < end * sample_pixels; first += blocks.rows) {
+      const Index rows = smaller(blocks.rows, end * sample_pixels - first);
       const T* const source = static_cast<const T*>(output) + first * w.features;
-      const Gemm product{w.dtype,
-                         rows,
-                         blocks.depth,
-                         w.features,
-                         {source, w.features},
-                         {weight, w.features, true},
-                         patches,
-                         blocks.depth};
-      tasks == 1 ? parallel_gemm(product) : serial_gemm(product);
-      add_patches(w, patches, first, rows, whole);
+      multiply_in_task(tasks, {.dtype = w.dtype,
+                               .rows = rows,
+                               .columns = blocks.depth,
+                               .depth = w.features,
+                               .a = {source, w.features},
+                               .b = {.data = weight, .stride = w.features, .transposed = true},
+                               .c = patches.of(worker),
+                               .c_stride = blocks.depth});
+      col2im(w, patches.of(worker), first, rows, static_cast<T*>(image));
     }
-    finisher.apply(own, (end - begin) * sample_size, own);
+    vector_epilogue.apply(samples, (end - begin) * sample_size, samples);
   });
 }
 
+// weight = patches' output, as a sum with one term for each block of rows.
 template <class T>
 void weight_gradient(const Window& w, const void* image, const void* output, void* weight) {
   const Blocks blocks(w);
-  const Index size = blocks.depth * w.features;
-  const PartialSums<T> sums(size, blocks.count, /*terms_are_parallel=*/false);
+  const PartialSums<T> sums(blocks.depth * w.features, blocks.count, /*terms_are_parallel=*/false);
   const Scratch<T> patches(blocks.rows * blocks.depth, sums.workers());
   sums.compute(static_cast<T*>(weight), [&](Index block, T* sum, bool accumulate, int worker) {
-    const Index first = block * blocks.rows;
-    const Index rows = smaller(blocks.rows, blocks.pixels - first);
+    const Index first = blocks.first_row(block);
+    const Index rows = blocks.rows_in(block);
     const T* const source = static_cast<const T*>(output) + first * w.features;
-    gather_patches(w, static_cast<const T*>(image), first, rows, patches.of(worker));
-    blocks.multiply({w.dtype,
-                     blocks.depth,
-                     w.features,
-                     rows,
-                     {patches.of(worker), blocks.depth, true},
-                     {source, w.features},
-                     sum,
-                     w.features,
-                     accumulate});
+    im2col(w, static_cast<const T*>(image), first, rows, patches.of(worker));
+    multiply_in_task(blocks.count,
+                     {.dtype = w.dtype,
+                      .rows = blocks.depth,
+                      .columns = w.features,
+                      .depth = rows,
+                      .a = {.data = patches.of(worker), .stride = blocks.depth, .transposed = true},
+                      .b = {source, w.features},
+                      .c = sum,
+                      .c_stride = w.features,
+                      .accumulate = accumulate});
   });
 }
 

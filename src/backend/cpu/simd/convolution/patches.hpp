@@ -6,7 +6,8 @@
 
 namespace polyad::POLYAD_ISA {
 
-/// Each row of a window is one run of elements in the image. These are equally spaced ones.
+/// `count` runs of `length` contiguous elements, equally spaced in the source and in the target.
+/// One row of a window is such a run, both in the image and in its patch.
 struct Runs {
   Index count;
   Index length;
@@ -14,8 +15,9 @@ struct Runs {
   Index to_step;
 };
 
-/// With three channels a run is a vector or two, and deciding how to cover it would cost more than
-/// the copy. So short runs are covered side by side: one piece of every run, then the next piece.
+/// Stores combine(from, to) over all the runs. With three channels a run is only a vector or two,
+/// and choosing the vectors' widths for each run would cost more than the copy. So for short runs
+/// the loops are swapped: the first vector of every run, then the second, and so on.
 template <Index Bytes = vector_bytes, class T, class Combine>
 POLYAD_INLINE void combine_runs(const T* from, T* to, Runs runs, const Combine& combine) {
   constexpr Index width = Bytes / Index{sizeof(T)};
@@ -45,6 +47,7 @@ struct WindowGroup {
   Index first;   ///< The row of the patches that holds the first window.
 };
 
+/// Calls visit(WindowGroup) until all the windows have been covered.
 template <class Visit>
 POLYAD_INLINE void for_each_group(const Window w, Index first, Index count, const Visit& visit) {
   const Index run = w.x.kernel * w.channels;
@@ -76,8 +79,9 @@ POLYAD_INLINE void for_each_group(const Window w, Index first, Index count, cons
   }
 }
 
+/// image [batch, height, width, channels] -> patches [count, depth], with zeros for the padding.
 template <class T>
-void gather_patches(const Window w, const T* image, Index first, Index count, T* patches) {
+void im2col(const Window w, const T* image, Index first, Index count, T* patches) {
   const Index run = w.x.kernel * w.channels;
   const Index depth = w.y.kernel * run;
   for_each_group(w, first, count, [&](const WindowGroup& group) {
@@ -92,8 +96,9 @@ void gather_patches(const Window w, const T* image, Index first, Index count, T*
   });
 }
 
+/// Adds patches [count, depth] to their windows in image [batch, height, width, channels].
 template <class T>
-void add_patches(const Window w, const T* patches, Index first, Index count, T* image) {
+void col2im(const Window w, const T* patches, Index first, Index count, T* image) {
   const Index run = w.x.kernel * w.channels;
   const Index depth = w.y.kernel * run;
   // A load that overlaps part of a recent store stalls, so overlapping windows take turns.

@@ -1,14 +1,30 @@
-// Convolution by Winograd's method: transform a block of tiles, multiply at each point, transform
-// back. winograd_schemes.hpp has the algebra. The transforms write the very layouts that the
-// product reads, so nothing is packed twice.
+// Convolution by Winograd's method. The output is cut into tiles of 4x4 pixels. A tile's part d of
+// the image, the kernel g and the tile's output y are each transformed to values at a few points,
+// where a convolution is a plain product. With ' for the transpose:
+//
+//   V = B d B'      [tiles, channels] at each point
+//   U = G g G'      [channels, features]
+//   Z = A y A'      [tiles, features]
+//
+// So each pass transforms two arrays, takes one matrix product M at each point, and transforms
+// back:
+//
+//   forward            M = V U       y  = A' M A
+//   adjoint            M = Z U'      d += B' M B
+//   weight_gradient    M = V' Z      g  = G' M G
+//
+// winograd_schemes.hpp derives A, B and G. With stride 2, each of the image's four phases counts as
+// channels of its own. The transforms write the layouts that the product reads, so nothing is
+// packed.
 #include "backend/cpu/simd/convolution/convolution.hpp"
 #include "backend/cpu/simd/convolution/winograd_weights.hpp"
 
 namespace polyad::POLYAD_ISA {
 namespace {
 
-// Twelve tiles use each weight often enough to hide its trip from the L3 cache. Narrow layers take
-// more, while the block still fits the L2 cache beside the weights.
+// Tiles are worked on in blocks. With twelve, each weight is used often enough to hide the time
+// that it takes to load from the L3 cache. Layers with few channels take as many as fit the L2
+// cache.
 template <class T>
 Index tiles_per_block(const Window& w) {
   constexpr Index least = 2 * group_rows;
@@ -25,10 +41,11 @@ void forward(const Window& w, const void* image, const void* weight, const Epilo
   auto* const to = static_cast<float*>(output);
   const T tiles(w);
   const WeightPoints<Scheme> u(w, static_cast<const float*>(weight), WeightPoints<Scheme>::plain);
-  const Finisher<float> finisher(epilogue, w.features);
+  const VectorEpilogue<float> vector_epilogue(epilogue, w.features);
   const Index block = tiles_per_block<T>(w);
   const Index tasks = divide_up(tiles.count(), block);
-  // A phase's last vector may spill over its channels. The next phase then overwrites that.
+  // A phase's last vector may reach past its channels. The next phase overwrites the excess, so
+  // only the last phase needs room for it.
   const PointScratch v_scratch(
       T::points, block, (T::phases - 1) * w.channels + in_vectors(w.channels), worker_count(tasks));
   const PointScratch m_scratch(T::points, block, w.features, worker_count(tasks));
@@ -37,22 +54,27 @@ void forward(const Window& w, const void* image, const void* weight, const Epilo
     const Index rows = smaller(block, tiles.count() - first);
     const PointMatrices v = v_scratch.of(worker);
     const PointMatrices m = m_scratch.of(worker);
+    // V = B d B'
     for (Index row = 0; row < rows; ++row) {
       for (Index phase = 0; phase < T::phases; ++phase) {
         tiles.image_to_points(from, first + row, {phase, 0, w.channels},
                               v.at(0, row) + phase * w.channels, v.point_step);
       }
     }
+    // M = V U
     Upcoming upcoming;
-    upcoming.add(from, (first + block) * tiles.image_share(), block * tiles.image_share());
-    upcoming.add(to, first * tiles.output_share(), block * tiles.output_share());
+    upcoming.add(from, (first + block) * tiles.image_elements_per_tile(),
+                 block * tiles.image_elements_per_tile());
+    upcoming.add(to, first * tiles.output_elements_per_tile(),
+                 block * tiles.output_elements_per_tile());
     u.multiply_from_left(v, rows, m, upcoming);
+    // y = A' M A
     for (Index row = 0; row < rows; ++row)
-      tiles.points_to_output(m.at(0, row), m.point_step, first + row, finisher, to, worker);
+      tiles.points_to_output(m.at(0, row), m.point_step, first + row, vector_epilogue, to, worker);
   });
 }
 
-// Tiles overlap in the image, so a task takes whole samples.
+// Tiles overlap in the image, so each task takes whole samples. Then no two add to the same pixel.
 template <class Scheme>
 void adjoint(const Window& w, const void* output, const void* weight, const Epilogue& epilogue,
              void* image) {
@@ -62,7 +84,7 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
   const T tiles(w);
   const WeightPoints<Scheme> u(w, static_cast<const float*>(weight),
                                WeightPoints<Scheme>::transposed);
-  const Finisher<float> finisher(epilogue, w.channels);
+  const VectorEpilogue<float> vector_epilogue(epilogue, w.channels);
   const Index wanted = tiles_per_block<T>(w);
   const Index task_size = round_up(wanted, tiles.per_sample());
   const Index block = divide_up(task_size, task_size / wanted);
@@ -71,6 +93,7 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
   const PointScratch z_scratch(T::points, block, w.features, worker_count(tasks));
   const PointScratch m_scratch(T::points, block, T::phases * in_vectors(w.channels),
                                worker_count(tasks));
+  // A sample is cleared before its first tile, and gets the epilogue after its last.
   const auto add_tile = [&](Index tile, const float* row, Index point_step, int worker) {
     float* const sample = to + tile / tiles.per_sample() * sample_size;
     if (tile % tiles.per_sample() == 0) zero_run(sample, sample_size);
@@ -78,7 +101,7 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
       tiles.add_points_to_image(row + phase * in_vectors(w.channels), point_step, tile, phase, to,
                                 worker);
     }
-    if ((tile + 1) % tiles.per_sample() == 0) finisher.apply(sample, sample_size, sample);
+    if ((tile + 1) % tiles.per_sample() == 0) vector_epilogue.apply(sample, sample_size, sample);
   };
   parallel_for(tasks, [&](Index task, int worker) {
     const PointMatrices z = z_scratch.of(worker);
@@ -86,20 +109,26 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
     const Index end = smaller((task + 1) * task_size, tiles.count());
     for (Index first = task * task_size; first < end; first += block) {
       const Index rows = smaller(block, end - first);
+      // Z = A y A'
       for (Index row = 0; row < rows; ++row)
         tiles.output_to_points(from, first + row, z.at(0, row), z.point_step);
+      // M = Z U'
       Upcoming upcoming;
-      upcoming.add(to, first * tiles.image_share(), block * tiles.image_share());
-      upcoming.add(from, (first + block) * tiles.output_share(), block * tiles.output_share());
+      upcoming.add(to, first * tiles.image_elements_per_tile(),
+                   block * tiles.image_elements_per_tile());
+      upcoming.add(from, (first + block) * tiles.output_elements_per_tile(),
+                   block * tiles.output_elements_per_tile());
       u.multiply_from_left(z, rows, m, upcoming);
+      // d += B' M B
       for (Index row = 0; row < rows; ++row)
         add_tile(first + row, m.at(0, row), m.point_step, worker);
     }
   });
 }
 
-// The sum over all tiles is taken in rounds, each of whose Z stays in cache while every slice of
-// the weights uses it. Threads share the rounds if there are enough, and else each round's slices.
+// The gradient is a sum over all tiles. It is taken in rounds of few enough tiles for their Z to
+// stay in cache. Within a round, the channels are taken in slices that all use that Z. The threads
+// divide the rounds among them if there are enough, and otherwise the slices of each round.
 template <class Scheme>
 void weight_gradient(const Window& w, const void* image, const void* output, void* weight) {
   using T = Tiles<Scheme>;
@@ -124,6 +153,7 @@ void weight_gradient(const Window& w, const void* image, const void* output, voi
     const Index first = round * tiles.count() / rounds;
     const Index count = (round + 1) * tiles.count() / rounds - first;
     float* const z = z_scratch.of(round_worker);
+    // Z = A y A'
     parallel_for(count, [&](Index row, int /*worker*/) {
       tiles.output_to_points(static_cast<const float*>(output), first + row, z + row * width,
                              z_step, panel_size);
@@ -134,12 +164,14 @@ void weight_gradient(const Window& w, const void* image, const void* output, voi
       const Slice slice{task % T::phases, start, smaller(slice_size, w.channels - start)};
       const PointMatrices v = v_scratch.of(worker);
       const PointMatrices m = m_scratch.of(worker);
+      // V = B d B'
       for (Index row = 0; row < count; ++row) {
         if (row + 2 < count)
           tiles.prefetch_image(static_cast<const float*>(image), first + row + 2, slice);
         tiles.image_to_points(static_cast<const float*>(image), first + row, slice, v.at(0, row),
                               v.point_step);
       }
+      // M = V' Z
       for (Index point = 0; point < T::points; ++point) {
         multiply(Product<float>{.rows = slice.count,
                                 .columns = in_vectors(w.features),
@@ -154,6 +186,7 @@ void weight_gradient(const Window& w, const void* image, const void* output, voi
                                 .b_panel_step = panel_size,
                                 .b_lookahead = panel_size});
       }
+      // g += G' M G
       for (Index c = 0; c < slice.count; ++c)
         tiles.points_to_weight(m.at(0, c), m.point_step, slice.phase, start + c, accumulate, sum);
     });
@@ -169,7 +202,8 @@ const ConvolutionMethod* method_if_suited(const Window& w) {
   if (w.y.kernel != kernel || w.x.kernel != kernel || w.y.stride != Scheme::stride ||
       w.x.stride != Scheme::stride)
     return nullptr;
-  // Transforms must be paid for: the pictures' by many channels, and the weights' by many tiles.
+  // The transforms cost time too. Those of the pictures pay only if there are many channels, and
+  // that of the weights only if there are many tiles.
   const Index tiles =
       w.batch * divide_up(w.y.output, T::outputs) * divide_up(w.x.output, T::outputs);
   const bool saves_work = tiles * T::points < w.batch * w.y.output * w.x.output * T::taps * T::taps;

@@ -1,4 +1,4 @@
-// Moving tiles of pictures to Winograd's points and back, with the channels in the lanes.
+// Winograd's transforms of one tile, to the points and back. A vector holds neighbouring channels.
 #pragma once
 
 #include "backend/cpu/simd/convolution/winograd_schemes.hpp"
@@ -42,8 +42,8 @@ struct Slice {
   Index count;
 };
 
-/// Tiles are numbered through the whole batch. Each has one row in the matrix of each point: `row`
-/// is its place at the first point.
+/// Tiles are numbered through the whole batch. Each has one row in the matrix of each point. Below,
+/// `row` is that row in the first point's matrix, and `point_step` leads to the next point's.
 template <class Scheme>
 class Tiles {
  public:
@@ -58,17 +58,21 @@ class Tiles {
         down_(divide_up(w_.y.output, outputs)),
         across_(divide_up(w_.x.output, outputs)),
         zeros_(larger(w_.channels, w_.features)),
-        waste_(larger(w_.channels, w_.features), worker_count(count())) {
+        discarded_(larger(w_.channels, w_.features), worker_count(count())) {
     zero_run(zeros_.get(), larger(w_.channels, w_.features));
     for (int worker = 0; worker < worker_count(count()); ++worker)
-      zero_run(waste_.of(worker), w_.channels);
+      zero_run(discarded_.of(worker), w_.channels);
   }
 
   Index per_sample() const { return down_ * across_; }
   Index count() const { return w_.batch * per_sample(); }
-  /// The elements per tile, which tell roughly where in memory a run of tiles lies.
-  Index image_share() const { return w_.y.image * w_.x.image * w_.channels / per_sample(); }
-  Index output_share() const { return w_.y.output * w_.x.output * w_.features / per_sample(); }
+  /// These tell roughly where in memory a run of tiles lies, which is enough for prefetching.
+  Index image_elements_per_tile() const {
+    return w_.y.image * w_.x.image * w_.channels / per_sample();
+  }
+  Index output_elements_per_tile() const {
+    return w_.y.output * w_.x.output * w_.features / per_sample();
+  }
 
   /// The offset of one channel's weights at tap (y, x) of a phase's small kernel.
   POLYAD_INLINE static Index weight_row(const Window& w, Index phase, int y, int x, Index channel) {
@@ -88,7 +92,7 @@ class Tiles {
     });
   }
 
-  /// A lone slice is too scattered for the CPU to fetch ahead by itself.
+  /// A slice of the channels is too scattered in memory for the CPU's own prefetching.
   void prefetch_image(const float* image, Index tile, const Slice& slice) const {
     const float* pixels[side][side];
     find_image_pixels<const float*>(image + slice.first, tile, slice.phase, zeros_.get(), pixels);
@@ -114,12 +118,12 @@ class Tiles {
 
   /// y = A' M A, and then the epilogue.
   [[gnu::flatten]] void points_to_output(const float* row, Index point_step, Index tile,
-                                         const Finisher<float>& finisher, float* output,
-                                         int worker) const {
+                                         const VectorEpilogue<float>& vector_epilogue,
+                                         float* output, int worker) const {
     float* pixels[outputs][outputs];
-    find_output_pixels(output, tile, waste_.of(worker), pixels);
-    const float slope = finisher.slope();
-    const float* const biases = finisher.bias();
+    find_output_pixels(output, tile, discarded_.of(worker), pixels);
+    const float slope = vector_epilogue.slope();
+    const float* const biases = vector_epilogue.bias();
     for_each_vector<float>(w_.features, [&](Index i, auto access) {
       const Vector<float> bias = load(biases + i);
       transform_from_points<Scheme::a>(row + i, point_step, [&](int y, int x, Vector<float> value) {
@@ -132,7 +136,7 @@ class Tiles {
   [[gnu::flatten]] void add_points_to_image(const float* row, Index point_step, Index tile,
                                             Index phase, float* image, int worker) const {
     float* pixels[side][side];
-    find_image_pixels(image, tile, phase, waste_.of(worker), pixels);
+    find_image_pixels(image, tile, phase, discarded_.of(worker), pixels);
     for_each_vector<float>(w_.channels, [&](Index i, auto access) {
       transform_from_points<Scheme::b>(row + i, point_step, [&](int y, int x, Vector<float> value) {
         access.store(pixels[y][x] + i, access.load(pixels[y][x] + i) + value);
@@ -157,7 +161,8 @@ class Tiles {
     Index top, left, step, height, width, channels;
   };
 
-  // Pixels outside a picture are read from zeros and written to waste, so no transform branches.
+  // Finds the address of each pixel of a tile. A pixel outside the picture gets `outside`, which is
+  // zeros_ for reading and discarded_ for writing. So the transforms need no branches.
   template <class Pointer, int Size>
   POLYAD_INLINE void find_pixels(Pointer batch, Index tile, const Grid& grid, Pointer outside,
                                  Pointer (&pixels)[Size][Size]) const {
@@ -193,7 +198,7 @@ class Tiles {
 
   Window w_;
   Index down_, across_;
-  Scratch<float> zeros_, waste_;
+  Scratch<float> zeros_, discarded_;
 };
 
 }  // namespace polyad::POLYAD_ISA

@@ -51,7 +51,8 @@ class WeightPoints {
   static constexpr Index width = panel_width<float>;
   static constexpr Index block_depth = 256;
 
-  // At the first point. Each block of rows holds its panels of columns one after another.
+  // The address of U[row, column] at the first point. U is stored in blocks of rows, and each block
+  // holds its panels of columns one after another.
   POLYAD_INLINE float* at(Index row, Index column) const {
     const Index top = row / block_depth * block_depth;
     const Index panel = top * round_up(columns_, width) +
@@ -59,7 +60,7 @@ class WeightPoints {
     return values_.get() + panel + (row - top) * width + column % width;
   }
 
-  // Fills one vector at every point, from read(y, x), which gives a tap.
+  // Sets one vector of U = G g G' at every point, where read(y, x) gives g.
   template <class Read>
   POLYAD_INLINE void set(Index row, Index column, const Read& read) const {
     transform_to_points<Scheme::g>(read, at(row, column), point_step_);

@@ -1,0 +1,158 @@
+// Convolution by im2col, as on the CPU: cpu/simd/convolution/im2col.cpp has the formulas.
+//
+// Windows overlap, so threads that each added one patch to the image would race. Instead, each
+// thread owns one element of the image, and collects its terms from all the patches that cover it.
+#include <algorithm>
+
+#include "backend/cuda/kernels/device_backend.hpp"
+#include "backend/cuda/kernels/window.hpp"
+#include "backend/formulas.hpp"
+
+namespace polyad::POLYAD_INSTANCE {
+namespace {
+
+// im2col: image [samples, height, width, channels] -> patches [output pixels, taps * channels].
+// Each row of a window is contiguous in both arrays. A thread copies the same element of every row,
+// so that neighbouring threads touch neighbouring memory.
+template <class T>
+struct ToPatches {
+  Window w;
+  In<T> image;
+  Out<T> patches;
+  POLYAD_KERNEL void operator()(Index i) const {
+    const Index run = w.x.kernel * w.channels, line = w.x.image * w.channels;
+    const Pixel at = pixel_at(w.y.output, w.x.output, run, i);
+    const Index across = start_of(w.x, at.x) * w.channels + at.channel;
+    const Index target = (i - at.channel) * w.y.kernel + at.channel;
+    for (Index tap = 0; tap < w.y.kernel; ++tap) {
+      const Index y = start_of(w.y, at.y) + tap;
+      const bool inside = y >= 0 && y < w.y.image && across >= 0 && across < line;
+      patches[target + tap * run] = inside ? image[(at.sample * w.y.image + y) * line + across] : 0;
+    }
+  }
+};
+
+// col2im, and then the epilogue: patches [output pixels, taps * channels] -> image.
+template <class T>
+struct FromPatches {
+  Window w;
+  In<T> patches;
+  In<T> bias;
+  T negative_slope;
+  Out<T> image;
+  POLYAD_KERNEL void operator()(Index i) const {
+    const Pixel at = pixel_at(w.y.image, w.x.image, w.channels, i);
+    const Range rows = covering(w.y, at.y), columns = covering(w.x, at.x);
+    T total = 0;
+    for (Index y = rows.first; y < rows.last; ++y) {
+      for (Index x = columns.first; x < columns.last; ++x) {
+        const Index row = output_pixel(w, at.sample, y, x) * w.y.kernel + at.y - start_of(w.y, y);
+        total += patches[(row * w.x.kernel + at.x - start_of(w.x, x)) * w.channels + at.channel];
+      }
+    }
+    if (!bias.is_null()) total += bias[at.channel];
+    image[i] = Formulas<T>::rectify(total, negative_slope);
+  }
+};
+
+// The sizes of one sample's arrays.
+struct Sizes {
+  explicit Sizes(const Window& w)
+      : pixels(w.y.output * w.x.output),
+        patch(w.y.kernel * w.x.kernel * w.channels),
+        image(w.y.image * w.x.image * w.channels),
+        output(pixels * w.features) {}
+  Index pixels, patch, image, output;
+};
+
+// With a window of one pixel or of the whole image, the image is its own patches.
+bool is_own_patches(const Window& w) {
+  const auto is_pixel = [](const Slide& s) {
+    return s.kernel == 1 && s.stride == 1 && s.output == s.image;
+  };
+  const auto is_whole = [](const Slide& s) { return s.kernel == s.image && s.output == 1; };
+  return w.y.padding == 0 && w.x.padding == 0 &&
+         ((is_pixel(w.y) && is_pixel(w.x)) || (is_whole(w.y) && is_whole(w.x)));
+}
+
+// Cuts the batch into blocks whose patches fit scratch_limit. For each, it calls
+// visit(first sample, number of samples, room for their patches).
+template <class T, class Visit>
+void for_each_block(const Window& w, const Visit& visit) {
+  const Sizes sizes(w);
+  const Index each = sizes.pixels * sizes.patch;
+  const Index fitting = scratch_limit / std::max<Index>(each * sizeof(T), 1);
+  const Index block = std::max<Index>(std::min(w.batch, fitting), 1);
+  const Scratch<T> patches(block * each);
+  for (Index first = 0; first < w.batch; first += block)
+    visit(first, std::min(block, w.batch - first), patches.data());
+}
+
+// The same, with the patches filled in.
+template <class T, class Visit>
+void for_each_block_of_patches(const Window& w, const void* image, const Visit& visit) {
+  if (is_own_patches(w)) return visit(0, w.batch, static_cast<const T*>(image));
+  const Sizes sizes(w);
+  for_each_block<T>(w, [&](Index first, Index samples, T* patches) {
+    launch(samples * sizes.pixels * w.x.kernel * w.channels,
+           ToPatches<T>{w, In<T>(image) + first * sizes.image, patches});
+    visit(first, samples, patches);
+  });
+}
+
+}  // namespace
+
+void DeviceBackend::convolve(const Window& window, const void* image, const void* weight,
+                             const Epilogue& epilogue, void* output) const {
+  const Sizes sizes(window);
+  const Index features = window.features;
+  with_real_type(window.dtype, [&]<class T>(T) {
+    for_each_block_of_patches<T>(window, image, [&](Index first, Index samples, const T* patches) {
+      gemm({window.dtype, samples * sizes.pixels, features, sizes.patch,
+            MatrixView{patches, sizes.patch}, MatrixView{weight, features},
+            static_cast<T*>(output) + first * sizes.output, features});
+    });
+  });
+  apply_epilogue({window.dtype, window.batch * sizes.pixels, features}, epilogue, output);
+}
+
+void DeviceBackend::convolve_adjoint(const Window& window, const void* output, const void* weight,
+                                     const Epilogue& epilogue, void* image) const {
+  const Sizes sizes(window);
+  const Index features = window.features;
+  with_real_type(window.dtype, [&]<class T>(T) {
+    const auto find_patches = [&](Index first, Index samples, void* patches) {
+      gemm({window.dtype, samples * sizes.pixels, sizes.patch, features,
+            MatrixView{static_cast<const T*>(output) + first * sizes.output, features},
+            MatrixView{weight, features, true}, patches, sizes.patch});
+    };
+    if (is_own_patches(window)) {
+      find_patches(0, window.batch, image);
+      const Index pixels = window.batch * window.y.image * window.x.image;
+      return apply_epilogue({window.dtype, pixels, window.channels}, epilogue, image);
+    }
+    for_each_block<T>(window, [&](Index first, Index samples, T* patches) {
+      find_patches(first, samples, patches);
+      launch(samples * sizes.image,
+             FromPatches<T>{window, patches, epilogue.bias, static_cast<T>(epilogue.negative_slope),
+                            Out<T>(image) + first * sizes.image});
+    });
+  });
+}
+
+void DeviceBackend::convolve_weight_gradient(const Window& window, const void* image,
+                                             const void* output, void* weight) const {
+  const Sizes sizes(window);
+  const Index features = window.features;
+  if (window.batch == 0) return fill(window.dtype, sizes.patch * features, 0, weight);
+  with_real_type(window.dtype, [&]<class T>(T) {
+    for_each_block_of_patches<T>(window, image, [&](Index first, Index samples, const T* patches) {
+      gemm({window.dtype, sizes.patch, features, samples * sizes.pixels,
+            MatrixView{patches, sizes.patch, true},
+            MatrixView{static_cast<const T*>(output) + first * sizes.output, features}, weight,
+            features, first > 0});
+    });
+  });
+}
+
+}  // namespace polyad::POLYAD_INSTANCE

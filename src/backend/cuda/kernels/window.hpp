@@ -1,0 +1,52 @@
+// Where a sliding window lies, as the GPU's convolution and pooling ask for it.
+#pragma once
+
+#include <algorithm>
+
+#include "backend/cuda/launch.hpp"
+
+namespace polyad::POLYAD_INSTANCE {
+
+struct Range {
+  Index first;
+  Index last;  ///< Past the end.
+};
+
+POLYAD_KERNEL inline Index start_of(const Slide& slide, Index output) {
+  return output * slide.stride - slide.padding;
+}
+
+/// The image's positions in an output's window.
+POLYAD_KERNEL inline Range covered_by(const Slide& slide, Index output) {
+  const Index start = start_of(slide, output);
+  return {std::max(start, Index{0}), std::min(start + slide.kernel, slide.image)};
+}
+
+/// The outputs whose windows hold a position of the image.
+POLYAD_KERNEL inline Range covering(const Slide& slide, Index position) {
+  const Index padded = position + slide.padding;
+  return {padded < slide.kernel ? 0 : (padded - slide.kernel) / slide.stride + 1,
+          std::min(padded / slide.stride + 1, slide.output)};
+}
+
+struct Pixel {
+  Index sample;
+  Index y;
+  Index x;
+  Index channel;
+};
+
+POLYAD_KERNEL inline Pixel pixel_at(Index height, Index width, Index channels, Index i) {
+  const auto [row, x, channel] = place_in(width, channels, i);
+  return {row / height, row % height, x, channel};
+}
+
+POLYAD_KERNEL inline Index image_offset(const Window& w, const Pixel& at) {
+  return ((at.sample * w.y.image + at.y) * w.x.image + at.x) * w.channels + at.channel;
+}
+
+POLYAD_KERNEL inline Index output_pixel(const Window& w, Index sample, Index y, Index x) {
+  return (sample * w.y.output + y) * w.x.output + x;
+}
+
+}  // namespace polyad::POLYAD_INSTANCE
