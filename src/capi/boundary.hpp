@@ -45,7 +45,7 @@ polyad_status create(const char* function, Handle** model, const Make& make) noe
   });
 }
 
-/// count * width, if an array can be that long.
+/// count * width. Throws if no array can be that long.
 std::size_t array_length(std::size_t count, std::size_t width, const char* name);
 
 /// The caller's array of [count, width] elements, which may be null only if it is empty.
@@ -55,12 +55,13 @@ std::span<T> array(T* start, std::size_t count, std::size_t width, const char* n
   return {length > 0 ? given(start, name) : start, length};
 }
 
-/// The `size` that starts a caller's struct, if it can be one.
+/// The `size` field at the start of a caller's struct. Throws if it is not plausible.
 std::size_t struct_size(const void* theirs, const char* name);
 void read_struct(const void* theirs, void* ours, std::size_t our_size, const char* name);
 void write_struct(const void* ours, std::size_t our_size, void* theirs, const char* name);
 
-/// Fields that an older caller lacks are zero. Those that a newer one adds must be.
+/// Copies a caller's struct, which may come from another version's header. Fields that it lacks
+/// become zero. Throws if it sets a field that this version does not know.
 template <class Struct>
 Struct read_struct(const Struct* theirs, const char* name) {
   Struct ours{};

@@ -21,6 +21,7 @@ std::int64_t as_count(std::size_t value, const char* name) {
   return static_cast<std::int64_t>(value);
 }
 
+// In the C struct 0 asks for the default, so POLYAD_NONE stands for an actual 0.
 double amount(double asked) { return asked == POLYAD_NONE ? 0 : asked; }
 
 FitOptions translate(const polyad_fit_options& asked, std::size_t count) {
@@ -75,7 +76,7 @@ polyad_status polyad_mixture_fit(const double* rows, size_t count, size_t column
                                  polyad_fit_report* report) {
   return create(__func__, model, [&] {
     const auto asked = options == nullptr ? polyad_fit_options{} : read_struct(options, "options");
-    if (report != nullptr) struct_size(report, "report");  // Before the long work.
+    if (report != nullptr) struct_size(report, "report");  // Fail before the fit, not after it.
     const Table table = table_of(rows, count, columns, asked.column_names);
     const MixtureFit fit = fit_mixture(table, translate(asked, count));
 

@@ -35,7 +35,7 @@ double euclidean_norm(const Tensor& x) {
     largest = std::max(largest, std::abs(value));
   }
   if (largest == 0 || std::isinf(largest)) return largest;
-  // Scaled, because exploding and vanishing gradients are what one looks for.
+  // Dividing by the largest keeps the squares of exploding and vanishing gradients in range.
   double squares = 0;
   for (const double value : values) squares += (value / largest) * (value / largest);
   return largest * std::sqrt(squares);
@@ -87,7 +87,8 @@ class Drawing {
     known.name += join_text(known.name.empty() ? "" : ", ", escaped(name));
   }
 
-  // By first mention, so that one computation always gives one text.
+  // Nodes are numbered in the order of their first mention, so that one graph always gives one
+  // text.
   std::string identifier(const Node& node) {
     return join_text('n', numbers_.try_emplace(&node, numbers_.size()).first->second);
   }

@@ -17,7 +17,8 @@ using Values = std::vector<double>;
 
 constexpr const char* tool = "check_gradients";
 
-// For a scope, every handle to each of the tensors sees a copy that requires a gradient.
+// For a scope, replaces what each tensor's handles point to by a copy that requires a gradient. So
+// the function under test sees the copies, and the caller's values and gradients are left alone.
 class StandIns {
  public:
   explicit StandIns(const std::vector<Tensor>& originals) : originals_(originals) {
@@ -117,7 +118,8 @@ GradientCheck check_gradients(const std::vector<Tensor>& inputs,
   const Tensor weights =
       output.size() == 1 ? ones(output.shape(), DType::f64) : randn_like(output, rng);
   const auto loss = [&] { return sum(function() * weights).item(); };
-  // Gradients that are small beside these drown in the differences' own errors.
+  // Finite differences have errors of their own, which grow with the step and with the output. A
+  // gradient's error is therefore measured against at least this scale.
   const double least_scale =
       std::max(100 * options.step, 0.01 * std::sqrt(sum(square(output.detach())).item()));
 

@@ -38,7 +38,7 @@ std::string place_of_nan(const Tensor& x) {
 }
 
 // The range shows the usual causes: an infinity, a zero or a negative number.
-std::string outline(const Tensor& x) {
+std::string describe_values(const Tensor& x) {
   const std::string kind = join_text(x.dtype(), " ", x.shape());
   if (x.size() == 0) return kind;
   if (first_nan(x)) return kind + ", with a NaN";
@@ -48,7 +48,7 @@ std::string outline(const Tensor& x) {
 }
 
 // The op that the program called, and the part of it if it is made of others.
-std::string culprit(const char* op, const OpCall& call) {
+std::string op_name(const char* op, const OpCall& call) {
   if (call.name == nullptr || std::string_view(op) == call.name) return op;
   return join_text(call.name, " (in its ", op, ")");
 }
@@ -57,21 +57,22 @@ class NanChecker final : public Checker {
  public:
   void check_result(const char* op, const Tensor& result,
                     std::span<const Tensor> inputs) const override {
-    // A gradient may compute a NaN on the way and mask it out, so only what it hands on counts.
+    // A backward closure may compute a NaN and then mask it out, so its inner ops are not checked.
     if (current_op().work != Work::forward || !first_nan(result)) return;
-    const auto tainted =
+    const auto with_nan =
         std::ranges::find_if(inputs, [](const Tensor& x) { return first_nan(x).has_value(); });
-    if (tainted != inputs.end()) {
-      // In mere data, a NaN may stand for a missing value.
+    if (with_nan != inputs.end()) {
+      // Where no input needs a gradient, the NaN may be a missing value in the data.
       if (std::ranges::none_of(inputs, &Tensor::requires_grad)) return;
-      throw Error(join_text(culprit(op, current_op()), " was given a NaN that no op produced, as ",
-                            "input ", tainted - inputs.begin(), ", ", place_of_nan(*tainted),
+      throw Error(join_text(op_name(op, current_op()), " was given a NaN that no op produced, as ",
+                            "input ", with_nan - inputs.begin(), ", ", place_of_nan(*with_nan),
                             ". Look at the data and the starting values"));
     }
     std::string message =
-        join_text(culprit(op, current_op()), " produced a NaN ", place_of_nan(result));
+        join_text(op_name(op, current_op()), " produced a NaN ", place_of_nan(result));
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].defined()) message += join_text(". Input ", i, " is ", outline(inputs[i]));
+      if (inputs[i].defined())
+        message += join_text(". Input ", i, " is ", describe_values(inputs[i]));
     }
     throw Error(message);
   }
@@ -79,21 +80,22 @@ class NanChecker final : public Checker {
   void check_gradient(const detail::Node& node, std::size_t input, const Tensor& part,
                       const Tensor& total) const override {
     if (UncheckedGradients::active() || !first_nan(total)) return;
-    const std::string start = join_text("backward of ", culprit(node.op, node.call));
+    const std::string start = join_text("backward of ", op_name(node.op, node.call));
     if (first_nan(part)) {
       throw Error(join_text(start, " produced a NaN in the gradient of input ", input, ", ",
                             place_of_nan(part)));
     }
     throw Error(join_text(start, " added to the gradient of input ", input,
                           ", and the sum has a NaN ", place_of_nan(total), ". What it added is ",
-                          outline(part)));
+                          describe_values(part)));
   }
 
   void check_update(std::size_t index, const Tensor& parameter,
                     const Tensor& gradient) const override {
     if (!first_nan(parameter)) return;
     throw Error(join_text("the optimizer's step produced a NaN in parameter ", index, ", ",
-                          place_of_nan(parameter), ". Its gradient is ", outline(gradient)));
+                          place_of_nan(parameter), ". Its gradient is ",
+                          describe_values(gradient)));
   }
 
   void check_number(const char* source, const char* name, double value) const override {

@@ -5,7 +5,8 @@
 
 namespace polyad {
 
-/// While one lives, the NaN check passes this thread's gradients: for a tool that shows their NaNs.
+/// While one lives, the NaN check ignores this thread's gradients, so that a tool can show their
+/// NaNs.
 class UncheckedGradients {
  public:
   UncheckedGradients() = default;

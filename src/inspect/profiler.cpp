@@ -15,7 +15,8 @@ using detail::TracedCall;
 
 constexpr std::size_t untraced = SIZE_MAX;
 
-// An op only queues its work on a device. A failure there lasts, so the next call reports it.
+// An op only queues its work on a device, so timing it means waiting. An error can be dropped here,
+// because the device reports it again on the next call.
 void wait_for_device() noexcept try {
   if (Device* const device = current_device()) device->synchronize();
 } catch (const std::exception&) {
@@ -23,7 +24,7 @@ void wait_for_device() noexcept try {
 }
 
 struct OpenCall {
-  std::uint64_t recording = 0;  // Which one it began in, as it may outlast that. 0 is none.
+  std::uint64_t recording = 0;  // The recording that it began in and may outlast, or 0.
   std::size_t trace_index = untraced;
   TracedCall call;
   double nested_seconds = 0;

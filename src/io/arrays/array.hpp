@@ -46,7 +46,7 @@ struct Array {
 
   /// Takes the elements from `offset` to the end of the file. Throws unless their count is right.
   void take_data(const Bytes& file, std::size_t offset, std::string_view source);
-  /// Of a matrix or a vector.
+  /// One column of a [rows, columns] array, or the whole of a [rows] one.
   Elements column(std::int64_t index) const;
 };
 

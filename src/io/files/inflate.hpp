@@ -17,7 +17,7 @@ struct Inflated {
   std::uint32_t checksum = 0;
 };
 
-/// Joins unpacked streams, within the limit on their growth.
+/// Unpacks deflated streams into one result. Throws if they grow more than limits.hpp allows.
 class Unpacker {
  public:
   explicit Unpacker(std::string_view source) : source_(source) {}

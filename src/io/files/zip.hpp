@@ -16,7 +16,7 @@ struct ZipEntry {
 };
 
 bool is_zip(std::string_view bytes);
-/// Refuses an archive that would pass the limit on growth.
+/// Throws if the entries would unpack to more than limits.hpp allows.
 std::vector<ZipEntry> list_zip(std::string_view bytes, std::string_view source);
 Bytes extract_zip(const Bytes& archive, const ZipEntry& entry, std::string_view source);
 

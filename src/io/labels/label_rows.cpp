@@ -43,9 +43,10 @@ bool case_matters(const std::vector<std::string>& files) {
 
 struct Match {
   std::int64_t picture = absent;
-  int looseness = INT_MAX;  ///< Of several rows for one picture, the least loose counts.
+  int looseness = INT_MAX;  ///< 0 for the exact path, more for looser matches. The lowest wins.
 };
 
+/// Finds the picture that a cell names, even if the cell lacks the folder, the extension or zeros.
 class FileIndex {
  public:
   explicit FileIndex(const ImageSet& images)
@@ -101,9 +102,10 @@ bool is_in_order(const std::vector<std::string>& values) {
   return std::ranges::is_sorted(values, natural_less);
 }
 
-/// Higher for a likelier column of file names, 0 for any other, and -1 for one that half fits.
-/// Names without an extension must cover half of the pictures or rows. Numbers must cover all,
-/// since row numbers from 1 would match the pictures 0, 1, 2 but for one.
+/// Scores a column as the one that names the pictures' files. A higher score is likelier, 0 means
+/// that it is not, and -1 that its heading says so but only some of its cells match.
+/// Names without an extension must match half of the pictures or rows. Numbers must match all,
+/// because the row numbers 1, 2, 3 would otherwise pass for the pictures 0, 1, 2.
 int file_column_score(const CodedColumn& column, const std::string& name, const FileIndex& index,
                       std::int64_t pictures) {
   static const std::vector<std::string> names_for_files{
@@ -119,7 +121,8 @@ int file_column_score(const CodedColumn& column, const std::string& name, const 
   if (has_extensions) return found * 2 >= needed ? 8 : found > 0 ? 7 : 6;
   const bool is_numbers = is_numbering(values), is_shuffled = !is_in_order(values);
   const bool is_named_so = is_one_of(name, names_for_files) || fold_name(name) == "id";
-  if (is_numbers && !is_named_so && values.size() < column.codes.size()) return 0;  // Classes.
+  if (is_numbers && !is_named_so && values.size() < column.codes.size())
+    return 0;  // Class numbers.
   if (found >= (is_numbers ? needed : (needed + 1) / 2))
     return 2 + (is_named_so ? 2 : 0) + (is_shuffled ? 1 : 0);
   // It is meant to identify the pictures, so matching by order would be a blind guess.
@@ -143,6 +146,7 @@ std::optional<std::size_t> find_file_column(const CodedTable& table, const FileI
   return std::nullopt;
 }
 
+/// Two rows may name the same picture only if they give it the same labels.
 void require_agreement(const CodedTable& table, std::size_t file_column, std::int64_t first,
                        std::int64_t second, const std::string& file) {
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
@@ -163,7 +167,7 @@ LabelRows match_by_name(const CodedTable& table, std::size_t file_column, const 
   const std::string &source = table.report.source, &name = table.report.columns[file_column].name;
   LabelRows rows{std::vector(images.count(), absent), file_column};
   std::vector<int> looseness(images.count(), INT_MAX);
-  std::vector<std::string> strays, unlabelled;
+  std::vector<std::string> without_picture, unlabelled;
   for (std::int64_t row = 0; row < std::ssize(column.codes); ++row) {
     const std::string& cell = column.values[column.codes[row]];
     const auto [picture, how_loose] = index.find(cell);
@@ -172,7 +176,7 @@ LabelRows match_by_name(const CodedTable& table, std::size_t file_column, const 
              images.source, "; give its whole path within that folder");
     }
     if (picture == absent) {
-      strays.push_back(cell);
+      without_picture.push_back(cell);
     } else if (how_loose == looseness[picture]) {
       require_agreement(table, file_column, rows.row_of[picture], row, images.files[picture]);
     } else if (how_loose < looseness[picture]) {
@@ -180,15 +184,17 @@ LabelRows match_by_name(const CodedTable& table, std::size_t file_column, const 
       rows.row_of[picture] = row;
     }
   }
-  require(strays.size() < column.codes.size(), source, ": no name in the column ", in_quotes(name),
-          ", such as ", in_quotes(column.values[0]), ", is a picture in ", images.source,
-          ", such as ", in_quotes(images.files[0]), "; --file-column none matches by order");
+  require(without_picture.size() < column.codes.size(), source, ": no name in the column ",
+          in_quotes(name), ", such as ", in_quotes(column.values[0]), ", is a picture in ",
+          images.source, ", such as ", in_quotes(images.files[0]),
+          "; --file-column none matches by order");
   for (std::int64_t picture = 0; picture < images.count(); ++picture) {
     if (rows.row_of[picture] == absent) unlabelled.push_back(images.files[picture]);
   }
   rows.notes.push_back(
       join_text("matched ", source, " to the pictures by its column ", in_quotes(name)));
-  if (!strays.empty()) rows.notes.push_back("rows without a picture: " + list_names(strays, 3));
+  if (!without_picture.empty())
+    rows.notes.push_back("rows without a picture: " + list_names(without_picture, 3));
   if (!unlabelled.empty())
     rows.warnings.push_back("pictures without a row of labels: " + list_names(unlabelled, 3));
   return rows;

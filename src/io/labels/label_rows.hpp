@@ -20,10 +20,10 @@ struct LabelRows {
 LabelRows match_rows(const CodedTable& table, const ImageSet& images,
                      const std::string& file_column);
 
-/// Where data sets usually keep the labels for the pictures at this path, up to the first that
-/// exists.
+/// The paths at which data sets usually keep the labels of the pictures at `source`. The list ends
+/// with the first that exists, if any does.
 std::vector<std::string> label_places(const std::string& source);
-/// That one, or "".
+/// The first of those paths that exists, or "".
 std::string labels_beside(const std::string& source);
 
 /// read_labels, for a table that is already at hand.

@@ -87,14 +87,14 @@ Labels labels_of_folders(const ImageSet& images, const LabelOptions& options) {
           "; give a table of them with --labels", remedy);
   CodedTable table = table_of_folders(images);
   std::vector<std::string> splits, doubtful;
-  // A caller who names every level, or this one, wants it.
+  // A level such as train/ and test/ is dropped, unless the caller names it or names every level.
   const std::size_t levels = table.columns.size() - 1;
   const bool names_all = !table.report.has_names && attributes.size() == levels;
   for (std::size_t level = levels; level-- > 0 && !names_all;) {
     if (find_name(attributes, table.report.columns[level].name)) continue;
-    const Splits verdict = are_splits(table.columns[level].values);
-    if (verdict == Splits::perhaps && attributes.empty()) doubtful = table.columns[level].values;
-    if (verdict != Splits::yes) continue;
+    const Splits answer = are_splits(table.columns[level].values);
+    if (answer == Splits::perhaps && attributes.empty()) doubtful = table.columns[level].values;
+    if (answer != Splits::yes) continue;
     splits = table.columns[level].values;
     table.columns.erase(table.columns.begin() + static_cast<std::ptrdiff_t>(level));
     table.report.columns.erase(table.report.columns.begin() + static_cast<std::ptrdiff_t>(level));

@@ -1,4 +1,5 @@
-// Labels that no one has named: a file that lies with the pictures, or the folders' names.
+// Finding labels when the caller gives none: in a file beside the pictures, or in the folders'
+// names.
 #pragma once
 
 #include <string>

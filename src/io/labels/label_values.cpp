@@ -12,14 +12,16 @@
 namespace polyad {
 namespace {
 
-/// Cells that nobody could tell apart, such as "12" and "12.0", or an accent stored in two ways.
+/// One way to write a label. It covers cells that always mean the same, such as "12" and "12.0", or
+/// an accent that is stored in two ways.
 struct Spelling {
   std::string text;
   std::vector<std::size_t> codes;
   std::int64_t uses = 0;
 };
 
-/// What spellings share if they differ only in their case or a full stop. Numbers sort by value.
+/// A key that is equal for spellings that differ only in their case or a final full stop. Numbers
+/// sort by value, before all words.
 struct LooseKey {
   bool is_word = false;
   double number = 0;
@@ -44,25 +46,24 @@ struct LooseKey {
 };
 
 /// The spellings of each key, the commonest first.
-using Families = std::map<LooseKey, std::vector<Spelling>>;
+using SpellingGroups = std::map<LooseKey, std::vector<Spelling>>;
 
-Families families_of(const CodedColumn& column, const std::vector<std::int64_t>& uses) {
-  Families families;
+SpellingGroups group_spellings(const CodedColumn& column, const std::vector<std::int64_t>& uses) {
+  SpellingGroups groups;
   for (std::size_t code = 0; code < uses.size(); ++code) {
     if (uses[code] == 0 || column.is_missing[code]) continue;
     const std::string& cell = column.values[code];
-    auto& [key, family] = *families.try_emplace(LooseKey(cell)).first;
-    auto same =
-        std::ranges::find_if(family, [&is_word = key.is_word, &cell](const Spelling& other) {
-          return !is_word || normal_name(other.text) == normal_name(cell);
-        });
-    if (same == family.end()) same = family.insert(same, {key.is_word ? cell : key.text});
+    auto& [key, group] = *groups.try_emplace(LooseKey(cell)).first;
+    auto same = std::ranges::find_if(group, [&is_word = key.is_word, &cell](const Spelling& other) {
+      return !is_word || normal_name(other.text) == normal_name(cell);
+    });
+    if (same == group.end()) same = group.insert(same, {key.is_word ? cell : key.text});
     same->codes.push_back(code);
     same->uses += uses[code];
   }
-  for (auto& [key, family] : families)
-    std::ranges::stable_sort(family, std::greater(), &Spelling::uses);
-  return families;
+  for (auto& [key, group] : groups)
+    std::ranges::stable_sort(group, std::greater(), &Spelling::uses);
+  return groups;
 }
 
 /// In a code of one or two characters, the case is part of the meaning.
@@ -71,20 +72,20 @@ bool is_a_code(std::string_view text) {
   return text.empty();
 }
 
-bool has_one_usual_spelling(const std::vector<Spelling>& family) {
-  return family[1].uses * 5 <= family[0].uses;
+bool has_one_usual_spelling(const std::vector<Spelling>& group) {
+  return group[1].uses * 5 <= group[0].uses;
 }
 
-/// Whether each word has one usual spelling, and any other is rare enough to be a slip.
-bool has_only_slips(const Families& families) {
-  return std::ranges::all_of(families, [](const auto& entry) {
-    const std::vector<Spelling>& family = entry.second;
-    return family.size() == 1 || (!is_a_code(entry.first.text) && has_one_usual_spelling(family));
+/// Whether each word has one usual spelling, and any other is rare enough to be a typing mistake.
+bool has_only_typos(const SpellingGroups& groups) {
+  return std::ranges::all_of(groups, [](const auto& entry) {
+    const std::vector<Spelling>& group = entry.second;
+    return group.size() == 1 || (!is_a_code(entry.first.text) && has_one_usual_spelling(group));
   });
 }
 
 /// A rare value that is nearly a common one is probably a typing mistake.
-void doubt_rare_values(const Attribute& attribute, std::vector<std::string>& warnings) {
+void warn_of_rare_values(const Attribute& attribute, std::vector<std::string>& warnings) {
   std::vector<std::int64_t> counts(attribute.values.size());
   for (const std::int32_t label : attribute.labels) {
     if (label >= 0) ++counts[label];
@@ -106,9 +107,10 @@ void doubt_rare_values(const Attribute& attribute, std::vector<std::string>& war
   }
 }
 
-/// "NA" and "?" usually mean no label, but may be labels, which only quotes can show.
-void doubt_missing_labels(const CodedColumn& column, const std::vector<std::int64_t>& uses,
-                          const std::string& name, std::vector<std::string>& warnings) {
+/// "NA" and "?" usually mean that a label is missing, but may be labels themselves. Only quotes
+/// tell the two apart, so this warns of how they were read.
+void warn_of_missing_labels(const CodedColumn& column, const std::vector<std::int64_t>& uses,
+                            const std::string& name, std::vector<std::string>& warnings) {
   for (std::size_t code = 0; code < uses.size(); ++code) {
     const std::string& cell = column.values[code];
     if (uses[code] == 0 || cell.empty() || !means_no_label(cell)) continue;
@@ -132,21 +134,20 @@ ReadAttribute read_attribute(const std::string& name, const CodedColumn& column,
   for (const std::int64_t row : row_of) {
     if (row >= 0) ++uses[column.codes[row]];
   }
-  Families families = families_of(column, uses);
+  SpellingGroups groups = group_spellings(column, uses);
   const bool is_guessed = label_case == LabelCase::automatic;
-  const bool merges = is_guessed ? has_only_slips(families) : label_case == LabelCase::ignore;
+  const bool merges = is_guessed ? has_only_typos(groups) : label_case == LabelCase::ignore;
 
   ReadAttribute result{{name}};
   Attribute& attribute = result.attribute;
   std::vector<std::int32_t> index_of(uses.size(), -1);
   std::vector<std::string> doubtful;
-  for (auto& [key, family] : families) {
-    if (family.size() > 1 && (!is_a_code(key.text) || has_one_usual_spelling(family)))
-      doubtful.push_back(
-          join_text(in_quotes(family[1].text), " beside ", in_quotes(family[0].text)));
-    if (!merges) std::ranges::sort(family, {}, &Spelling::text);
-    for (const Spelling& spelling : family) {
-      if (!merges || &spelling == family.data()) attribute.values.push_back(spelling.text);
+  for (auto& [key, group] : groups) {
+    if (group.size() > 1 && (!is_a_code(key.text) || has_one_usual_spelling(group)))
+      doubtful.push_back(join_text(in_quotes(group[1].text), " beside ", in_quotes(group[0].text)));
+    if (!merges) std::ranges::sort(group, {}, &Spelling::text);
+    for (const Spelling& spelling : group) {
+      if (!merges || &spelling == group.data()) attribute.values.push_back(spelling.text);
       for (const std::size_t code : spelling.codes)
         index_of[code] = static_cast<std::int32_t>(attribute.values.size() - 1);
     }
@@ -161,8 +162,8 @@ ReadAttribute read_attribute(const std::string& name, const CodedColumn& column,
                   merges ? ", taken for one value; --label-case keep tells them apart"
                          : ", taken for different values; --label-case ignore makes them one"));
   }
-  doubt_rare_values(attribute, result.warnings);
-  doubt_missing_labels(column, uses, name, result.warnings);
+  warn_of_rare_values(attribute, result.warnings);
+  warn_of_missing_labels(column, uses, name, result.warnings);
   return result;
 }
 

@@ -1,4 +1,4 @@
-// Which cells of a column of labels are one value.
+// Turns a column of labels into an attribute, deciding which spellings mean the same value.
 #pragma once
 
 #include <cstdint>

@@ -11,8 +11,8 @@
 namespace polyad {
 namespace {
 
-/// Why a column is no attribute unless it is asked for, or "".
-std::string_view objection_to(const Attribute& attribute) {
+/// Why a column should not become an attribute unless the caller asks for it. Empty if it should.
+std::string_view reason_to_leave_out(const Attribute& attribute) {
   const std::size_t values = attribute.values.size(), pictures = attribute.labels.size();
   if (values <= 1) return values == 0 ? "no values" : "one value only";
   if (values == pictures || (values > 10 && values * 2 > pictures))
@@ -25,7 +25,8 @@ std::string_view objection_to(const Attribute& attribute) {
   return values > 1000 ? "over 1000 values" : "";
 }
 
-/// The columns other than the file names. In a file without names, they take the caller's.
+/// Returns the columns other than that of the file names. If the table has no header, they are
+/// named after the wanted attributes.
 std::vector<std::size_t> name_columns(const CodedTable& table, const LabelRows& rows,
                                       const std::vector<std::string>& wanted,
                                       std::vector<std::string>& names) {
@@ -66,15 +67,15 @@ Labels labels_from(const CodedTable& table, const ImageSet& images, const LabelO
   for (const std::size_t column : columns) {
     auto [attribute, doubts] =
         read_attribute(names[column], table.columns[column], rows.row_of, options.label_case);
-    const std::string_view objection = objection_to(attribute);
+    const std::string_view objection = reason_to_leave_out(attribute);
     // A single picture, as for a transfer, has one value in every column.
     const bool is_wanted = !options.attributes.empty() || images.count() == 1 ||
                            (columns.size() == 1 && attribute.values.size() <= 10);
     if (!objection.empty() &&
         (!is_wanted || (attribute.values.empty() && options.attributes.empty()))) {
       left_out.push_back(join_text(attribute.name, " (", objection, ')'));
-      // Ids and measurements have a value for nearly every picture. Fewer may be many small
-      // classes.
+      // Ids and measurements differ for nearly every picture. A column with fewer values may be an
+      // attribute with many small classes, so leaving it out gets a warning.
       if (attribute.values.size() > 1 &&
           attribute.values.size() * 4 < attribute.labels.size() * 3 &&
           objection != "measurements") {

@@ -27,7 +27,7 @@ struct StoredType {
   DType loaded_as;
 };
 
-// The first with each DType is the one that it is saved as.
+// A tensor is saved as the first of these that loads as its dtype.
 constexpr std::array<StoredType, 13> stored_types{{
     {"F64", {'f', 8}, DType::f64},
     {"F32", {'f', 4}, DType::f32},

@@ -25,9 +25,9 @@ constexpr auto celeba_copies =
                                      "img_align_celeba_png.7z", "img_celeba", "img_celeba.7z"});
 
 bool is_hidden(std::string_view name) {
-  static const std::vector<std::string> litter{"Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir",
-                                               "$RECYCLE.BIN"};
-  return name.starts_with('.') || is_one_of(name, litter);
+  static const std::vector<std::string> system_files{"Thumbs.db", "desktop.ini", "__MACOSX",
+                                                     "@eaDir", "$RECYCLE.BIN"};
+  return name.starts_with('.') || is_one_of(name, system_files);
 }
 
 class FolderWalker {

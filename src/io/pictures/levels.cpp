@@ -7,7 +7,7 @@
 namespace polyad {
 namespace {
 
-/// Levels that differ by no more than this look alike, and by more than that clearly do not.
+/// Two levels look alike if they differ by at most `faint`, and plainly differ beyond `clear`.
 constexpr int faint = 16, clear = 64;
 
 /// Whether level(at, channel) varies by more than `range` between the pixels, in any channel.
@@ -44,8 +44,8 @@ std::int64_t rescale(const std::vector<Value>& stored, int white, Picture& pictu
   return clipped;
 }
 
-/// Pure black and white do not count, since a ground, a stuck column or a border can be any size.
-/// `stored` are the values that became `levels`.
+/// Finds whether a picture came out nearly black. Pure black and white are not counted, because a
+/// background or a border can be of any size. `stored` are the values that became `levels`.
 template <class Value>
 PictureFinding find_dimness(std::span<const Value> stored, std::span<const std::uint8_t> levels,
                             const PictureShape& shape) {
@@ -74,7 +74,7 @@ Flaw transparency_flaw(const Picture& picture, Background background) {
     return blended(stored(at, c), stored(at, colours), background);
   };
   if (!varies(size, step, colours, faint, shown)) {
-    // The colours left under a wholly transparent picture are no shape.
+    // Colours that are stored under fully transparent pixels do not count as a shape.
     const auto seen = [&](std::int64_t at, std::int64_t c) {
       return stored(at, colours) > 0 ? stored(at, c) : 0;
     };

@@ -26,13 +26,13 @@ void require_within_limits(const PictureShape& shape, std::string_view source);
 
 struct Picture {
   PictureShape shape;
-  std::vector<std::uint8_t> pixels;
-  std::vector<std::uint16_t> deep;  ///< The stored values, if the shape is deep.
+  std::vector<std::uint8_t> pixels;  ///< [height, width, channels]
+  std::vector<std::uint16_t> deep;   ///< The 16-bit values as stored, if shape.is_deep.
 };
 
-/// PNG, JPEG, BMP or PNM, by its contents, and upright.
+/// Decodes a PNG, JPEG, BMP or PNM file, recognised by its contents, and applies its orientation.
 Picture decode_picture(std::string_view bytes, std::string_view source);
-/// What decode_picture would give, without decoding.
+/// The shape that decode_picture would give, from the header alone.
 PictureShape peek_picture(std::string_view bytes, std::string_view source);
 
 bool is_pnm(std::string_view bytes);
@@ -42,7 +42,7 @@ Picture decode_pnm(std::string_view bytes, std::string_view source);
 PictureShape peek_bmp(std::string_view bytes, std::string_view source);
 Picture decode_bmp(std::string_view bytes, std::string_view source);
 
-/// A level as it shows through this opacity.
+/// The level that results from drawing a pixel of this level and opacity over the background.
 inline int blended(int level, int alpha, Background background) {
   if (background == Background::ignore) return level;
   const int behind = background == Background::black  ? 0
@@ -51,7 +51,8 @@ inline int blended(int level, int alpha, Background background) {
   return (level * alpha + behind * (255 - alpha) + 127) / 255;
 }
 
-/// Crops as the options say, converts the colours and scales, into `target.bytes()` at `out`.
+/// Crops as the options say, converts the colours and scales, into out [height, width, channels] of
+/// the target's shape.
 void fit_picture(const Picture& picture, const PictureShape& target, const ImageOptions& options,
                  std::uint8_t* out);
 

@@ -73,7 +73,8 @@ PictureCache::PictureCache(const std::string& folder, const FolderListing& listi
                        options.skip_corrupt ? 1 : 0,
                        options.white_level,
                        options.allow_full_range ? 1 : 0};
-  // The whole folder keeps one name as it grows, so that its new file replaces the old one.
+  // An entry for a whole folder is named without its range. So when pictures are added, the new
+  // entry replaces the old one.
   const bool is_whole = last - first == std::ssize(listing.pictures);
   const std::string range = is_whole ? "" : join_text(first, '-', last);
   path_ = join_text(options.cache_folder, '/',
@@ -127,7 +128,7 @@ void PictureCache::write(std::string_view pixels) {
 
 Bytes PictureCache::pixels() {
   create();
-  // The pixels must be on the disk before the ending that vouches for them.
+  // The JSON at the end marks the file as complete, so the pixels must reach the disk before it.
   if (fsync(descriptor_) != 0)
     throw Error(join_text("cannot write ", path_, ": ", system_reason()));
   return size_ == 0 ? Bytes() : map_file(descriptor_, size_, path_);

@@ -43,7 +43,7 @@ class PictureCache {
   std::size_t size_ = 0;
 };
 
-/// `description` gives the source, the names, the notes and so on.
+/// A set of these pixels, with the source, the file names and the notes of `description`.
 ImageSet with_pixels(ImageSet description, const Shape& shape, const Bytes& pixels);
 
 }  // namespace polyad

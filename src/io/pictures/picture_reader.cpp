@@ -31,11 +31,12 @@ void PictureReader::try_each(std::int64_t from, std::int64_t to,
 std::vector<PictureGroup> PictureReader::survey() {
   constexpr std::int64_t batch = 1024;
   std::vector<PictureGroup> groups;
-  // Once a picture fills its 8 or 16 bits, no other can change the white level, and so needs no
-  // decoding yet. That is nearly always the first one.
+  // Pictures are decoded here only to find the white level. Once one uses the full range of its 8
+  // or 16 bits, the level is settled, and the rest need only their headers read. That is nearly
+  // always the first picture.
   const std::int64_t given = options_.white_level;
-  const bool may_yield = options_.allow_full_range && given < 255;
-  std::array<std::atomic<bool>, 2> is_settled{given > 0 && !may_yield, given > 0};
+  const bool may_be_overruled = options_.allow_full_range && given < 255;
+  std::array<std::atomic<bool>, 2> is_settled{given > 0 && !may_be_overruled, given > 0};
   for (std::int64_t from = 0; from < count_; from += batch) {
     const std::int64_t to = std::min(from + batch, count_);
     std::vector<PictureGroup> found(to - from);
@@ -47,7 +48,9 @@ std::vector<PictureGroup> PictureReader::survey() {
         // 255 is white under any level, so it is no evidence against a given one.
         own.greatest = greatest_value(source_.load(first_ + i), given > 0 ? 254 : 255);
       } catch (const InputError&) {
-        return;  // convert names it. Which pictures count here must not depend on their order.
+        // convert() reports it. Dropping it here would make the groups depend on which pictures
+        // happened to be decoded before the level was settled.
+        return;
       }
       if (own.shape.is_deep ? white_level_for(-1, own.greatest) == 65535 && own.greatest > 0
                             : own.greatest > std::max<std::int64_t>(given, 1))

@@ -1,4 +1,4 @@
-// Reading a range of a source's pictures. What several ranges find is joined end to end.
+// Reading a range of a source's pictures. The results of consecutive ranges can be concatenated.
 #pragma once
 
 #include <functional>
@@ -15,10 +15,10 @@ namespace polyad {
 struct PictureGroup {
   PictureShape shape;
   std::int64_t count = 0;
-  int greatest = 0;  ///< Of their values, as far as it bears on the set's white level.
+  int greatest = 0;  ///< Their greatest value. It may be too low once the white level is settled.
 };
 
-/// What all the pictures of a set become.
+/// The shape and the white level that all the pictures of a set are converted to.
 struct PictureLayout {
   PictureShape shape;
   int white_level = 0;
@@ -33,10 +33,12 @@ class PictureReader {
   PictureReader(const PictureSource& source, std::int64_t first, std::int64_t last,
                 const ImageOptions& options);
 
+  /// The first pass, which finds the pictures' shapes and greatest values.
   std::vector<PictureGroup> survey();
-  /// Writes the sound pictures, some at a time. May be repeated if `write` throws.
+  /// The second pass, which writes the pictures that are not corrupt, a few at a time. May be
+  /// repeated if `write` throws.
   void convert(const PictureLayout& layout, const PixelWriter& write);
-  /// Instead of converting: the source's own pixels, if they need no change.
+  /// Returns the source's own pixels if they need no change. convert() can then be skipped.
   std::optional<Bytes> view(const PictureLayout& layout);
 
   /// For each picture of the range: empty unless it is corrupt.
@@ -45,7 +47,7 @@ class PictureReader {
   const std::vector<PictureFinding>& findings() const { return findings_; }
 
  private:
-  /// Calls work(i) for the sound pictures of [from, to), counted within the range.
+  /// Calls work(i) for each picture of [from, to) that is not corrupt. 0 is the range's first.
   void try_each(std::int64_t from, std::int64_t to, const std::function<void(std::int64_t)>& work);
 
   const PictureSource& source_;

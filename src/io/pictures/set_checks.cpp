@@ -55,7 +55,8 @@ std::int64_t find_white_level(const std::vector<PictureGroup>& groups, std::int6
     of_its_depth = std::max(of_its_depth, group.greatest);
   }
   if (given > 0) {
-    // The survey looks at the values only if the given level may yield to them.
+    // `greatest` can pass the given level only with allow_full_range, which lets the values
+    // overrule it.
     if (greatest <= given) return given;
     warnings.push_back(join_text("the pictures have values above ", given,
                                  ", so 255 was taken for white, as in a model's samples; ",
@@ -120,24 +121,24 @@ PictureLayout settle_layout(const std::vector<PictureGroup>& groups, const Image
   return {target, static_cast<int>(set.white_level)};
 }
 
-void judge_problems(const PictureSource& source, const std::vector<std::string>& problems,
-                    const ImageOptions& options, ImageSet& set) {
-  const bool has_sound = std::ssize(problems) < source.count;
-  if (problems.empty() || (options.skip_corrupt && has_sound)) {
+void report_corrupt_pictures(const PictureSource& source, const std::vector<std::string>& problems,
+                             const ImageOptions& options, ImageSet& set) {
+  const bool has_readable = std::ssize(problems) < source.count;
+  if (problems.empty() || (options.skip_corrupt && has_readable)) {
     for (const std::string& problem : problems) set.notes.push_back("skipped: " + problem);
     return;
   }
   if (source.count == 1) reject(problems[0]);
   std::string message =
       join_text(problems.size(), " of the ", source.count, " pictures in ", source.name,
-                " cannot be read", has_sound ? "; --skip-corrupt leaves them out:" : ":");
+                " cannot be read", has_readable ? "; --skip-corrupt leaves them out:" : ":");
   for (const std::string& problem : problems) message += "\n  " + problem;
   reject(message);
 }
 
-void judge_flaws(const PictureSource& source, const std::vector<PictureFinding>& findings,
-                 const std::vector<PictureGroup>& groups, const ImageOptions& options,
-                 ImageSet& set) {
+void report_flaws(const PictureSource& source, const std::vector<PictureFinding>& findings,
+                  const std::vector<PictureGroup>& groups, const ImageOptions& options,
+                  ImageSet& set) {
   const auto count = [&](Flaw flaw) {
     return std::ranges::count(findings, flaw, &PictureFinding::flaw);
   };

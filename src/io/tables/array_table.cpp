@@ -109,7 +109,7 @@ void take_rows(TableData& table, std::int64_t first, std::int64_t last) {
   }
 }
 
-void judge_arrays(TableData& table) {
+void mark_unusable_columns(TableData& table) {
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
     StoredColumn& column = table.columns[c];
     table.report.columns[c].missing = column.census.gaps;

@@ -9,7 +9,7 @@ namespace polyad {
 TableData table_of_arrays(const ArrayFile& file, const std::string& source);
 /// Keeps the rows [first, last), and takes their census.
 void take_rows(TableData& table, std::int64_t first, std::int64_t last);
-/// Finds the columns that cannot be used, once each has the census of the whole file.
-void judge_arrays(TableData& table);
+/// Marks the columns that hold text or an infinity. Their censuses must cover the whole file.
+void mark_unusable_columns(TableData& table);
 
 }  // namespace polyad

@@ -36,7 +36,8 @@ class Name {
   std::string words_;
 };
 
-/// What a column holds if that is certain, or else what it may hold.
+/// What a column holds instead of measurements, such as "ids". An uncertain role only gives a
+/// warning.
 struct Role {
   std::string_view name;
   bool is_certain = true;
@@ -90,7 +91,7 @@ void mark_bookkeeping_columns(TableData& table) {
     const NumberCensus& census = column.census;
     std::string& reason = table.report.columns[c].reason;
     if (reason.empty() && table.report.columns[c].missing == census.rows) reason = "no values";
-    // A single column is what the user means, and an array's columns have no names to go by.
+    // A table's only column is always used, and an array's columns have no names to go by.
     if (!reason.empty() || table.columns.size() == 1 || (!table.is_text && !has_names)) continue;
 
     const Role role = role_by_name(Name(column.name), census, has_names && c == 0);
@@ -101,7 +102,7 @@ void mark_bookkeeping_columns(TableData& table) {
       reason = role.name;
     } else if (counts_up && (census.first == 0 || census.first == 1) &&
                census.rows >= (has_names ? 50 : 10)) {
-      // A shorter count under a name of its own may well be ages, hours or doses.
+      // A named column needs more rows, because a short count may well be ages, hours or doses.
       reason = "row numbers";
       column.role_doubt =
           count + ", and is left out; if it is a measurement, choose it with --columns";
@@ -125,7 +126,8 @@ void mark_missing_codes(TableData& table) {
       const double value = sign * end.value, gap = end.value - end.next;
       if (!(range >= 0) || !std::isfinite(gap) || value == 0) continue;
       const bool is_only_negative = sign < 0 && value < 0 && end.next <= 0;
-      // A second code, such as -998, leaves no gap, but both lie far from the mean.
+      // With a second code, such as -998 beside -999, there is no gap to the next value. But both
+      // lie far from the mean.
       const double to_mean = std::abs(value - census.sum / static_cast<double>(census.numbers()));
       const bool is_far = std::abs(value) >= 999 && end.count > 1 &&
                           to_mean > 0.7 * (census.greatest() - census.least());

@@ -1,5 +1,5 @@
-// What one pass over a column shows. The counts of two parts add up to that of the whole, so the
-// parts can be read in any place.
+// A census is the counts and extremes of one column, gathered in a single pass. Those of
+// consecutive parts can be added, so threads and ranks can each read a part.
 #pragma once
 
 #include <algorithm>
@@ -27,10 +27,12 @@ struct Extreme {
 };
 
 struct NumberCensus {
-  std::int64_t rows = 0, gaps = 0, zeros = 0;
+  std::int64_t rows = 0, gaps = 0, zeros = 0;  ///< A gap is a cell without a number.
   double sum = 0, first = 0, last = 0;
-  bool is_whole = true, is_rising = true, counts_up = true;
-  Extreme high, low;  ///< `low` is of the negated values.
+  bool is_whole = true;   ///< Every number is an integer.
+  bool is_rising = true;  ///< Each is greater than the one before.
+  bool counts_up = true;  ///< Each is the one before plus 1.
+  Extreme high, low;      ///< `low` holds the negated values, so that one type serves both ends.
 
   std::int64_t numbers() const { return rows - gaps; }
   double least() const { return -low.value; }

@@ -78,7 +78,7 @@ Table view_of_all(TableData table) {
   return view_of(std::make_shared<const TableData>(std::move(table)), every_column);
 }
 
-/// The columns that have no reason to be left out. The doubts about that choice go in the report.
+/// The columns to use when the caller names none. Uncertain choices become warnings in the report.
 std::vector<std::size_t> measurement_columns(TableData& table) {
   TableReport& report = table.report;
   std::vector<std::size_t> indices, doubtful;
@@ -113,7 +113,7 @@ std::vector<std::size_t> measurement_columns(TableData& table) {
 TableData table_of_tensor(const Array& values) {
   TableData table = table_of_arrays({"tensor", {values}}, "the table");
   take_rows(table, 0, table.rows);
-  judge_arrays(table);
+  mark_unusable_columns(table);
   return table;
 }
 

@@ -22,12 +22,12 @@ struct Finding {
 struct StoredColumn {
   std::string name;  ///< Empty if the file gives none.
   Elements values;
-  std::int64_t held_gaps = 0;  ///< In the rows that are held.
+  std::int64_t held_gaps = 0;  ///< Missing values in the rows that this table holds.
   NumberCensus census;
   Notation notation;
   std::string role_doubt;  ///< Why the choice to use it or to leave it out may be wrong.
-  Finding flaw;            ///< Using the column is an error.
-  Finding doubt;           ///< Using it gets a warning.
+  Finding flaw;            ///< If set, using the column is an error.
+  Finding doubt;           ///< If set, using the column gives a warning.
 };
 
 /// The text of some columns' cells, row after row.
@@ -44,11 +44,11 @@ class KeptCells {
 };
 
 struct TableData {
-  std::int64_t rows = 0;  ///< Those that are held.
+  std::int64_t rows = 0;  ///< Those that this table holds, which may not be all of the file's.
   bool is_text = false;
   std::vector<StoredColumn> columns;
   std::vector<std::shared_ptr<const void>> owners;
-  /// A column has a reason here if it is left out unless asked for.
+  /// A column whose `reason` is set here is left out, unless the caller asks for it.
   TableReport report;
   std::function<std::string(std::size_t)> place;  ///< For example "iris.csv, line 12".
   std::vector<std::string> missing_spellings;
@@ -61,9 +61,9 @@ struct ModelColumns {
   TableNotation notation;
 };
 
-/// Gives a reason to the columns of numbers that are not measurements, such as ids and years.
+/// Marks the numeric columns that are not measurements, such as ids and years, to be left out.
 void mark_bookkeeping_columns(TableData& table);
-/// Doubts values such as -999, which usually stand for a missing one.
+/// Prepares a warning for values such as -999, which usually stand for a missing value.
 void mark_missing_codes(TableData& table);
 
 Table choose_columns(TableData table, const TableOptions& options);

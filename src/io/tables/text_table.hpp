@@ -14,9 +14,9 @@ namespace polyad {
 /// Cells as text, with each distinct one stored once.
 struct CodedColumn {
   std::vector<std::string> values;
-  std::vector<bool> is_missing;     ///< For each value. A bare ? is, but a quoted one is a label.
+  std::vector<bool> is_missing;     ///< For each value. ? is missing, but "?" in quotes is a label.
   std::vector<std::int32_t> codes;  ///< For each row, an index into values.
-  bool is_all_quoted = false;       ///< Then quotes say nothing about a single cell.
+  bool is_all_quoted = false;       ///< If so, quotes cannot mark a cell as a label.
 
   void add(const std::string& cell, bool missing = false);
 

@@ -55,7 +55,8 @@ std::size_t move_digits(std::string_view& text, std::string& plain) {
   return count;
 }
 
-/// Groups are of three digits, or in India of two before the last, with one mark throughout.
+/// Moves the digits before the decimal mark to `plain`, without their thousands separators. Returns
+/// false unless the groups have three digits, or follow the Indian style of 12,34,567.
 bool move_whole_part(std::string_view& text, char decimal, std::string& plain) {
   const Words marks{decimal == '.' ? "," : ".", "'", "’", " "};
   std::size_t group = move_digits(text, plain);

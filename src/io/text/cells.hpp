@@ -37,8 +37,9 @@ std::string_view without_unit(std::string_view cell, std::string_view unit);
 bool looks_like_unit(std::string_view cell);
 bool looks_like_date(std::string_view cell);
 
-/// Whether text is written to CSV behind an apostrophe, lest a spreadsheet run it as a formula.
-/// So is text that only seems guarded already, so that reading can always take one off.
+/// Whether text needs a leading apostrophe in CSV, to keep a spreadsheet from running it as a
+/// formula. A formula that already has apostrophes gets one more, so that reading can always remove
+/// one.
 bool needs_apostrophe(std::string_view text);
 
 }  // namespace polyad

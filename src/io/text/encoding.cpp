@@ -48,7 +48,7 @@ std::size_t convert(std::string_view bytes, const std::string& encoding, Spool* 
   return bytes.size() - left;
 }
 
-/// Most tables are, and converting them would take as long as parsing them.
+/// Most tables are ASCII. They skip iconv's check, which would take as long as parsing them.
 bool is_ascii(std::string_view text) {
   char bits = 0;
 #pragma omp simd reduction(| : bits)

@@ -162,7 +162,7 @@ TEST_CASE("random models read back bit for bit", "[io]") {
     ModelFile model = ModelFile::of_kind("gmm");
     for (int i = 0; i < trial % 5; ++i) {
       Shape shape;
-      for (auto rank = rng.below(4); rank > 0; --rank) shape.push_back(rng.below(4));
+      for (auto axes = rng.below(4); axes > 0; --axes) shape.push_back(rng.below(4));
       const std::string name = random_text(rng, {"a", ".", "\"", "é", "\n"}, 4);
       model.tensors[name] = randn(shape, rng, rng.below(2) == 0 ? DType::f32 : DType::f64);
       model.metadata[name] = name;

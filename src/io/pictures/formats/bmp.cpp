@@ -1,4 +1,5 @@
-// Uncompressed BMP. Each version of stb misreads other headers, palettes or gaps before the pixels.
+// Uncompressed BMP. stb is not used, because every version of it misreads some kind of header,
+// palette or gap before the pixels.
 #include <algorithm>
 #include <array>
 #include <bit>

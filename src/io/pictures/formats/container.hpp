@@ -1,5 +1,5 @@
-// The structure of PNG and JPEG files. It is checked before stb sees them, because stb passes over
-// much damage in silence, and each of its versions over other damage.
+// The structure of PNG and JPEG files. It is checked before stb sees them, because stb silently
+// accepts many damaged files, and which ones depends on its version.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ namespace polyad {
 struct Container {
   PictureShape shape;   ///< As stored, before any turning.
   int orientation = 1;  ///< EXIF's, from 1 (upright) to 8.
-  /// Of a JPEG file: only the segments that make the pixels, without the end marker.
+  /// For a JPEG file, the segments that decoding needs, without the end marker. Empty for a PNG.
   std::string segments;
 };
 

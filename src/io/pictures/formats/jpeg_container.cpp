@@ -45,7 +45,7 @@ class JpegWalk {
 
   Container run() {
     jpeg_.segments = "\xFF\xD8";
-    // Bytes between segments are left behind, as libjpeg does.
+    // Stray bytes between segments are skipped, as libjpeg skips them.
     for (int marker = next_marker(); marker != end_of_image; marker = next_marker()) {
       if (is_restart(marker)) {
         at_ += 2;

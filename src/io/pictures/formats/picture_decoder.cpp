@@ -11,7 +11,7 @@
 namespace polyad {
 namespace {
 
-/// stb lets a small PNG's packed data grow without bound, so its memory is rationed.
+/// stb lets a small PNG's packed data grow without bound, so its allocations are capped.
 struct DecoderMemory {
   std::size_t largest_block = 0;
   bool ran_out = false;
@@ -79,8 +79,9 @@ Decoded decode_png(std::string_view bytes, const PictureShape& shape) {
   return {shape.is_deep ? load(stbi_load_16_from_memory) : load(stbi_load_from_memory), std::free};
 }
 
-/// Spare bytes within a scan show only in decoding. stb stops at them, and from version 2.28 on
-/// calls that success. So the end marker is put beyond what it reads ahead, and it must get there.
+/// Spare bytes within a scan can be found only by decoding. stb stops at them, and from
+/// version 2.28 on it still reports success. So the end marker is put behind more padding than stb
+/// reads ahead. If any input is then left unread, stb has stopped early.
 Decoded decode_jpeg(std::string segments, const PictureShape& shape, std::string_view source) {
   constexpr std::size_t beyond_reading_ahead = 512;
   std::string_view rest = segments.append(beyond_reading_ahead, '\xFF').append("\xD9");
@@ -162,7 +163,8 @@ Picture decode_picture(std::string_view bytes, std::string_view source) {
   if (is_pnm(bytes)) return decode_pnm(bytes, source);
   if (bytes.starts_with("BM")) return decode_bmp(bytes, source);
   auto [stored, orientation, segments] = checked(bytes, source);
-  // Its tables, and up to 8 bytes a pixel, with padding, in buffers that grow by doubling.
+  // Enough for stb's tables, and for 8 bytes for each padded pixel in a buffer that grows by
+  // doubling.
   decoder_memory = {(1 << 20) + 2 * bytes.size() + 16 * (stored.height + 32) * (stored.width + 32)};
   const Decoded pixels = segments.empty() ? decode_png(bytes, stored)
                                           : decode_jpeg(std::move(segments), stored, source);

@@ -25,7 +25,7 @@ class PnmReader {
     maximum_ = is_bitmap_ ? 1 : number();
     require(maximum_ >= 1 && maximum_ <= 65535, source, " has the impossible maximum value ",
             maximum_);
-    shape_.is_deep = maximum_ == 65535;  // Programs write that for any data in 16 bits.
+    shape_.is_deep = maximum_ == 65535;  // Programs write 65535 for 10-bit or 12-bit data too.
     if (rest_.starts_with('#')) skip_to(rest_.find_first_of("\r\n"));
     // One blank ends the header. A CRLF is taken as one if that leaves exactly the pixels.
     skip_to(rest_.starts_with("\r\n") && std::ssize(rest_) == least_bytes() + 2 ? 2 : 1);
@@ -38,9 +38,9 @@ class PnmReader {
   Picture decode() {
     std::vector<std::uint8_t> levels(maximum_ + 1);
     for (std::int64_t value = 0; value <= maximum_; ++value) {
-      const double share = static_cast<double>(value) / static_cast<double>(maximum_);
+      const double fraction = static_cast<double>(value) / static_cast<double>(maximum_);
       levels[value] =
-          static_cast<std::uint8_t>(std::nearbyint(255 * (is_bitmap_ ? 1 - share : share)));
+          static_cast<std::uint8_t>(std::nearbyint(255 * (is_bitmap_ ? 1 - fraction : fraction)));
     }
     Picture picture{shape_, std::vector<std::uint8_t>(shape_.bytes())};
     for (std::int64_t i = 0; i < shape_.bytes(); ++i) {

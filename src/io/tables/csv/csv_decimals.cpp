@@ -40,7 +40,8 @@ char commonest_mark(const Columns& columns, Projection mark_of) {
   return points == commas ? '\0' : points > commas ? '.' : ',';
 }
 
-/// Reads a sample, and goes on only while it is undecided and later cells could be in doubt.
+/// Reads the first rows. It reads on only if they show no decimal mark and later cells could still
+/// be ambiguous.
 std::vector<Evidence> gather_evidence(const Document& document, const TableFormat& format,
                                       const CsvLayout& layout) {
   const std::size_t width = layout.columns.size(), sample_rows = 1 + 20'000 / width;
@@ -81,8 +82,9 @@ void find_decimal_marks(const Document& document, const TableFormat& format,
     const std::string_view cell = evidence[c].ambiguous;
     if (cell.empty()) continue;
 
-    // Without other evidence, a point is a decimal mark except between semicolons. Between commas,
-    // a comma is taken to group thousands, which parsing reports as a doubt.
+    // Without other evidence, a point is a decimal mark unless the separator is a semicolon. If the
+    // separator is a comma, a comma in a number groups thousands, and the reader later warns of
+    // that.
     const char mark = cell.find(',') != std::string_view::npos ? ',' : '.';
     const char customary = layout.separator == ';' ? ',' : '.';
     const bool is_clear = remembered != 0 && common != 0 ? remembered == common

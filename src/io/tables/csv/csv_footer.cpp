@@ -19,7 +19,8 @@ std::size_t filled_end(const Document& document, const CsvLayout& layout, std::s
   return std::max(layout.body_start, last == std::string_view::npos ? 0 : document.next_line(last));
 }
 
-/// That line, unless it is the first row or the rest of a quoted cell.
+/// The last line with a value before `end`. Nothing if that is the first row, or if it continues a
+/// quoted cell.
 std::optional<Record> line_above(const Document& document, const CsvLayout& layout,
                                  std::size_t end) {
   const std::string_view above = document.text.substr(0, filled_end(document, layout, end));
@@ -38,7 +39,8 @@ double number_in(const Record& row, std::size_t c, const CsvLayout& layout) {
   return parse_number(without_unit(cell, unit_of(cell)), decimal).value_or(NAN);
 }
 
-/// Whether at least half of the row's numbers are what its name claims of the columns above.
+/// Whether at least half of the row's numbers are the sums, or the means, of the columns above it.
+/// The row's name says which.
 bool summarises(const Record& row, const std::vector<NumberCensus>& above,
                 const CsvLayout& layout) {
   const bool is_sum = summary_named(row.first_filled().text) == Summary::sum;

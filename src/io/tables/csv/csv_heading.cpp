@@ -14,7 +14,7 @@
 namespace polyad {
 namespace {
 
-/// How a row fills the columns that hold numbers further down.
+/// How many of some cells are numbers, and how many are words. Missing values count as neither.
 struct Tally {
   std::size_t numbers = 0, words = 0;
 };
@@ -64,8 +64,10 @@ class HeadingFinder {
     ++(is_quantity(cell.text) ? tally.numbers : tally.words);
   }
 
+  /// Counts the row's cells in the numeric columns. A header may lack a name for the first column,
+  /// so a row that is one cell short is aligned to the right.
   Tally tally(const Record& row) const {
-    const std::size_t shift = row.cells.size() + 1 == width_ ? 1 : 0;  // No name for row names.
+    const std::size_t shift = row.cells.size() + 1 == width_ ? 1 : 0;
     Tally result;
     for (std::size_t c = shift; c < std::min(width_, row.cells.size() + shift); ++c) {
       if (is_numeric_[c]) count(row.cells[c - shift], result);
@@ -75,8 +77,8 @@ class HeadingFinder {
 
   bool is_wide_enough(const Record& row) const { return row.cells.size() >= width_; }
 
-  /// 1 if the cell comes again in its column, and -1 if it does not belong among the few values or
-  /// the pictures' names there.
+  /// Votes on whether a cell is data, and not its column's name. 1 if its text occurs again below.
+  /// -1 if it does not, although the column has few values or holds pictures' names. Otherwise 0.
   int vote_as_label(std::size_t index, std::size_t column) const {
     const std::string_view text = rows_[index].cells[column].text;
     std::set<std::string_view> values;
@@ -91,8 +93,9 @@ class HeadingFinder {
     return 4 * values.size() <= count || has_picture_extension(*values.begin()) ? -1 : 0;
   }
 
-  /// Whether a cell of the row is a picture's name, or most are like those below them. A column
-  /// may well be named after one of its values, such as "glasses".
+  /// Whether a row of text is data: a cell is a picture's name, or most cells vote for that. One
+  /// cell does not decide, because a column may be named after one of its values, such as
+  /// "glasses".
   bool looks_like_labels(std::size_t index) const {
     const std::vector<Cell>& cells = rows_[index].cells;
     int votes = 0;
@@ -104,7 +107,7 @@ class HeadingFinder {
     return votes > 0;
   }
 
-  /// The first row that is plainly no title, or the count of rows.
+  /// The first row that is clearly data, or the number of rows if there is none.
   std::size_t first_data_row() const {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       const Record& row = rows_[i];
@@ -200,11 +203,11 @@ class HeadingFinder {
     if (above) return above;
     if (data == rows_.size()) return format_.header ? std::optional<std::size_t>(0) : std::nullopt;
     const auto [numbers, words] = tally(rows_[data]);
-    // A name may also be a value below it, but a row of data would not have three words for
-    // numbers.
+    // A header can look like labels, if its names also occur as values. It is still the header if
+    // it has three more words than numbers in the numeric columns.
     const bool is_mostly_names =
         words > numbers && (words > numbers + 2 || !looks_like_labels(data));
-    const RowRole role = judge_row_of_numbers(std::span(rows_).subspan(data), is_numeric_);
+    const RowRole role = classify_row_of_numbers(std::span(rows_).subspan(data), is_numeric_);
     if (format_.header || is_mostly_names ||
         (is_wide_enough(rows_[data]) && quotes_its_numbers(data)))
       return data;
@@ -220,8 +223,9 @@ class HeadingFinder {
     return std::nullopt;
   }
 
-  /// Whether a header that is one name short stands above row names: distinct words, or 1, 2, 3.
-  /// Gaps in the last column would rather mean that it is the one without a name.
+  /// For a header that is one name short: whether the first column names the rows, with distinct
+  /// words or 1, 2, 3. If the last column has empty cells, that is more likely the one without a
+  /// name.
   bool has_row_names(std::size_t header) const {
     std::set<std::string_view> seen;
 

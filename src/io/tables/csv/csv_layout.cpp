@@ -77,7 +77,8 @@ RowReader::RowReader(const Document& document, const CsvLayout& layout, const Ta
   if (format.keep_empty_rows) records.keep_empty_rows(layout.columns.size());
 }
 
-/// A marked line is data if it has the table's own cells.
+/// Whether a line that starts with a comment's mark is one. It is a row instead if its cells fit
+/// the table's columns, as when the first column holds colours such as #ff8800.
 bool RowReader::is_comment(const Record& row) {
   const std::vector<ColumnLayout>& columns = layout_.columns;
   const std::string_view first = row.cells[0].text;

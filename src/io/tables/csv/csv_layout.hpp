@@ -39,15 +39,16 @@ struct CsvLayout {
   }
 };
 
-/// Throws where two readings are equally likely.
+/// Guesses what `format` leaves open. Throws, naming the option to give, if a guess would be
+/// unsafe.
 CsvLayout find_layout(const Document& document, const TableFormat& format,
                       const ModelColumns& expected = {});
 
 /// The lines that were skipped, and the rows that may not be data.
 struct LineCensus {
   std::int64_t comments = 0, ignored = 0, empty_rows = 0;
-  Sightings commented_rows;  ///< Comments that would be rows without their mark.
-  Sightings sums, means;     ///< Rows that start with a word such as "Total" or "Mean".
+  Occurrences commented_rows;  ///< Comments that would be rows without their mark.
+  Occurrences sums, means;     ///< Rows that start with a word such as "Total" or "Mean".
 
   /// Notes what was skipped.
   void report(const Document& document, TableReport& report) const;
@@ -85,14 +86,14 @@ void find_heading(const Document& document, const std::vector<Record>& sample,
 void cut_remarks(const Document& document, CsvLayout& layout);
 void find_decimal_marks(const Document& document, const TableFormat& format,
                         const ModelColumns& expected, CsvLayout& layout);
-/// Leaves out last rows that are named as totals, if their numbers bear that out.
+/// Leaves out final rows with a name such as "Total", if their numbers match the columns above.
 void cut_totals(const Document& document, const TableFormat& format, CsvLayout& layout);
 
 enum class RowRole { data, names, doubtful };
 
 /// Whether the first of the rows, which has numbers in the numeric columns, holds names such as
 /// years, wavelengths or pandas' 0, 1, 2.
-RowRole judge_row_of_numbers(std::span<const Record> rows, const std::vector<bool>& is_numeric);
+RowRole classify_row_of_numbers(std::span<const Record> rows, const std::vector<bool>& is_numeric);
 
 enum class Summary { none, sum, mean };
 

@@ -1,3 +1,4 @@
+// Tells a header of numbers, such as years, from a first row of data.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -33,6 +34,8 @@ double common_step(const std::vector<std::pair<std::size_t, double>>& numbers) {
 
 /// How a whole number stands out from the column below it.
 struct Contrast {
+  // Whether the columns hold fractions, and whether the numbers lie far outside their columns'
+  // ranges.
   bool is_over_fractions = true, is_far = true;
 
   void add(double number, std::size_t column, std::span<const Record> below) {
@@ -55,7 +58,7 @@ struct Contrast {
 
 }  // namespace
 
-RowRole judge_row_of_numbers(std::span<const Record> rows, const std::vector<bool>& is_numeric) {
+RowRole classify_row_of_numbers(std::span<const Record> rows, const std::vector<bool>& is_numeric) {
   const auto numbers = whole_numbers(rows[0], is_numeric);
   const std::span<const Record> below = rows.subspan(1);
   std::set<double> distinct;

@@ -71,11 +71,11 @@ std::size_t Document::next_line(std::size_t offset) const {
   return std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size());
 }
 
-void Sightings::add(const Document& document, std::string_view cell, std::string_view cells_key) {
-  add(document, Sightings{1, document.excerpt(cell), document.excerpt(cells_key)});
+void Occurrences::add(const Document& document, std::string_view cell, std::string_view cells_key) {
+  add(document, Occurrences{1, document.excerpt(cell), document.excerpt(cells_key)});
 }
 
-void Sightings::add(const Document& document, const Sightings& later) {
+void Occurrences::add(const Document& document, const Occurrences& later) {
   if (count == 0) {
     *this = later;
   } else if (later.count > 0) {
@@ -219,8 +219,8 @@ std::vector<Record> sample_records(const Document& document, char separator, std
     if (record.mark == Mark::none) plain.push_back(record);
     if (records.size() >= least_records && reader.offset() - offset > most_bytes) break;
   }
-  // A line that starts with '#' may be a row if it is as wide as the others, unless they start with
-  // numbers or it stands above their names.
+  // A line that starts with '#' is dropped as a comment if its width differs from the other rows',
+  // if most of those start with a number, or if it stands above the header.
   const std::size_t width = usual_width(plain.empty() ? records : plain);
   const auto numbered = std::ranges::count_if(
       plain, [](const Record& row) { return could_be_number(row.cells[0].text); });

@@ -10,11 +10,12 @@
 namespace polyad {
 
 /// Values of a separator that are not simply the character between cells.
+/// blank_runs is one blank or more. wide_gaps is two or more, so that names may hold single blanks.
 inline constexpr char blank_runs = ' ';
-inline constexpr char wide_gaps =
-    '\v';  ///< Two blanks or more, so that names may hold single ones.
+inline constexpr char wide_gaps = '\v';
 inline constexpr char no_separator = '\n';
 
+/// One entry of the table, as the text has it.
 struct Cell {
   std::string_view text;  ///< Trimmed and without its quotes. Quotes within are still doubled.
   bool quoted = false;
@@ -32,6 +33,7 @@ enum class Mark {
   prose,  ///< "# ", "// " or a code fence.
 };
 
+/// One line split into cells, or several lines if a quoted cell has line breaks.
 struct Record {
   std::size_t start = 0, end = 0;  ///< Offsets in the text.
   std::vector<Cell> cells;
@@ -44,7 +46,8 @@ struct Record {
   bool fits(std::size_t width) const { return cells.size() >= width && filled_width() <= width; }
 };
 
-/// A piece of a document by its position, which holds for any copy of the text.
+/// A piece of a document as offsets, which unlike a view are valid for every rank's copy of the
+/// text.
 struct Excerpt {
   std::size_t start = 0, size = 0;
 };
@@ -64,17 +67,17 @@ struct Document {
 };
 
 /// Cells of one kind: how many there are, the first, and the first that is unlike it.
-struct Sightings {
+struct Occurrences {
   std::int64_t count = 0;
   Excerpt first, key, unlike;  ///< Cells are compared by `key`, a part of them such as the unit.
 
   bool all_alike() const { return unlike.size == 0; }
   void add(const Document& document, std::string_view cell, std::string_view cells_key);
   void add(const Document& document, std::string_view cell) { add(document, cell, cell); }
-  void add(const Document& document, const Sightings& later);
+  void add(const Document& document, const Occurrences& later);
 };
 
-/// Skips rows without any value.
+/// Reads one record after another, and skips those whose cells are all empty.
 class RecordReader {
  public:
   RecordReader(const Document& document, char separator, std::size_t offset);

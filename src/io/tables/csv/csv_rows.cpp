@@ -43,7 +43,7 @@ class BlockParser {
     for (Record row; reader.next(row, block.limit);) {
       for (std::size_t c = 0; c < layout_.columns.size(); ++c) {
         const Cell& cell = row.cells[c];
-        CellCensus& census = block.census.columns[c];
+        ColumnCensus& census = block.census.columns[c];
         const char decimal = layout_.columns[c].decimal;
         const bool is_read = cell.is_plain_number && format_.missing.empty() &&
                              (decimal == ',') == (usual_decimal_ == ',');
@@ -57,7 +57,7 @@ class BlockParser {
   }
 
  private:
-  double parse_cell(std::string_view cell, char known_decimal, CellCensus& census) const {
+  double parse_cell(std::string_view cell, char known_decimal, ColumnCensus& census) const {
     const char decimal = known_decimal == 0 ? '.' : known_decimal;
     std::optional<double> number = parse_number(cell, decimal);
     const std::string_view unit = number ? "" : unit_of(cell);
@@ -98,8 +98,8 @@ void TextCensus::add(const Document& document, const TextCensus& later) {
     (lines.*kind).add(document, later.lines.*kind);
   for (std::size_t c = 0; c < columns.size(); ++c) {
     columns[c].numbers.add(later.columns[c].numbers);
-    for (const auto kind : {&CellCensus::words, &CellCensus::infinities, &CellCensus::signs,
-                            &CellCensus::units, &CellCensus::grouped}) {
+    for (const auto kind : {&ColumnCensus::words, &ColumnCensus::infinities, &ColumnCensus::signs,
+                            &ColumnCensus::units, &ColumnCensus::grouped}) {
       (columns[c].*kind).add(document, later.columns[c].*kind);
     }
   }
@@ -109,10 +109,10 @@ void TextCensus::add(const Document& document, const TextCensus& later) {
 // quotes, the next block does not start where this one ended, and is parsed again from there.
 ParsedRows parse_rows(const Document& document, const CsvLayout& layout, const TableFormat& format,
                       const std::vector<std::size_t>& keep, std::size_t start, std::size_t limit) {
-  // A block of a wide table is larger, or its census would outweigh it.
+  // A wide table gets larger blocks, so that a block's census stays small beside its text.
   const std::size_t block_bytes = std::max<std::size_t>(1 << 20, layout.columns.size() * 128);
   const BlockParser parser(document, layout, format, keep);
-  ParsedRows rows{start, {.columns = std::vector<CellCensus>(layout.columns.size())}};
+  ParsedRows rows{start, {.columns = std::vector<ColumnCensus>(layout.columns.size())}};
   std::vector<Block> blocks(std::min(16, 4 * worker_count(16)));
   Spool values, kept;
   while (rows.end < limit) {

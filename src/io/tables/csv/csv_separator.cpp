@@ -1,3 +1,4 @@
+// Guesses a table's separator, by trying each on the first rows.
 #include <algorithm>
 
 #include "io/tables/csv/csv_layout.hpp"
@@ -22,12 +23,13 @@ double score_separator(const std::vector<Record>& sample, char separator) {
     }
   }
   const double evenness = rows / static_cast<double>(sample.size());
-  const double numeric_share = numbers / (rows * static_cast<double>(width));
-  if (separator != blank_runs && separator != wide_gaps) return evenness + numeric_share / 2;
-  // Blanks occur in any text, so they must show more. A header one short may go with row names.
+  const double numeric_fraction = numbers / (rows * static_cast<double>(width));
+  if (separator != blank_runs && separator != wide_gaps) return evenness + numeric_fraction / 2;
+  // Blanks occur in any text, so they need stronger evidence. The header may be one name short, if
+  // the first column names the rows.
   const bool is_headed = sample[0].cells.size() + (width > 2 ? 1 : 0) >= width;
-  const bool is_convincing = numeric_share > 0.6 || (is_headed && evenness > 0.6);
-  return is_convincing ? evenness + numeric_share / 2 - 0.05 : 0;
+  const bool is_convincing = numeric_fraction > 0.6 || (is_headed && evenness > 0.6);
+  return is_convincing ? evenness + numeric_fraction / 2 - 0.05 : 0;
 }
 
 /// Whether "3,6" and "12 500" are single numbers, although `separator` splits them neatly.

@@ -22,13 +22,14 @@ Finding finding(const Document& document, Excerpt cell, std::string_view problem
   return {cell.start, join_text(in_quotes(document.at(cell)), ' ', problem)};
 }
 
-/// Leaves out a column of text. A few words among many numbers are rather a mistake to report.
-void judge_words(const Document& document, const CellCensus& census, StoredColumn& column,
-                 ColumnReport& entry) {
-  // Cells such as "12 High" and "3 Elm" are text, and no numbers with units.
+/// Decides what the words in a column mean. Many make it a column of text, which is left out. A few
+/// among many numbers are mistakes, which make using the column an error.
+void classify_words(const Document& document, const ColumnCensus& census, StoredColumn& column,
+                    ColumnReport& entry) {
+  // Cells such as "12 High" and "3 Elm" are text, not numbers with units.
   const bool are_phrases =
       !census.units.all_alike() && !looks_like_unit(document.at(census.units.key));
-  Sightings words = census.words;
+  Occurrences words = census.words;
   if (are_phrases) words.add(document, census.units);
   if (words.count == 0) return;
   const std::int64_t numbers = census.numbers.numbers() - (are_phrases ? census.units.count : 0);
@@ -50,12 +51,12 @@ void judge_words(const Document& document, const CellCensus& census, StoredColum
   }
 }
 
-Finding flaw_in_numbers(const Document& document, const CellCensus& census,
+Finding flaw_in_numbers(const Document& document, const ColumnCensus& census,
                         const ColumnLayout& layout) {
   if (census.infinities.count > 0)
     return finding(document, census.infinities.first,
                    "is infinite; correct it, or declare it with --missing");
-  for (const Sightings& units : {census.signs, census.units}) {
+  for (const Occurrences& units : {census.signs, census.units}) {
     // A currency sign is often left out, but a unit or a percent sign changes what a number means.
     const std::string_view unit = document.at(units.key);
     const bool is_partial = units.count > 0 &&
@@ -75,7 +76,7 @@ Finding flaw_in_numbers(const Document& document, const CellCensus& census,
       "could have a decimal mark or a thousands separator; use --decimal . or --decimal ,");
 }
 
-Notation notation_of(const Document& document, const CellCensus& census,
+Notation notation_of(const Document& document, const ColumnCensus& census,
                      const ColumnLayout& layout) {
   Notation notation{census.grouped.count > 0 ? '.' : layout.decimal};
   if (census.numbers.numbers() == census.numbers.zeros) return notation;
@@ -90,8 +91,8 @@ Notation notation_of(const Document& document, const CellCensus& census,
 }
 
 /// Warns of a row that is named as a total, or that holds the sum of the others in many columns.
-void doubt_totals(const Document& document, const CsvLayout& layout, const TextCensus& whole,
-                  TableReport& report) {
+void warn_of_totals(const Document& document, const CsvLayout& layout, const TextCensus& whole,
+                    TableReport& report) {
   const LineCensus& lines = whole.lines;
   // Where many rows start with "average", it is a value.
   std::optional<Excerpt> name;
@@ -100,7 +101,7 @@ void doubt_totals(const Document& document, const CsvLayout& layout, const TextC
   std::map<std::size_t, std::size_t> sums_in_row;
   const std::size_t numeric = std::ranges::count_if(layout.columns, &ColumnLayout::is_numeric);
   const std::size_t many = std::max(std::min<std::size_t>(2, numeric), numeric / 4);
-  for (const CellCensus& column : whole.columns) {
+  for (const ColumnCensus& column : whole.columns) {
     const NumberCensus& numbers = column.numbers;
     const bool is_sum = numbers.numbers() >= 8 && numbers.high.count == 1 &&
                         numbers.high.value > 3 * numbers.high.next &&
@@ -159,7 +160,7 @@ TableData table_of_text(const DecodedText& text, const CsvLayout& layout, TableR
   const Document document{text.utf8.view, source};
   require(whole.columns[0].numbers.rows > 0, source, " has a header but no rows of data");
   whole.lines.report(document, report);
-  doubt_totals(document, layout, whole, report);
+  warn_of_totals(document, layout, whole, report);
   if (layout.has_decimal_comma()) report.format += ", decimal comma";
 
   TableData table{.rows = rows.census.columns[0].numbers.rows,
@@ -173,7 +174,7 @@ TableData table_of_text(const DecodedText& text, const CsvLayout& layout, TableR
   const auto row_bytes = static_cast<std::int64_t>(layout.columns.size() * sizeof(double));
   std::vector<std::string> with_units, percentages;
   for (std::size_t c = 0; c < layout.columns.size(); ++c) {
-    const CellCensus& census = whole.columns[c];
+    const ColumnCensus& census = whole.columns[c];
     ColumnReport& entry = report.columns[c];
     StoredColumn column{
         .name = layout.header.empty() ? "" : layout.header[c],
@@ -183,7 +184,7 @@ TableData table_of_text(const DecodedText& text, const CsvLayout& layout, TableR
         .notation = notation_of(document, census, layout.columns[c]),
         .flaw = flaw_in_numbers(document, census, layout.columns[c])};
     entry.missing = census.numbers.gaps - census.words.count - census.infinities.count;
-    judge_words(document, census, column, entry);
+    classify_words(document, census, column, entry);
     if (census.grouped.count > 0) {
       column.doubt = finding(document, census.grouped.first,
                              "is read with a thousands separator; --decimal , makes it a decimal "

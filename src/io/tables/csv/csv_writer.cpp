@@ -8,8 +8,8 @@
 namespace polyad {
 namespace {
 
-/// Without quotes, a reader would take these for something else: a separator, a comment or no
-/// label, and in the header also for data, a unit or two names.
+/// Whether a reader would mistake the bare text for a separator, a comment or a missing label. A
+/// name in the header could also be mistaken for data, for a unit or for two names.
 bool needs_quotes(std::string_view cell, bool is_name) {
   const auto is_special = [](char c) {
     return c == ',' || c == ';' || c == '|' || c == '"' || c == '#' || (c >= '\t' && c <= '\r');
