@@ -76,7 +76,7 @@ ImageSet read_share(const PictureSource& source, const ImageOptions& options, Pi
   const auto check_problems = [&] {
     std::vector<std::string> own;
     std::ranges::remove_copy(reader.problems(), std::back_inserter(own), std::string());
-    judge_problems(source, concatenated(ranks, std::move(own)), options, set);
+    report_corrupt_pictures(source, concatenated(ranks, std::move(own)), options, set);
   };
 
   const std::vector<PictureGroup> groups = concatenated(ranks, reader.survey());
@@ -86,7 +86,7 @@ ImageSet read_share(const PictureSource& source, const ImageOptions& options, Pi
   std::optional<Bytes> pixels = reader.view(layout);
   if (!pixels) pixels = convert(reader, layout, cache, cache_problem);
   check_problems();
-  judge_flaws(source, concatenated(ranks, reader.findings()), groups, options, set);
+  report_flaws(source, concatenated(ranks, reader.findings()), groups, options, set);
 
   for (std::int64_t i = 0; i < shares.count() && !source.files.empty(); ++i) {
     (reader.problems()[i].empty() ? set.files : set.skipped)

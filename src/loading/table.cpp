@@ -27,7 +27,7 @@ TableData load_arrays(const ArrayFile& file, const TableOptions& options, const 
   std::size_t next = 0;
   for (const NumberCensus& part : concatenated(options.ranks, std::move(own)))
     table.columns[next++ % table.columns.size()].census.add(part);
-  judge_arrays(table);
+  mark_unusable_columns(table);
 
   const std::vector<std::size_t> kept_columns = find_columns(names_in(table.report), keep, source);
   std::string kept;
@@ -102,7 +102,7 @@ TableData load_text(const Bytes& file, const TableOptions& options, const std::s
 
   TextCensus whole = rows.census, part;
   if (ranks.size() > 1) {
-    whole = {.columns = std::vector<CellCensus>(layout.columns.size())};
+    whole = {.columns = std::vector<ColumnCensus>(layout.columns.size())};
     for (Packet& packet : gather(ranks, Packet().put(rows.census.lines, rows.census.columns))) {
       packet.take(part.lines, part.columns);
       whole.add(document, part);
