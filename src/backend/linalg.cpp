@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/backend.hpp"
 #include "backend/solvers/solvers.hpp"
 #include "polyad/require.hpp"
 
@@ -51,36 +50,6 @@ Eigensystem symmetric_eigen(std::span<const double> matrix, Index size) {
 Svd thin_svd(std::span<const double> matrix, Index rows, Index columns) {
   check_finite("thin_svd", matrix);
   return rows > 0 && columns > 0 ? chosen_solvers().thin_svd(matrix, rows, columns) : Svd{};
-}
-
-std::vector<double> least_squares(std::span<const double> a, Index rows, Index columns,
-                                  std::span<const double> b, Index targets, double cutoff) {
-  const Svd svd = thin_svd(a, rows, columns);
-  const Index count = std::ssize(svd.values);
-  // x = right' diag(1 / values) left' b
-  std::vector<double> projected(count * targets);
-  host_backend().gemm({DType::f64,
-                       count,
-                       targets,
-                       rows,
-                       {svd.left.data(), count, true},
-                       {b.data(), targets},
-                       projected.data(),
-                       targets});
-  for (Index i = 0; i < count * targets; ++i) {
-    const double value = svd.values[i / targets];
-    projected[i] = value > cutoff * svd.values[0] ? projected[i] / value : 0;
-  }
-  std::vector<double> x(columns * targets);
-  host_backend().gemm({DType::f64,
-                       columns,
-                       targets,
-                       count,
-                       {svd.right.data(), columns, true},
-                       {projected.data(), targets},
-                       x.data(),
-                       targets});
-  return x;
 }
 
 }  // namespace polyad

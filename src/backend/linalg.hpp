@@ -35,9 +35,4 @@ struct Svd {
 };
 Svd thin_svd(std::span<const double> matrix, Index rows, Index columns);
 
-/// The shortest x [columns, targets] that minimises |a x - b|, for a [rows, columns] and b [rows,
-/// targets]. Singular values below `cutoff` times the largest count as zero.
-std::vector<double> least_squares(std::span<const double> a, Index rows, Index columns,
-                                  std::span<const double> b, Index targets, double cutoff = 1e-12);
-
 }  // namespace polyad

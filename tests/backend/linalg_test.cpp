@@ -157,9 +157,3 @@ TEST_CASE("Singular vectors of awkward matrices are orthonormal, and rebuild the
     }
   }
 }
-
-TEST_CASE("Least squares gives the shortest solution", "[linalg]") {
-  const std::vector<double> twin_columns{1, 1, 2, 2, 3, 3};
-  const std::vector<double> targets{2, 4, 6};
-  CHECK(relative_error(least_squares(twin_columns, 3, 2, targets, 1), {1, 1}) < 1e-13);
-}
