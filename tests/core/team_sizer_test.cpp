@@ -17,7 +17,7 @@ struct Machine {
   Time now = 1s;
 
   // Runs loops of 1 ms for a while. Each also stalls for 3 ms if the team outnumbers the free
-  // cores. Returns the share of the time that was spent at each size.
+  // cores. Returns the fraction of the time that was spent at each size.
   std::map<int, double> work(Time duration, int wanted, int free_cores) {
     std::map<int, double> shares;
     for (const Time end = now + duration; now < end;) {
@@ -53,8 +53,8 @@ TEST_CASE("A large team gives up little more than the cores that are busy", "[th
   for (const int free_cores : {15, 13, 10, 8, 4}) {
     Machine machine;
     double useful_cores = 0;
-    for (const auto& [size, share] : machine.work(30s, 16, free_cores)) {
-      if (size <= free_cores) useful_cores += size * share;
+    for (const auto& [size, fraction] : machine.work(30s, 16, free_cores)) {
+      if (size <= free_cores) useful_cores += size * fraction;
     }
     INFO(free_cores << " free cores");
     CHECK(useful_cores > 0.75 * free_cores);

@@ -1,6 +1,5 @@
-// Eigenvectors of a symmetric matrix by the symmetric QR algorithm (Golub and Van Loan,
-// section 8.3). Householder reflections make the matrix tridiagonal, and then QR steps make it
-// diagonal.
+// Eigenvectors of a symmetric matrix by the symmetric QR algorithm. Householder reflections make
+// the matrix tridiagonal, and then QR steps make it diagonal.
 #include <algorithm>
 #include <cmath>
 #include <limits>

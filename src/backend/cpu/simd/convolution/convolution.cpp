@@ -8,8 +8,7 @@
 namespace polyad::POLYAD_ISA {
 namespace {
 
-// The choice is made by the sizes alone, never by timing, so that a run can be repeated bit for
-// bit.
+// Chooses by the sizes alone, never by timing, so that a run can be repeated bit for bit.
 const ConvolutionMethod& method_for(const Window& window) {
   if (const ConvolutionMethod* const method = winograd_method(window)) return *method;
   return im2col_method(window);

@@ -1,8 +1,9 @@
 // Convolution as a matrix product (im2col). Each window of the image is copied into one row of a
 // matrix. With depth = kernel height * kernel width * channels, the arrays are
 //
-//   patches [output pixels, depth]     weight [depth, features]     output [output pixels,
-//   features]
+//   patches  [output pixels, depth]
+//   weight   [depth, features]
+//   output   [output pixels, features]
 //
 // With ' for the transpose and d for the gradient of the loss, the three passes are
 //

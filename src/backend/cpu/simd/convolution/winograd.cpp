@@ -6,16 +6,14 @@
 //   U = G g G'      [channels, features]
 //   Z = A y A'      [tiles, features]
 //
-// So each pass transforms two arrays, takes one matrix product M at each point, and transforms
-// back:
+// Each pass transforms two arrays, takes a matrix product M at each point, and transforms back:
 //
 //   forward            M = V U       y  = A' M A
 //   adjoint            M = Z U'      d += B' M B
 //   weight_gradient    M = V' Z      g  = G' M G
 //
 // winograd_schemes.hpp derives A, B and G. With stride 2, each of the image's four phases counts as
-// channels of its own. The transforms write the layouts that the product reads, so nothing is
-// packed.
+// channels of its own. The transforms write the very layouts that the product reads.
 #include "backend/cpu/simd/convolution/convolution.hpp"
 #include "backend/cpu/simd/convolution/winograd_weights.hpp"
 
@@ -23,8 +21,7 @@ namespace polyad::POLYAD_ISA {
 namespace {
 
 // Tiles are worked on in blocks. With twelve, each weight is used often enough to hide the time
-// that it takes to load from the L3 cache. Layers with few channels take as many as fit the L2
-// cache.
+// that it takes to load from the L3 cache. Narrow layers take as many as fit the L2 cache.
 template <class T>
 Index tiles_per_block(const Window& w) {
   constexpr Index least = 2 * group_rows;
