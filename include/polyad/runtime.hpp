@@ -44,7 +44,9 @@ void use_emulated_device();
 /// It is inline so that, given "cpu" or "cuda" as a literal, an optimising compiler drops the first
 /// branch, and a static program does not link the emulation.
 [[gnu::always_inline]] inline void use_device(std::string_view name) {
-  if (name == "emulated") return detail::use_emulated_device();
+  constexpr std::string_view emulated = "emulated";
+  // The sizes are compared first, because g++ -Os does not inline the comparison of the texts.
+  if (name.size() == emulated.size() && name == emulated) return detail::use_emulated_device();
   detail::use_hardware_device(name);
 }
 

@@ -13,7 +13,7 @@ libraries=$(sed 's/-Wl,--gc-sections//' "$BUILD/runtime-libs")
 build() {
   printf '#include "polyad/runtime.hpp"\nint main(int, char** arguments) { %s }\n' "$1" >"$scratch/main.cpp"
   shift
-  $CXX -std=c++20 -O2 -Iinclude "$scratch/main.cpp" "$@" "$BUILD/libpolyad.a" $libraries -o "$scratch/program"
+  $CXX -std=c++20 -Os -Iinclude "$scratch/main.cpp" "$@" "$BUILD/libpolyad.a" $libraries -o "$scratch/program"
 }
 has_emulation() { nm -C "$scratch/program" | grep -q 'polyad::emulated::'; }
 
