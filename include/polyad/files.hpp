@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "polyad/shape.hpp"
+
 #pragma GCC visibility push(default)
 namespace polyad {
 
@@ -69,6 +71,10 @@ class AtomicFile {
 };
 
 void write_file(const std::string& path, std::string_view bytes);
+
+/// What precedes the row-major values in an NPY file, for writing an array in pieces. `type` is
+/// NumPy's name for the element type, such as "<f8".
+std::string npy_header(std::string_view type, const Shape& shape);
 
 /// Many small files. Waiting for the disk takes far longer than writing one, so new files are not
 /// synced, and hundreds that replace earlier files share one sync.

@@ -82,6 +82,10 @@ ImageSet read_images(const std::string& path, const ImageOptions& options = {});
 
 /// Writes the pictures side by side, `columns` to a row. 0 makes the sheet about square.
 void write_png(const std::string& path, const ImageSet& images, std::int64_t columns = 0);
+/// The bytes of the file that write_png would write.
+std::string encode_png(const ImageSet& images, std::int64_t columns = 0);
+/// Writes a NumPy array of u8, with the shape (count, height, width, channels).
+void write_npy(const std::string& path, const ImageSet& images);
 
 /// One way of labelling pictures, such as "colour".
 struct Attribute {

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #pragma GCC visibility push(default)
@@ -39,6 +40,17 @@ class Ranks {
   int size() const { return size_; }
   /// What this rank has sent to the others so far, without MPI's own envelopes.
   std::int64_t bytes_sent() const;
+
+  // These three are collective: every rank must call them, in the same order.
+
+  /// The sum of all ranks' counts, such as the rows of a table that they have read together.
+  std::int64_t sum(std::int64_t count) const;
+  /// Whether the condition holds on at least one rank.
+  bool any(bool condition) const { return sum(condition ? 1 : 0) > 0; }
+  /// Runs `body` on every rank. If it throws on one, the others throw the same failure instead of
+  /// waiting for ever, either from their next collective call or from here. The body must therefore
+  /// not swallow what a collective call throws. Calls may be nested.
+  void together(const std::function<void()>& body) const;
 
  private:
   friend detail::Link& detail::link_of(const Ranks& several);

@@ -108,5 +108,8 @@ struct TextTable {
 
 TextTable read_text_table(const std::string& path, const TableFormat& format = {});
 
+/// Writes a NumPy array of the tensor's shape and type. The path "-" is standard output.
+void write_npy(const std::string& path, const Tensor& values);
+
 }  // namespace polyad
 #pragma GCC visibility pop

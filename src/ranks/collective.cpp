@@ -161,8 +161,12 @@ std::int64_t Ranks::bytes_sent() const { return link_ ? link_->bytes_sent : 0; }
 
 Link& detail::link_of(const Ranks& several) { return *several.link_; }
 
-void run_together(const Ranks& ranks, const std::function<void()>& body) {
-  Link& link = link_of(ranks);
+void Ranks::together(const std::function<void()>& body) const {
+  if (size_ == 1) {
+    body();
+    return;
+  }
+  Link& link = *link_;
   try {
     body();
   } catch (const Announced&) {
@@ -185,11 +189,11 @@ void run_together(const Ranks& ranks, const std::function<void()>& body) {
 void sum_over(const Ranks& ranks, std::span<float> values) { sum_in_pieces(ranks, values); }
 void sum_over(const Ranks& ranks, std::span<double> values) { sum_in_pieces(ranks, values); }
 
-std::int64_t total_over(const Ranks& ranks, std::int64_t count) {
-  if (ranks.size() == 1) return count;
-  roll_call(link_of(ranks), {to_count, count});
+std::int64_t Ranks::sum(std::int64_t count) const {
+  if (size_ == 1) return count;
+  roll_call(*link_, {to_count, count});
   std::int64_t total = 0;
-  for (const RollCall& call : link_of(ranks).calls) total += call.value;
+  for (const RollCall& call : link_->calls) total += call.value;
   return total;
 }
 

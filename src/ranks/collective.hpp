@@ -14,18 +14,15 @@
 
 namespace polyad {
 
-void run_together(const Ranks& ranks, const std::function<void()>& body);
-
-/// Runs the body on every rank. If it throws on any, every rank throws that failure, from its next
-/// collective call or from here. So the body must not catch what those calls throw. May be nested.
+/// Ranks::together, for a body that may return a result.
 template <class Body>
 auto together(const Ranks& ranks, const Body& body) {
   if (ranks.size() == 1) return body();
   if constexpr (std::is_void_v<decltype(body())>) {
-    run_together(ranks, body);
+    ranks.together(body);
   } else {
     std::vector<decltype(body())> result;
-    run_together(ranks, [&] { result.push_back(body()); });
+    ranks.together([&] { result.push_back(body()); });
     return decltype(body())(std::move(result.front()));
   }
 }
@@ -34,10 +31,8 @@ auto together(const Ranks& ranks, const Body& body) {
 /// the pool only.
 void sum_over(const Ranks& ranks, std::span<float> values);
 void sum_over(const Ranks& ranks, std::span<double> values);
-std::int64_t total_over(const Ranks& ranks, std::int64_t count);
-inline bool on_any_rank(const Ranks& ranks, bool holds) {
-  return total_over(ranks, holds ? 1 : 0) > 0;
-}
+inline std::int64_t total_over(const Ranks& ranks, std::int64_t count) { return ranks.sum(count); }
+inline bool on_any_rank(const Ranks& ranks, bool holds) { return ranks.any(holds); }
 
 /// Every rank's packet, in their order.
 std::vector<Packet> gather(const Ranks& ranks, const Packet& own);

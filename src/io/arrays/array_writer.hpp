@@ -6,17 +6,15 @@
 #include <string>
 #include <string_view>
 
-#include "polyad/tensor.hpp"
+#include "polyad/files.hpp"
+#include "polyad/images.hpp"
 
 namespace polyad {
 
 /// Valid while a handle to the tensor lives.
 std::string_view bytes_of(const Tensor& values);
 
-void write_npy(const std::string& path, const Tensor& values);
 void write_npy(const std::string& path, const Shape& shape, std::span<const std::uint8_t> values);
-/// What precedes the row-major values, for streaming to an AtomicFile. `type` is such as "<f8".
-std::string npy_header(std::string_view type, const Shape& shape);
 
 /// The pixels have the shape (height, width, channels), with 1 to 4 channels.
 void write_png(const std::string& path, std::int64_t height, std::int64_t width,

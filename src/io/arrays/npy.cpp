@@ -153,6 +153,10 @@ void write_npy(const std::string& path, const Shape& shape, std::span<const std:
   write_array(path, "|u1", shape, as_text(values));
 }
 
+void write_npy(const std::string& path, const ImageSet& images) {
+  write_array(path, "|u1", images.shape(), as_text(images.pixels()));
+}
+
 std::string_view bytes_of(const Tensor& values) {
   switch (values.dtype()) {
     case DType::f32: return as_text(values.values<float>());

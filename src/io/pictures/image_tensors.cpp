@@ -32,7 +32,7 @@ Tensor ImageSet::to_tensor() const {
   return intensities;
 }
 
-void write_png(const std::string& path, const ImageSet& images, std::int64_t columns) {
+std::string encode_png(const ImageSet& images, std::int64_t columns) {
   require(!images.pixels().empty(), "write_png: there are no pictures");
   require(columns >= 0, "write_png: the number of columns cannot be ", columns);
   const std::int64_t count = images.count(), height = images.height();
@@ -48,7 +48,11 @@ void write_png(const std::string& path, const ImageSet& images, std::int64_t col
       std::ranges::copy(images.picture(index).subspan(y * line, line), sheet.begin() + start);
     }
   }
-  write_png(path, rows * height, columns * images.width(), images.channels(), sheet);
+  return encode_png(rows * height, columns * images.width(), images.channels(), sheet);
+}
+
+void write_png(const std::string& path, const ImageSet& images, std::int64_t columns) {
+  write_file(path, encode_png(images, columns));
 }
 
 }  // namespace polyad
