@@ -1,7 +1,7 @@
-// Every collective call opens with a roll call, in which each rank tells all the others what it
-// has come for. A rank that has failed answers the next roll call with that news instead. So all
-// learn of it at the same point, with no parcel under way, and none is left waiting. Ranks that
-// have come for different things notice that too.
+// Every collective call opens with a roll call, in which each rank tells all the others which call
+// it is making. A rank that has failed answers the next roll call with its failure instead. All
+// ranks thus learn of it at the same point, before any data is sent, and none is left waiting. The
+// roll call also reveals ranks that are making different calls.
 #include "ranks/collective.hpp"
 
 #include <unistd.h>
@@ -37,7 +37,7 @@ constexpr std::size_t longest_message = 1 << 16;
 // Marks a failure that all ranks have been told of.
 struct Announced {};
 template <class Base>
-struct Shared final : Base, Announced {
+struct AnnouncedAs final : Base, Announced {
   using Base::Base;
 };
 
@@ -48,7 +48,7 @@ std::span<char> bytes_in(std::span<T> values) {
 
 std::string_view view_of(std::span<char> bytes) { return {bytes.data(), bytes.size()}; }
 
-// parcels_for(other) says what to trade with each other rank.
+// Exchanges parcels_for(other) with every other rank.
 template <class ParcelsFor>
 void deliver(Link& link, const ParcelsFor& parcels_for, bool may_be_late = false) {
   if (link.is_broken) throw Error("the connection to the other ranks has failed");
@@ -56,14 +56,15 @@ void deliver(Link& link, const ParcelsFor& parcels_for, bool may_be_late = false
     link.parcels[other] = other == link.rank ? Parcels() : parcels_for(other);
     link.bytes_sent += std::ssize(link.parcels[other].out);
   }
-  link.is_broken = true;  // And stays so if this throws.
+  link.is_broken = true;  // It stays broken if the delivery throws.
   link.deliver(may_be_late);
   link.is_broken = false;
 }
 
 bool has_failed(const RollCall& call) { return call.purpose >= with_bad_input; }
 
-// A report is the machine's name, a line break, and the message.
+// The ranks exchange reports, and all throw the failure of the first rank that has one. A report is
+// the machine's name, a line break, and the message.
 [[noreturn]] void throw_first_failure(Link& link, std::string_view own_report) {
   std::vector<std::string> reports;
   for (const RollCall& call : link.calls)
@@ -81,13 +82,13 @@ bool has_failed(const RollCall& call) { return call.purpose >= with_bad_input; }
     message = join_text("rank ", culprit - link.calls.begin(), " on ",
                         report.substr(0, report.find('\n')), ": ", message);
   }
-  if (culprit->purpose == with_no_memory) throw Shared<std::bad_alloc>();
-  if (culprit->purpose == with_bad_input) throw Shared<InputError>(message);
-  throw Shared<Error>(message);
+  if (culprit->purpose == with_no_memory) throw AnnouncedAs<std::bad_alloc>();
+  if (culprit->purpose == with_bad_input) throw AnnouncedAs<InputError>(message);
+  throw AnnouncedAs<Error>(message);
 }
 
 [[noreturn]] void throw_out_of_step() {
-  throw Shared<Error>(
+  throw AnnouncedAs<Error>(
       "the ranks have fallen out of step; give all of them the same build, input and options");
 }
 
@@ -122,8 +123,9 @@ void announce(Link& link, Purpose failure, std::string_view message) {
   roll_call(link, {failure, std::ssize(report)}, report);
 }
 
-// Each rank adds up one piece and hands it round. No value is summed twice, so none can come out
-// differently on two ranks, which MPI_Allreduce does not promise.
+// A reduce-scatter and then an all-gather: each rank adds up one piece of the values, and sends the
+// sums to the others. Each sum is computed only once, so all ranks get the same bits.
+// MPI_Allreduce does not promise that.
 template <class T>
 void sum_in_pieces(const Ranks& ranks, std::span<T> values) {
   if (ranks.size() == 1) return;
@@ -159,6 +161,8 @@ Ranks::Ranks(std::shared_ptr<Link> link)
 
 std::int64_t Ranks::bytes_sent() const { return link_ ? link_->bytes_sent : 0; }
 
+bool Ranks::connected() const { return !link_ || !link_->is_broken; }
+
 Link& detail::link_of(const Ranks& several) { return *several.link_; }
 
 void Ranks::together(const std::function<void()>& body) const {
@@ -174,7 +178,7 @@ void Ranks::together(const std::function<void()>& body) const {
   } catch (const InputError& error) {
     announce(link, with_bad_input, error.what());
   } catch (const std::bad_alloc& error) {
-    // A subclass, such as a full device's, has more to say.
+    // A subclass such as DeviceFull has a message, which the other ranks should get too.
     const bool is_plain = typeid(error) == typeid(std::bad_alloc);
     announce(link, is_plain ? with_no_memory : with_failure, error.what());
   } catch (const std::exception& error) {
@@ -195,6 +199,10 @@ std::int64_t Ranks::sum(std::int64_t count) const {
   std::int64_t total = 0;
   for (const RollCall& call : link_->calls) total += call.value;
   return total;
+}
+
+std::vector<std::string> Ranks::gather(std::string_view bytes) const {
+  return concatenated(*this, std::vector{std::string(bytes)});
 }
 
 std::vector<Packet> gather(const Ranks& ranks, const Packet& own) {
@@ -221,7 +229,7 @@ void exchange(const Ranks& ranks, std::span<const Parcels> parcels, std::int64_t
 }
 
 void require_same(const Ranks& ranks, std::string_view what, std::string_view text) {
-  const std::vector<std::string> texts = concatenated(ranks, std::vector{std::string(text)});
+  const std::vector<std::string> texts = ranks.gather(text);
   for (std::size_t other = 1; other < texts.size(); ++other) {
     require(texts[other] == texts[0], what, " differs between ranks: ", texts[0],
             " on rank 0, but ", texts[other], " on rank ", other);
@@ -242,23 +250,23 @@ std::uint64_t digest(std::string_view bytes, std::uint64_t hash) {
 }
 
 Partition Partition::even(const Ranks& ranks, std::int64_t total) {
-  Partition shares;
-  shares.ranks_ = ranks;
-  shares.starts_.clear();
+  Partition partition;
+  partition.ranks_ = ranks;
+  partition.starts_.clear();
   for (std::int64_t rank = 0; rank <= ranks.size(); ++rank) {
-    shares.starts_.push_back(total / ranks.size() * rank + std::min(rank, total % ranks.size()));
+    partition.starts_.push_back(total / ranks.size() * rank + std::min(rank, total % ranks.size()));
   }
-  return shares;
+  return partition;
 }
 
 Partition Partition::held(const Ranks& ranks, std::int64_t count) {
-  Partition shares;
-  shares.ranks_ = ranks;
-  shares.starts_ = {0};
+  Partition partition;
+  partition.ranks_ = ranks;
+  partition.starts_ = {0};
   for (const std::int64_t each : concatenated(ranks, std::vector{count})) {
-    shares.starts_.push_back(shares.starts_.back() + each);
+    partition.starts_.push_back(partition.starts_.back() + each);
   }
-  return shares;
+  return partition;
 }
 
 int Partition::owner(std::int64_t item) const {

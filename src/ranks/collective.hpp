@@ -34,7 +34,7 @@ void sum_over(const Ranks& ranks, std::span<double> values);
 inline std::int64_t total_over(const Ranks& ranks, std::int64_t count) { return ranks.sum(count); }
 inline bool on_any_rank(const Ranks& ranks, bool holds) { return ranks.any(holds); }
 
-/// Every rank's packet, in their order.
+/// Every rank's packet, in the order of the ranks.
 std::vector<Packet> gather(const Ranks& ranks, const Packet& own);
 /// Gives all ranks the values of rank `from`.
 template <class... Values>
@@ -56,28 +56,30 @@ std::vector<T> concatenated(const Ranks& ranks, std::vector<T> items) {
   return all;
 }
 
-/// Trades parcels with each other rank; a rank's own entry is ignored. `layout` is any number that
-/// would differ if the ranks disagreed on the parcels' sizes.
+/// Exchanges parcels[r] with each other rank r. The ranks first compare `layout`, so pass a number
+/// that would differ if they disagreed on the parcels' sizes.
 void exchange(const Ranks& ranks, std::span<const Parcels> parcels, std::int64_t layout);
 
 /// Throws InputError unless all ranks give the same text: "<what> differs between ranks: ...".
 void require_same(const Ranks& ranks, std::string_view what, std::string_view text);
 
-/// Continues a hash that tells apart long texts which differ by accident.
+/// Adds bytes to a hash, so that ranks can compare long inputs without sending them. It detects
+/// accidents, and is not cryptographic.
 std::uint64_t digest(std::string_view bytes, std::uint64_t hash = 0);
 
-/// How a list is divided: each rank has one stretch of it, in their order. Some may be empty.
+/// How a list is divided among the ranks. Rank 0 has the first stretch of it, rank 1 the next, and
+/// so on. A stretch may be empty.
 class Partition {
  public:
   Partition() = default;
-  /// As evenly as can be. The first ranks get the odd items.
+  /// Divides the items evenly. The first ranks each get one of those left over.
   static Partition even(const Ranks& ranks, std::int64_t total);
-  /// As the ranks hold it, given this one's count. Collective.
+  /// The division in which this rank already holds `count` items. Collective.
   static Partition held(const Ranks& ranks, std::int64_t count);
 
   const Ranks& ranks() const { return ranks_; }
   std::int64_t total() const { return starts_.back(); }
-  /// Up to start(ranks().size()), which is the total.
+  /// The first item of a rank's stretch. start(ranks().size()) is the total.
   std::int64_t start(int rank) const { return starts_[rank]; }
   int owner(std::int64_t item) const;
 

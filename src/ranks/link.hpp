@@ -10,13 +10,13 @@
 
 namespace polyad {
 
-/// What goes to one other rank, and where its own parcel is to be put. Either may be empty.
+/// The bytes to send to one other rank, and the place for those that it sends. Either may be empty.
 struct Parcels {
   std::string_view out;
   std::span<char> in;
 };
 
-/// What a rank tells all the others before any parcel is sent. See core/collective.cpp.
+/// What a rank tells all the others before any parcel is sent. See collective.cpp.
 struct RollCall {
   std::int64_t purpose = 0;
   std::int64_t value = 0;
@@ -34,17 +34,12 @@ class detail::Link {
   virtual void deliver(bool may_be_late) = 0;
 
   const int rank;
-  // One for each rank. They are kept here so that reporting a lack of memory needs none.
+  // Both lists have one entry for each rank. They are allocated in advance, so that a rank which
+  // has run out of memory can still tell the others.
   std::vector<Parcels> parcels;
   std::vector<RollCall> calls;
   std::int64_t bytes_sent = 0;
   bool is_broken = false;  ///< A delivery has failed, so the others cannot be told anything.
 };
-
-// For programs: the library itself never calls these.
-
-bool has_mpi();
-void start_mpi();
-void stop_mpi();
 
 }  // namespace polyad

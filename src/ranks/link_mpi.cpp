@@ -54,7 +54,7 @@ class MpiLink final : public detail::Link {
   void deliver(bool may_be_late) override {
     requests_.clear();
     const int size = static_cast<int>(parcels.size());
-    // Each starts with another neighbour, so that they do not all queue at rank 0.
+    // Each rank starts with a different neighbour, so that they do not all queue at rank 0.
     for (int distance = 1; distance < size; ++distance) {
       receive_from((rank + size - distance) % size);
       send_to((rank + distance) % size);
@@ -83,8 +83,8 @@ class MpiLink final : public detail::Link {
     }
   }
 
-  // MPI_Waitall would spin for as long as another rank works alone. A nap is a small part of the
-  // time already waited, so it delays the job by little.
+  // MPI_Waitall would keep a core busy for as long as another rank works alone, so this polls and
+  // sleeps. Each sleep is a small fraction of the time already waited, and so adds little delay.
   void wait(bool may_sleep) {
     using Clock = std::chrono::steady_clock;
     const Clock::time_point start = Clock::now();
@@ -129,14 +129,14 @@ Ranks Ranks::mpi_communicator(int handle) {
   return ranks_of(MPI_Comm_f2c(handle));
 }
 
-bool has_mpi() { return true; }
+bool Ranks::has_mpi() { return true; }
 
-void start_mpi() {
+void Ranks::start_mpi() {
   int provided = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
   if (provided < MPI_THREAD_FUNNELED) throw Error("this MPI library does not allow threads");
 }
 
-void stop_mpi() { check(MPI_Finalize(), "MPI_Finalize"); }
+void Ranks::stop_mpi() { check(MPI_Finalize(), "MPI_Finalize"); }
 
 }  // namespace polyad

@@ -1,4 +1,4 @@
-// In place of link_mpi.cpp, unless the build has MPI=1.
+// Takes the place of link_mpi.cpp in a build without MPI=1.
 #include "polyad/require.hpp"
 #include "ranks/link.hpp"
 
@@ -14,8 +14,8 @@ namespace {
 Ranks Ranks::mpi_world() { refuse(); }
 Ranks Ranks::mpi_communicator(int /*handle*/) { refuse(); }
 
-bool has_mpi() { return false; }
-void start_mpi() { refuse(); }
-void stop_mpi() {}
+bool Ranks::has_mpi() { return false; }
+void Ranks::start_mpi() { refuse(); }
+void Ranks::stop_mpi() {}
 
 }  // namespace polyad

@@ -1,4 +1,4 @@
-// Values as bytes, for another rank of the same build.
+// Packs values into bytes, to send them to another rank that runs the same build.
 #pragma once
 
 #include <cstring>
@@ -14,7 +14,7 @@ namespace polyad {
 template <class T>
 concept PlainBytes = std::is_trivially_copyable_v<T> && !std::ranges::range<T>;
 
-/// Holds plain values, and strings and vectors of any depth. They are taken in the order given.
+/// Holds plain values, and strings and vectors of any depth. Take them in the order of put().
 class Packet {
  public:
   Packet() = default;

@@ -3,8 +3,8 @@
 #include "cli/terminal/progress_display.hpp"
 #include "cli/terminal/text.hpp"
 #include "polyad/json.hpp"
+#include "polyad/ranks.hpp"
 #include "polyad/runtime.hpp"
-#include "ranks/link.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
 #include "support/rejection.hpp"
@@ -134,7 +134,8 @@ TEST_CASE("the program tells its version, and refuses wrong calls with status 2"
 }
 
 TEST_CASE("without MPI, no rank of several pretends to have done its work", "[cli]") {
-  if (has_mpi()) return;  // It would look for the launcher. `make check-mpi` has a real one.
+  // A build with MPI would look for the launcher. `make check-mpi` tests it with a real one.
+  if (Ranks::has_mpi()) return;
   for (const std::string rank : {"0", "1"}) {
     RunOptions launched{.environment = {"OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_RANK=" + rank}};
     const RunResult refused = run_polyad({"reproduce"}, launched);

@@ -1,7 +1,10 @@
 #include "ranks/collective.hpp"
 
+#include <cstdlib>
+
 #include "polyad/random.hpp"
 #include "polyad/require.hpp"
+#include "polyad/runtime.hpp"
 #include "support/ranks.hpp"
 #include "testing.hpp"
 
@@ -36,7 +39,7 @@ TEST_CASE("a sum has the same bits on every rank, and sends what the manual says
   }
 }
 
-TEST_CASE("shares cover a list in order, and may be empty", "[ranks]") {
+TEST_CASE("a partition covers a list in order, and its stretches may be empty", "[ranks]") {
   const auto owners = on_ranks(4, [](const Ranks& ranks) {
     const Partition held = Partition::held(ranks, ranks.rank() % 2 * 2),
                     even = Partition::even(ranks, 6);
@@ -46,18 +49,44 @@ TEST_CASE("shares cover a list in order, and may be empty", "[ranks]") {
   CHECK(owners == std::vector<std::string>{"1133 0-2", "1133 2-4", "1133 4-5", "1133 5-6"});
 }
 
+TEST_CASE("the public collectives give every rank the same answer", "[ranks]") {
+  const auto answers = [](const Ranks& ranks) {
+    std::string text;
+    ranks.together([&] {
+      text = join_text(ranks.sum(ranks.rank() + 1), ' ');
+      text += ranks.any(ranks.rank() == 2) ? "yes " : "no ";
+      text += ranks.any(false) ? "yes " : "no ";
+      for (const std::string& bytes : ranks.gather(std::string(ranks.rank(), 'x')))
+        text += bytes + ',';
+    });
+    return ranks.connected() ? text : "disconnected";
+  };
+  CHECK(answers(Ranks()) == "1 no no ,");
+  CHECK(on_ranks(3, answers) == std::vector<std::string>(3, "6 yes no ,x,xx,"));
+}
+
+TEST_CASE("ranks on one machine divide its cores", "[ranks]") {
+  CHECK(Ranks().fair_thread_count() == 0);
+  const bool is_chosen = std::getenv("OMP_NUM_THREADS") != nullptr;
+  for (const int count :
+       on_ranks(2, [](const Ranks& ranks) { return ranks.fair_thread_count(); })) {
+    CHECK((count == 0) == is_chosen);
+    CHECK(count <= thread_count());
+  }
+}
+
 TEST_CASE("a failure on one rank is thrown on all, and the group still works", "[ranks]") {
   const auto failure_of = [](const std::function<void(int)>& work) {
     const auto failures = failures_on_ranks(3, [&](const Ranks& ranks) {
       try {
-        together(ranks, [&] {
-          together(ranks, [&] {
+        ranks.together([&] {
+          ranks.together([&] {
             work(ranks.rank());
-            total_over(ranks, 1);
+            ranks.sum(1);
           });
         });
       } catch (...) {
-        if (total_over(ranks, ranks.rank()) == 3) throw;
+        if (ranks.sum(ranks.rank()) == 3) throw;
       }
     });
     CHECK(failures == std::vector(3, failures[0]));

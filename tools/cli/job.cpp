@@ -1,16 +1,8 @@
 #include "cli/job.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include <algorithm>
 #include <cstdlib>
-#include <cstring>
 
-#include "core/threads/cpu_quota.hpp"
-#include "polyad/runtime.hpp"
 #include "polyad/text.hpp"
-#include "ranks/collective.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -18,7 +10,7 @@ namespace {
 Ranks ranks;
 bool has_started_mpi = false;
 
-// What Open MPI's mpirun, MPICH's, or a Slurm step with PMIx tells its processes.
+// The number of ranks, from the variables that Open MPI, MPICH or Slurm with PMIx set.
 long launched_ranks() {
   const char* const choice = std::getenv("POLYAD_MPI");
   if (choice != nullptr && std::string_view(choice) == "0") return 1;
@@ -32,20 +24,25 @@ long launched_ranks() {
   return 1;
 }
 
-struct Seat {
-  char machine[256] = "";
-  cpu_set_t cores{};
-};
+// Throws on every rank unless all give the same text.
+void require_same(std::string_view what, std::string_view text) {
+  const std::vector<std::string> texts = ranks.gather(text);
+  for (std::size_t other = 1; other < texts.size(); ++other) {
+    require(texts[other] == texts[0], what, " differs between ranks: ", texts[0],
+            " on rank 0, but ", texts[other], " on rank ", other);
+  }
+}
 
 }  // namespace
 
 void join_job() {
   const long launched = launched_ranks();
   if (launched <= 1) return;
-  require(has_mpi(), "this program was started as ", launched, " ranks, but was built without ",
+  require(Ranks::has_mpi(), "this program was started as ", launched,
+          " ranks, but was built without ",
           "MPI; build it with 'make MPI=1', or start it without mpirun. If each is meant to do a ",
           "job of its own, set POLYAD_MPI=0");
-  start_mpi();
+  Ranks::start_mpi();
   has_started_mpi = true;
   ranks = Ranks::mpi_world();
   require(ranks.size() == launched, "the launcher started ", launched, " ranks, but MPI sees ",
@@ -53,47 +50,28 @@ void join_job() {
 }
 
 void leave_job() {
-  // A rank that ends without MPI_Finalize makes the launcher end all the others.
-  if (!has_started_mpi || (ranks.size() > 1 && detail::link_of(ranks).is_broken)) return;
+  // With a broken connection, MPI_Finalize could wait for ever. If a rank exits without it, the
+  // launcher ends all the others.
+  if (!has_started_mpi || !ranks.connected()) return;
   ranks = {};
-  stop_mpi();
+  Ranks::stop_mpi();
 }
 
 const Ranks& job_ranks() { return ranks; }
 bool is_first_rank() { return ranks.rank() == 0; }
-bool reports_failures() { return is_first_rank() || detail::link_of(ranks).is_broken; }
+bool reports_failures() { return is_first_rank() || !ranks.connected(); }
 
 void require_same_call(const Command& command, const Arguments& arguments) {
   if (ranks.size() == 1) return;
-  require_same(ranks, "the command", in_quotes(command.name));
+  require_same("the command", in_quotes(command.name));
   const auto compare = [&](const std::string& name) {
     const std::string value = joined(arguments.texts(name), " ");
-    require_same(ranks, name, !arguments.has(name) ? "absent" : value.empty() ? "given" : value);
+    require_same(name, !arguments.has(name) ? "absent" : value.empty() ? "given" : value);
   };
   compare("--seed");
   for (const Flag& flag : command.flags) compare(flag.name);
   if (command.uses_ranks) return;
   for (const Operand& operand : command.operands) compare(operand.name);
-}
-
-int fair_thread_count() {
-  if (ranks.size() == 1) return 0;
-  Seat own;
-  gethostname(own.machine, sizeof own.machine - 1);
-  if (sched_getaffinity(0, sizeof own.cores, &own.cores) != 0) {
-    std::memset(&own.cores, 0xFF, sizeof own.cores);
-  }
-  int on_machine = 0, on_cores = 0;
-  for (Seat& other : concatenated(ranks, std::vector{own})) {
-    if (std::string_view(other.machine) != own.machine) continue;
-    CPU_AND(&other.cores, &other.cores, &own.cores);
-    ++on_machine;
-    if (CPU_COUNT(&other.cores) > 0) ++on_cores;
-  }
-  if (std::getenv("OMP_NUM_THREADS") != nullptr) return 0;
-  int threads = std::min(thread_count(), CPU_COUNT(&own.cores) / on_cores);
-  if (const auto quota = cpu_quota()) threads = std::min(threads, *quota / on_machine);
-  return std::max(threads, 1);
 }
 
 }  // namespace polyad::cli

@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <new>
 
-#include "backend/device.hpp"
 #include "cli/command.hpp"
 #include "cli/diagnostics.hpp"
 #include "cli/files/outputs.hpp"
@@ -12,7 +11,6 @@
 #include "cli/terminal/help.hpp"
 #include "polyad/runtime.hpp"
 #include "polyad/text.hpp"
-#include "ranks/collective.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -24,7 +22,7 @@ constexpr int wrong_call = 2;
 
 void print_page(const std::string& text) { Console(false, false).write(text); }
 
-// Moves the common flags that come before the command's name to just after it, as `flags`.
+// Common flags may come before the command's name. This moves those at words[at] into `flags`.
 void take_leading_flags(Words& words, std::size_t at, Words& flags) {
   while (at < words.size()) {
     const std::string& word = words[at];
@@ -69,7 +67,8 @@ const Command& find_command(const std::string& name) {
                          : join_text("; did you mean '", nearest, "'?"));
 }
 
-// Stopping a long run early is one way to profile it. The run's own failure stays the one reported.
+// A run that fails still shows its profile, since stopping a long run early is one way to profile
+// it. If that fails too, it is only a warning, so that it does not hide the first failure.
 void report_unfinished(const Diagnostics& diagnostics, Console& console) try {
   if (is_first_rank()) diagnostics.report(console);
 } catch (const Error& error) {
@@ -82,7 +81,7 @@ void run_command(const Command& command, const Words& words) {
   require_same_call(command, arguments);
   if (!command.uses_ranks && !is_first_rank()) return;
   const int threads = arguments.number("--threads", 0, 0, 1024);
-  const int fair_threads = command.uses_ranks ? fair_thread_count() : 0;
+  const int fair_threads = command.uses_ranks ? job_ranks().fair_thread_count() : 0;
   set_thread_count(threads > 0 ? threads : fair_threads);
   Console console(arguments.has("--json"), arguments.has("--quiet"));
   const Ranks& ranks = job_ranks();
@@ -112,8 +111,8 @@ void run_command(const Command& command, const Words& words) {
   if (console.json()) console.write(result.dump() + '\n');
 }
 
-// Sets `speaker` to the name that messages should start with.
-int run(Words words, std::string& speaker) {
+// Returns the exit status. It adds the command's name to `prefix`, which starts any error message.
+int run(Words words, std::string& prefix) {
   Words flags;
   if (!words.empty() && words[0] == "help") words[0] = "--help";
   take_leading_flags(words, 0, flags);
@@ -134,7 +133,7 @@ int run(Words words, std::string& speaker) {
   }
 
   const Command& command = find_command(family.empty() ? words[0] : family + ' ' + words[1]);
-  speaker += join_text(' ', command.name);
+  prefix += join_text(' ', command.name);
   flags.insert(flags.end(), words.begin() + static_cast<std::ptrdiff_t>(name_length), words.end());
   if (asks_for_help(flags)) {
     print_page(help_for(command));
@@ -144,22 +143,22 @@ int run(Words words, std::string& speaker) {
   return 0;
 }
 
-int report(const std::string& speaker, const char* message, int status) {
-  if (reports_failures()) std::fprintf(stderr, "%s: %s\n", speaker.c_str(), message);
+int report(const std::string& prefix, const char* message, int status) {
+  if (reports_failures()) std::fprintf(stderr, "%s: %s\n", prefix.c_str(), message);
   return status;
 }
 
 template <class Work>
-int status_of(const std::string& speaker, const Work& work) try {
+int status_of(const std::string& prefix, const Work& work) try {
   return work();
 } catch (const InputError& error) {
-  return report(speaker, error.what(), wrong_call);
+  return report(prefix, error.what(), wrong_call);
 } catch (const DeviceFull& error) {
-  return report(speaker, join_text(error.what(), "; try smaller sizes").c_str(), failure);
+  return report(prefix, join_text(error.what(), "; try smaller sizes").c_str(), failure);
 } catch (const std::bad_alloc&) {
-  return report(speaker, "out of memory; try smaller sizes or fewer --threads", failure);
+  return report(prefix, "out of memory; try smaller sizes or fewer --threads", failure);
 } catch (const std::exception& error) {
-  return report(speaker, error.what(), failure);
+  return report(prefix, error.what(), failure);
 }
 
 }  // namespace
@@ -168,14 +167,14 @@ int status_of(const std::string& speaker, const Work& work) try {
 int main(int argc, char** argv) {
   using namespace polyad::cli;
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails a write, like a full disk.
-  std::string speaker = "polyad";
-  const int status = status_of(speaker, [&] {
+  std::string prefix = "polyad";
+  const int status = status_of(prefix, [&] {
     join_job();
-    return together(job_ranks(), [&] {
-      return run({argv + std::min(argc, 1), argv + argc}, speaker);
-    });
+    int result = 0;
+    job_ranks().together([&] { result = run({argv + std::min(argc, 1), argv + argc}, prefix); });
+    return result;
   });
-  return status_of(speaker, [&] {
+  return status_of(prefix, [&] {
     leave_job();
     return status;
   });
