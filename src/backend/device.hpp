@@ -8,14 +8,13 @@
 #include <cstddef>
 #include <map>
 #include <mutex>
-#include <new>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
 #include "backend/descriptors.hpp"
+#include "polyad/error.hpp"
 
 namespace polyad {
 
@@ -44,17 +43,6 @@ struct ColumnGemm {
   Index c_step;
   Index count;
   bool accumulate;
-};
-
-/// The device's memory, rather than the host's, has run out.
-class DeviceFull : public std::bad_alloc {
- public:
-  // NOLINTNEXTLINE(bugprone-throw-keyword-missing)
-  explicit DeviceFull(const std::string& message) : message_(message) {}
-  const char* what() const noexcept override { return message_.what(); }
-
- private:
-  std::runtime_error message_;  // Unlike a string, it is copied without throwing.
 };
 
 /// What a device has been asked to do so far.
