@@ -1,4 +1,5 @@
 // Writing CSV that reads back exactly, and that a spreadsheet will not run as formulas.
+// polyad.hpp does not include this header.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ class CsvWriter {
 
   CsvWriter& text(std::string_view cell);
   CsvWriter& number(double cell);  ///< The shortest form that reads back exactly. NaN is empty.
-  CsvWriter& percentage(double fraction);
+  CsvWriter& percentage(double fraction);  ///< Writes 0.125 as 12.5%.
   CsvWriter& integer(std::int64_t cell);
   void end_row();
   void commit() { file_.commit(); }

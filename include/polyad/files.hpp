@@ -1,7 +1,9 @@
 // Reading whole files, and writing them so that a crash or a full disk loses nothing.
+// polyad.hpp does not include this header.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,9 +20,10 @@ struct Bytes {
   std::string_view view;
   std::shared_ptr<const void> owner;
 
-  static Bytes holding(std::string text);
+  static Bytes holding(std::string text);  ///< Takes over the string.
 };
 
+/// Views values as their bytes in memory, for writing them.
 template <class T>
 std::string_view as_text(std::span<T> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
@@ -32,22 +35,22 @@ Bytes read_raw_file(const std::string& path);  ///< The same, without unpacking.
 /// The path, or "standard input".
 std::string display_name(const std::string& path);
 
+/// The CRC-32 of gzip, zip and PNG. `before` is that of the bytes that came earlier.
+std::uint32_t checksum(std::string_view bytes, std::uint32_t before = 0);
+
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);
+/// Whether both paths lead to one existing file, through any links.
 bool is_same_file(const std::string& first, const std::string& second);
-/// The folder that holds a path: "." for a bare name.
-std::string folder_of(const std::string& path);
-/// The absolute path with links resolved, or the path as it is if there is nothing there.
-std::string without_links(const std::string& path);
-void make_folders(const std::string& path);
-/// For example has_extension("a.PNG", ".png").
+/// Ignores the path's case, so has_extension("a.PNG", ".png") is true.
 bool has_extension(std::string_view path, std::string_view extension);
 
+/// Whether the path is "-" or "/dev/stdout".
 bool is_standard_output(const std::string& path);
 /// Throws InputError if no file can be written there. Call it before long work. Changes nothing.
 void require_writable(const std::string& path);
 
-/// Writes under a temporary name; commit() syncs and renames. Without a commit, any earlier file
+/// Writes a draft, which commit() syncs and renames into place. Without a commit, any earlier file
 /// stays as it was. Missing folders are made. "-", pipes and devices are written directly.
 class AtomicFile {
  public:
@@ -70,14 +73,15 @@ class AtomicFile {
   int descriptor_ = -1;
 };
 
+/// Writes a whole file through an AtomicFile.
 void write_file(const std::string& path, std::string_view bytes);
 
 /// What precedes the row-major values in an NPY file, for writing an array in pieces. `type` is
 /// NumPy's name for the element type, such as "<f8".
 std::string npy_header(std::string_view type, const Shape& shape);
 
-/// Many small files. Waiting for the disk takes far longer than writing one, so new files are not
-/// synced, and hundreds that replace earlier files share one sync.
+/// Writes many small files. Waiting for the disk takes far longer than writing one of them, so new
+/// files are not synced at all, and those that replace earlier files are synced together.
 class FileBatch {
  public:
   /// Returns the draft, which a later add() or commit() syncs and renames.

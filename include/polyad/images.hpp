@@ -55,24 +55,24 @@ enum class Background { white, black, ignore, grey, automatic };
 
 struct ImageOptions {
   /// The size to scale to. 0 keeps the pictures' own, or the commonest if they differ. A picture
-  /// of other proportions loses its margins and is never stretched.
+  /// of other proportions is cropped at its margins, and never stretched.
   std::int64_t height = 0, width = 0;
   /// The size of the central part to cut out first, in the source's pixels. 0 keeps everything.
   std::int64_t crop_height = 0, crop_width = 0;
   int channels = 0;           ///< 1 or 3. 0 is grey if every picture is, and otherwise colour.
   bool skip_corrupt = false;  ///< Leave out the pictures that cannot be decoded.
-  std::string cache_folder;   ///< Where a folder's decoded pictures are kept. Empty: nowhere.
+  std::string cache_folder;   ///< Where to keep a folder's decoded pictures, if anywhere.
   ProgressCallback progress;
   Background background = Background::automatic;
   std::string array;  ///< Which array of an NPZ file to read.
-  Ranks ranks;        ///< Each gets one stretch of the pictures, perhaps empty.
+  Ranks ranks;        ///< Each rank gets one stretch of the pictures, which may be empty.
   /// The stored value that is white, such as 4095 for 12-bit data in 16-bit files. 0 finds one for
   /// the whole set, and 65535 keeps each format's own.
   std::int64_t white_level = 0;
-  /// Refuses a larger result before any picture is scaled. 0 allows any.
+  /// A result with a longer side is refused before any picture is scaled. 0 allows any size.
   std::int64_t largest_side = 0;
-  /// 8-bit pictures with values between `white_level` and 255 keep 255 for white, so that a model
-  /// of masks can read its own samples.
+  /// If 8-bit pictures have values above `white_level`, take 255 for white instead. A model that
+  /// was trained on masks of 0 and 1 can then read its own samples, which go up to 255.
   bool allow_full_range = false;
 };
 
@@ -96,7 +96,7 @@ struct Attribute {
 
 struct Labels {
   std::vector<Attribute> attributes;
-  std::vector<std::string> notes;     ///< How rows met pictures, and what was left out.
+  std::vector<std::string> notes;     ///< How rows were matched to pictures, and what was left out.
   std::vector<std::string> warnings;  ///< Doubts that could change a result, each with its remedy.
 };
 
@@ -114,13 +114,13 @@ struct LabelOptions {
   LabelCase label_case = LabelCase::automatic;
 };
 
-/// Reads a table, an IDX or NPY file, or a CelebA list. Rows meet pictures by a column of file
-/// names where there is one, else by order. With an empty path, uses a labels file that lies with
-/// the pictures, or else the names of the nested folders.
+/// Reads a table, an IDX or NPY file, or a CelebA list. Rows are matched to pictures by a column of
+/// file names where there is one, else by order. With an empty path, uses a labels file that lies
+/// with the pictures, or else the names of the nested folders.
 Labels read_labels(const std::string& path, const ImageSet& images,
                    const LabelOptions& options = {});
 
-/// Whether read_labels has anything to go on without a path.
+/// Whether there is a labels file with the pictures, or nested folders, for read_labels to use.
 bool has_labels_nearby(const ImageSet& images);
 
 }  // namespace polyad

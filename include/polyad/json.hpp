@@ -1,4 +1,5 @@
 // A small JSON value. Objects keep their keys in the order of insertion.
+// polyad.hpp does not include this header.
 #pragma once
 
 #include <concepts>
@@ -15,7 +16,6 @@ namespace polyad {
 class Json {
  public:
   enum class Type { null, boolean, integer, real, string, array, object };
-  static constexpr int max_depth = 64;
 
   Json() = default;
   Json(bool value) : type_(Type::boolean), integer_(value ? 1 : 0) {}
@@ -32,7 +32,7 @@ class Json {
   /// For example `Json::object({{"rows", 272}, {"columns", names}})`.
   static Json object(std::initializer_list<std::pair<std::string_view, Json>> members = {});
 
-  /// `source` starts any message. Refuses repeated keys, and nesting beyond max_depth.
+  /// Errors name `source`. Refuses repeated keys, and nesting beyond 64 levels.
   static Json parse(std::string_view text, std::string_view source = "JSON");
   /// One line if indent is 0. Doubles read back exactly; NaN and infinities become null.
   std::string dump(int indent = 0) const;
@@ -61,6 +61,8 @@ class Json {
 
  private:
   friend class JsonParser;
+  static constexpr int max_depth = 64;
+
   void expect(Type type) const;
 
   Type type_ = Type::null;

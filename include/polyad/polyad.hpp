@@ -1,4 +1,7 @@
-// The whole of Polyad's API. Each of these headers also works alone.
+// Polyad's engine, models and readers. Each of these headers also works alone.
+//
+// The helpers for writing a program around them have short names that could clash with your own, so
+// include them by name: csv_writer.hpp, files.hpp, inputs.hpp, json.hpp, require.hpp and text.hpp.
 #pragma once
 
 #include "polyad/autograd.hpp"

@@ -1,4 +1,5 @@
 // Building error messages. The parts are joined only when something has gone wrong.
+// polyad.hpp does not include this header.
 #pragma once
 
 #include <concepts>
@@ -15,6 +16,8 @@ namespace polyad {
 /// Six significant digits, whatever the locale.
 std::string format_number(double value);
 
+namespace detail {
+
 template <class Part>
 void append_text(std::string& text, const Part& part) {
   if constexpr (std::convertible_to<Part, std::string_view> || std::same_as<Part, char>) {
@@ -28,7 +31,8 @@ void append_text(std::string& text, const Part& part) {
   }
 }
 
-/// Refers to a part of any type. Hundreds of messages thus share the code that joins them.
+/// Refers to a part of any type. Hiding the type lets all messages share one joining function,
+/// which keeps the program small.
 class TextPart {
  public:
   TextPart(const char* part)
@@ -51,17 +55,21 @@ class TextPart {
 std::string join_parts(std::initializer_list<TextPart> parts);
 [[noreturn, gnu::cold]] void reject_parts(std::initializer_list<TextPart> parts);
 
+}  // namespace detail
+
 /// Joins strings, numbers, and anything with a to_string, such as shapes.
 template <class... Parts>
 std::string join_text(const Parts&... parts) {
-  return join_parts({TextPart(parts)...});
+  return detail::join_parts({detail::TextPart(parts)...});
 }
 
+/// Throws InputError with the joined parts as its message.
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void reject(const Parts&... parts) {
-  reject_parts({TextPart(parts)...});
+  detail::reject_parts({detail::TextPart(parts)...});
 }
 
+/// The same, unless the condition holds.
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {
   if (!condition) reject(parts...);

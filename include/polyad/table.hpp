@@ -33,7 +33,7 @@ struct TableOptions {
   std::vector<std::string> columns;
   std::vector<std::string> ignore;  ///< Columns to leave out.
   TableFormat format;
-  /// Each rank gets one stretch of the rows, perhaps empty. The report is about the whole file.
+  /// Each rank gets one stretch of the rows, which may be empty. The report covers the whole file.
   Ranks ranks;
 };
 
@@ -89,8 +89,9 @@ class Table {
   void copy_rows(std::int64_t first, std::int64_t last, double* out) const;
   Tensor to_tensor() const;  ///< f64, of shape (rows, columns).
 
-  /// These columns in this order, from all the file's numeric columns, used or not. Names match
-  /// regardless of case and stray spaces, unless that leaves a choice. No values are copied.
+  /// A table of these columns in this order. Any of the file's numeric columns may be named, even
+  /// one that was left out. Case and stray spaces are ignored, unless that leaves a choice. No
+  /// values are copied.
   Table select(const std::vector<std::string>& names) const;
 
  private:

@@ -1,4 +1,5 @@
 // Text for people: matching the names that they type, and printing numbers and tables.
+// polyad.hpp does not include this header.
 #pragma once
 
 #include <cstddef>
@@ -12,9 +13,9 @@
 #pragma GCC visibility push(default)
 namespace polyad {
 
-/// Without blanks at either end, no-break spaces included.
+/// Removes blanks from both ends, including no-break spaces.
 std::string_view trim(std::string_view text);
-/// The trimmed parts. Empty text has none.
+/// Splits a list, and trims each part. Empty text has no parts.
 std::vector<std::string> split_list(std::string_view text, char separator = ',');
 /// "a, b, c", ending in "and 7 more" beyond `most` names.
 std::string list_names(std::span<const std::string> names, std::size_t most = 12);
@@ -22,12 +23,13 @@ std::string list_names(std::span<const std::string> names, std::size_t most = 12
 std::string printable(std::string_view text);
 std::string in_quotes(std::string_view text);  ///< The same, in quotes.
 
-/// Lower case, trimmed, with single spaces: names match if these are equal.
+/// The form in which names are compared: in lower case, trimmed, and with single spaces.
 std::string fold_name(std::string_view name);
 
-/// An exact match, or else the only one regardless of stray spaces, and then of case.
+/// The index of a name. Without an exact match it ignores stray spaces, and then case too, as long
+/// as that leaves only one match.
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view wanted);
-/// The name that `wanted` is probably a slip for, or "".
+/// The name that `wanted` is probably a misspelling of, or "".
 std::string nearest_name(std::span<const std::string> names, std::string_view wanted);
 /// find_name, or an InputError such as
 /// "<owner> has no <what> 'colr'; did you mean 'colour'? It has: shape, colour".
@@ -37,7 +39,7 @@ std::size_t require_name(std::span<const std::string> names, std::string_view wa
 /// Orders runs of digits by their value, so that "2.png" comes before "10.png".
 bool natural_less(std::string_view first, std::string_view second);
 
-/// One harmless path component: never empty, hidden, or able to leave its folder.
+/// Turns a label into a file's name that is not empty, not hidden, and cannot leave its folder.
 std::string safe_file_name(std::string_view label);
 
 std::string fixed(double value, int decimals);           ///< "-1130.26"

@@ -21,6 +21,7 @@ bool is_stream(const std::string& path) {
   return path == "-" || (stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
+// Rank 0 reads the stream, and sends it to the others in pieces.
 Bytes pass_on(const std::string& path, const Ranks& ranks) {
   const Bytes whole = ranks.rank() == 0 ? read_raw_file(path) : Bytes();
   Spool copy;
@@ -32,7 +33,7 @@ Bytes pass_on(const std::string& path, const Ranks& ranks) {
   }
 }
 
-// On a shared disk it is one and the same file, and no rank need read all of it to know that.
+// On a shared disk all ranks see the same inode, which saves reading the whole file for a checksum.
 bool is_one_file(const std::string& path, const Ranks& ranks) {
   struct stat status {};
   stat(path.c_str(), &status);

@@ -1,5 +1,4 @@
-#include "loading/images.hpp"
-
+// Reading pictures, of which each rank takes one stretch.
 #include <algorithm>
 
 #include "core/watch.hpp"
@@ -7,6 +6,7 @@
 #include "io/pictures/picture_cache.hpp"
 #include "io/pictures/set_checks.hpp"
 #include "loading/common_file.hpp"
+#include "polyad/inputs.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
 #include "ranks/collective.hpp"
@@ -24,7 +24,7 @@ void require_valid(const ImageOptions& options) {
   require_allowed_size({options.height, options.width}, options);
 }
 
-/// Tells a failure to store pixels from whatever a progress callback throws.
+/// A failure to store pixels. Its own type sets it apart from what a progress callback may throw.
 struct StoreFailure : Error {
   using Error::Error;
 };
@@ -43,8 +43,8 @@ Bytes convert_into(Store& store, Bytes (Store::*result)(), PictureReader& reader
   return storing([&] { return (store.*result)(); });
 }
 
-/// The pixels go to the cache if there is one, or else to a spool. A full cache often shares its
-/// disk with the spool, and then memory is left.
+/// The pixels go to the cache if there is one, or else to a spool. If the cache's disk is full, the
+/// spool's often is too, and then they are kept in memory.
 Bytes convert(PictureReader& reader, const PictureLayout& layout, PictureCache* cache,
               std::string& cache_problem) {
   try {
@@ -65,11 +65,12 @@ Bytes convert(PictureReader& reader, const PictureLayout& layout, PictureCache* 
   return Bytes::holding(std::move(all));
 }
 
-/// Every rank joins what all have found, and so comes to the same layout, notes and refusals.
-ImageSet read_share(const PictureSource& source, const ImageOptions& options, PictureCache* cache) {
+/// The ranks exchange what they find, so that all come to the same layout, notes and refusals.
+ImageSet read_own_stretch(const PictureSource& source, const ImageOptions& options,
+                          PictureCache* cache) {
   const Ranks& ranks = options.ranks;
-  const Partition shares = Partition::even(ranks, source.count);
-  PictureReader reader(source, shares.first(), shares.last(), options);
+  const Partition partition = Partition::even(ranks, source.count);
+  PictureReader reader(source, partition.first(), partition.last(), options);
   ImageSet set;
   set.source = source.name;
   set.notes = source.notes;
@@ -88,11 +89,11 @@ ImageSet read_share(const PictureSource& source, const ImageOptions& options, Pi
   check_problems();
   report_flaws(source, concatenated(ranks, reader.findings()), groups, options, set);
 
-  for (std::int64_t i = 0; i < shares.count() && !source.files.empty(); ++i) {
+  for (std::int64_t i = 0; i < partition.count() && !source.files.empty(); ++i) {
     (reader.problems()[i].empty() ? set.files : set.skipped)
-        .push_back(source.files[shares.first() + i]);
+        .push_back(source.files[partition.first() + i]);
   }
-  const Shape shape{shares.count() - std::ssize(set.skipped), layout.shape.height,
+  const Shape shape{partition.count() - std::ssize(set.skipped), layout.shape.height,
                     layout.shape.width, layout.shape.channels};
   set = with_pixels(std::move(set), shape, *pixels);
   try {
@@ -105,16 +106,21 @@ ImageSet read_share(const PictureSource& source, const ImageOptions& options, Pi
   return set;
 }
 
+ImageSet decode_file(const Bytes& file, const ImageOptions& options, const std::string& name) {
+  return read_own_stretch(file_source(file, options.array, name), options, nullptr);
+}
+
 ImageSet decode_folder(const std::string& folder, const FolderListing& listing,
                        const ImageOptions& options) {
   std::optional<PictureCache> cache;
   if (!options.cache_folder.empty()) {
-    const Partition shares = Partition::even(options.ranks, std::ssize(listing.pictures));
-    cache.emplace(folder, listing, shares.first(), shares.last(), options);
+    const Partition partition = Partition::even(options.ranks, std::ssize(listing.pictures));
+    cache.emplace(folder, listing, partition.first(), partition.last(), options);
   }
   std::optional<ImageSet> set = cache ? cache->load() : std::nullopt;
-  if (on_any_rank(options.ranks, !set))
-    return read_share(folder_source(folder, listing.pictures), options, cache ? &*cache : nullptr);
+  if (options.ranks.any(!set))
+    return read_own_stretch(folder_source(folder, listing.pictures), options,
+                            cache ? &*cache : nullptr);
   require_allowed_size({set->height(), set->width()}, options);
   set->source = folder;
   set->notes.push_back("took the decoded pictures from the cache " + cache->path());
@@ -153,7 +159,12 @@ ImageSet read_folder(const std::string& folder, const ImageOptions& options) {
 
 ImageSet parse_images(const Bytes& file, const ImageOptions& options, const std::string& name) {
   require_valid(options);
-  return read_share(file_source(file, options.array, name), options, nullptr);
+  return together(options.ranks, [&] { return decode_file(file, options, name); });
+}
+
+FolderFiles list_folder_files(const std::string& folder) {
+  FolderListing listing = list_pictures(folder);
+  return {std::move(listing.pictures), std::move(listing.others)};
 }
 
 ImageSet read_images(const std::string& path, const ImageOptions& options) {
@@ -167,7 +178,7 @@ ImageSet read_images(const std::string& path, const ImageOptions& options) {
                                  : "missing");
     return is_folder(path)
                ? read_folder(path, options)
-               : parse_images(read_common_file(path, options.ranks), options, display_name(path));
+               : decode_file(read_common_file(path, options.ranks), options, display_name(path));
   });
 }
 

@@ -24,16 +24,17 @@ Labels read_labels(const std::string& path, const ImageSet& images, const LabelO
   const Stage stage("read labels");
   const Ranks& ranks = options.ranks;
   if (ranks.size() == 1) return find_labels(path, images, options);
-  // Rows meet pictures by their names or their order, so every rank matches the whole set.
+  // Matching rows to pictures needs the whole set's names and order. So every rank matches all of
+  // them, and then keeps the labels of its own.
   return together(ranks, [&] {
-    const Partition shares = Partition::held(ranks, images.count());
-    ImageSet without_pixels({shares.total(), 0, 0, 0}, {});
+    const Partition partition = Partition::held(ranks, images.count());
+    ImageSet without_pixels({partition.total(), 0, 0, 0}, {});
     without_pixels.source = images.source;
     without_pixels.files = concatenated(ranks, images.files);
     without_pixels.skipped = concatenated(ranks, images.skipped);
     Labels labels = find_labels(path, without_pixels, options);
     for (Attribute& attribute : labels.attributes)
-      attribute.labels = shares.own_part(attribute.labels);
+      attribute.labels = partition.own_part(attribute.labels);
     return labels;
   });
 }

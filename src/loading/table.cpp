@@ -39,8 +39,9 @@ TableData load_arrays(const ArrayFile& file, const TableOptions& options, const 
   return table;
 }
 
-/// Cuts the text at line breaks. Where a cut fell within quotes, a rank's stretch does not start
-/// where the one before ended, and is parsed again from there.
+/// The ranks cut the text at line breaks, and each parses one stretch. A cut may fall inside a
+/// quoted cell. The rank before the cut then reads past it, and the rank after it must parse again
+/// from where that one ended. This repeats until all stretches join up.
 template <class Parse>
 ParsedRows parse_own_stretch(const Document& document, const CsvLayout& layout, const Ranks& ranks,
                              const Parse& parse) {
@@ -57,9 +58,9 @@ ParsedRows parse_own_stretch(const Document& document, const CsvLayout& layout, 
   std::size_t start = cut_before(rank);
   ParsedRows rows;
   std::exception_ptr failure;
-  for (bool is_due = true;;) {
+  for (bool must_parse = true;;) {
     try {
-      if (is_due) {
+      if (must_parse) {
         failure = nullptr;
         rows = parse(start, cut_before(rank + 1));
       }
@@ -70,13 +71,14 @@ ParsedRows parse_own_stretch(const Document& document, const CsvLayout& layout, 
     const auto follows_on = [&](int other) {
       return other == 0 || all[other].start == all[other - 1].end;
     };
-    int sound = 0;
-    while (sound < ranks.size() && follows_on(sound) && all[sound].is_parsed) ++sound;
-    if (sound == ranks.size()) return rows;
-    // Only an error that all the text above leads up to is real.
-    if (rank == sound && follows_on(rank)) std::rethrow_exception(failure);
-    is_due = !follows_on(rank) && all[rank - 1].is_parsed;
-    if (is_due) start = all[rank - 1].end;
+    int joined = 0;  // So many stretches from the top have been parsed from their true starts.
+    while (joined < ranks.size() && follows_on(joined) && all[joined].is_parsed) ++joined;
+    if (joined == ranks.size()) return rows;
+    // An error counts only if the stretch started in the right place. Any other may vanish when
+    // the stretch is parsed again.
+    if (rank == joined && follows_on(rank)) std::rethrow_exception(failure);
+    must_parse = !follows_on(rank) && all[rank - 1].is_parsed;
+    if (must_parse) start = all[rank - 1].end;
   }
 }
 
@@ -125,14 +127,16 @@ TableData load_table(const Bytes& file, const TableOptions& options, const std::
   return table;
 }
 
-Table parse_table(const Bytes& file, const TableOptions& options, const std::string& source) {
-  return choose_columns(load_table(file, options, source), options);
+Table parse_table(const Bytes& file, const TableOptions& options, const std::string& name) {
+  return together(options.ranks,
+                  [&] { return choose_columns(load_table(file, options, name), options); });
 }
 
 Table read_table(const std::string& path, const TableOptions& options) {
   const Stage stage("read a table");
   return together(options.ranks, [&] {
-    return parse_table(read_common_file(path, options.ranks), options, display_name(path));
+    const Bytes file = read_common_file(path, options.ranks);
+    return choose_columns(load_table(file, options, display_name(path)), options);
   });
 }
 

@@ -165,9 +165,11 @@ TEST_CASE("docs/api.md names every public type, function and method", "[cli]") {
     std::string header;
     bool is_detail = false, is_private = false;
     std::istringstream lines(file_bytes(file.path()));
-    for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with("namespace detail") || line == "}" || line == "}  // namespace detail")
-        is_detail = line[0] == 'n';
+    for (std::string line, above; std::getline(lines, line); above = line) {
+      // A bare brace ends a short namespace, unless it follows the indented body of a function.
+      const bool ends_detail =
+          line == "}  // namespace detail" || (line == "}" && !above.starts_with(' '));
+      if (line.starts_with("namespace detail") || ends_detail) is_detail = !ends_detail;
       if (line == " private:" || line == "};") is_private = line[0] == ' ';
       if (!is_detail && !is_private) header += line.substr(0, line.find("//")) + '\n';
     }

@@ -6,6 +6,7 @@
 
 #include "experiments/vae/datasets.hpp"
 #include "io/arrays/array_writer.hpp"
+#include "io/files/paths.hpp"
 #include "io/helpers.hpp"
 #include "io/pictures/picture_files.hpp"
 #include "polyad/require.hpp"

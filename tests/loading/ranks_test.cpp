@@ -1,4 +1,4 @@
-// The ranks' shares, end to end, must be what one process reads, and so must any refusal.
+// The ranks' stretches, put end to end, must be what one process reads. Refusals must agree too.
 #include "support/ranks.hpp"
 
 #include "polyad/images.hpp"
@@ -9,7 +9,7 @@
 namespace polyad::testing {
 namespace {
 
-// What is about the whole input, and what is this rank's own.
+// A reading has two parts: what it says about the whole input, and this rank's own values.
 using Reading = std::pair<std::string, std::string>;
 
 std::string lines(const std::vector<std::string>& texts) {

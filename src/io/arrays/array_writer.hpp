@@ -11,7 +11,7 @@
 
 namespace polyad {
 
-/// Valid while a handle to the tensor lives.
+/// The tensor's values as bytes. The view is valid while a handle to the tensor lives.
 std::string_view bytes_of(const Tensor& values);
 
 void write_npy(const std::string& path, const Shape& shape, std::span<const std::uint8_t> values);

@@ -131,7 +131,8 @@ std::string npy_header(std::string_view type, const Shape& shape) {
   extents = extents.substr(1, extents.size() - 2) + (shape.rank() == 1 ? "," : "");
   std::string literal =
       join_text("{'descr': '", type, "', 'fortran_order': False, 'shape': (", extents, "), }");
-  literal.append(63 - (10 + literal.size()) % 64, ' ') += '\n';  // The values start at 64 n.
+  literal.append(63 - (10 + literal.size()) % 64, ' ') +=
+      '\n';  // NumPy aligns the values to 64 bytes.
   std::string header(magic);
   append_little_endian(header, 1, 2);
   append_little_endian(header, literal.size(), 2);

@@ -10,6 +10,7 @@
 
 #include "core/watch.hpp"
 #include "io/files/descriptor.hpp"
+#include "io/files/paths.hpp"
 #include "polyad/files.hpp"
 #include "polyad/require.hpp"
 
@@ -46,8 +47,8 @@ std::string unused_name(const std::string& folder) {
   return name;
 }
 
-/// Where the system allows, the file has no name yet, so a kill while writing leaves nothing
-/// behind.
+/// Where the system allows it, the draft has no name until it is complete. A program that is killed
+/// while writing then leaves nothing behind.
 int open_draft(const std::string& folder, std::string& name) {
 #ifdef O_TMPFILE
   if (path_exists("/proc/self/fd")) {
@@ -68,7 +69,8 @@ bool name_draft(int descriptor, const std::string& folder, std::string& name) {
   return false;
 }
 
-/// Makes a rename last through a power cut. Some file systems cannot, which is no failure.
+/// Makes a rename last through a power cut. Some file systems cannot do this, so errors are
+/// ignored.
 void sync_folder(const std::string& folder) {
   const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
@@ -76,7 +78,7 @@ void sync_folder(const std::string& folder) {
   close(descriptor);
 }
 
-/// Syncs this file with all others on its file system, where there is a call for that.
+/// Syncs the whole file system that holds this file. Returns false where that cannot be done.
 bool sync_file_system([[maybe_unused]] int descriptor) {
 #ifdef __linux__
   return syncfs(descriptor) == 0;
@@ -171,20 +173,20 @@ const AtomicFile& FileBatch::add(const std::string& path, std::string_view bytes
 void FileBatch::commit() {
   const Stage stage("write and sync a file");
   std::erase_if(drafts_, [](const auto& draft) { return draft->target_.empty(); });
-  // A new file puts nothing at risk, so only those that replace one wait for the disk.
+  // A crash cannot lose earlier data through a new file, so only replacements are synced.
   std::vector<const AtomicFile*> replacing;
   for (const auto& draft : drafts_) {
     if (path_exists(draft->target_)) replacing.push_back(draft.get());
   }
-  // A shared sync also waits for other jobs' writes, so it pays only for many files.
-  const bool shares_sync = replacing.size() > 64;
+  // Syncing the file system also waits for other jobs' writes, so it pays only for many files.
+  const bool syncs_together = replacing.size() > 64;
   std::set<std::string> folders;
   std::string synced_folder;
   for (const AtomicFile* draft : replacing) {
     const std::string folder = folder_of(draft->target_);
     folders.insert(folder);
     if (folder == synced_folder) continue;
-    if (shares_sync && sync_file_system(draft->descriptor_)) {
+    if (syncs_together && sync_file_system(draft->descriptor_)) {
       synced_folder = folder;
     } else if (fsync(draft->descriptor_) != 0) {
       draft->fail();

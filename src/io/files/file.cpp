@@ -10,6 +10,7 @@
 
 #include "io/files/descriptor.hpp"
 #include "io/files/inflate.hpp"
+#include "io/files/paths.hpp"
 #include "io/files/spool.hpp"
 #include "polyad/files.hpp"
 #include "polyad/require.hpp"
@@ -68,6 +69,7 @@ std::string temporary_description() {
   return join_text("a temporary file in ", temporary_folder(), " (TMPDIR chooses the folder)");
 }
 
+/// The name is removed at once, so the file disappears however the program ends.
 int open_nameless_file() {
   std::string path = temporary_folder() + "/polyad-XXXXXX";
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Among them the no-break, thin, zero-width and ideographic spaces, and a stray byte-order mark.
+// These include the no-break, thin, zero-width and ideographic spaces, and a stray byte-order mark.
 constexpr std::array blanks{" "sv,      "\t"sv,     "\r"sv,     "\n"sv,     "\0"sv,    "\u00A0"sv,
                             "\u2009"sv, "\u202F"sv, "\u200B"sv, "\u3000"sv, "\uFEFF"sv};
 
@@ -46,7 +46,7 @@ char32_t with_accent(char32_t letter, char32_t mark) {
   return 0;
 }
 
-/// For Latin, Greek and Cyrillic. Full-width forms become ASCII.
+/// Handles Latin, Greek and Cyrillic letters. Full-width forms become ASCII.
 char32_t lower_case(char32_t c) {
   const auto within = [&](char32_t first, char32_t last) { return c >= first && c <= last; };
   if (within(U'！', U'～')) c -= U'！' - U'!';
@@ -58,7 +58,7 @@ char32_t lower_case(char32_t c) {
   return c == U'ς' ? U'σ' : c;
 }
 
-/// The same for a letter in either case.
+/// with_accent() for a letter that may be a capital.
 char32_t with_accent_in_its_case(char32_t letter, char32_t mark) {
   const char32_t small = with_accent(lower_case(letter), mark);
   if (small == 0 || lower_case(letter) == letter) return small;
@@ -86,7 +86,7 @@ std::size_t trailing_blank(std::string_view text) {
   return 0;
 }
 
-/// Insertions, deletions, replacements and swaps of neighbours.
+/// The fewest insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1), above(row), above_that(row);
   std::iota(row.begin(), row.end(), 0);
@@ -220,7 +220,7 @@ std::string nearest_name(std::span<const std::string> names, std::string_view wa
     std::size_t distance = edit_distance(typed, folded);
     if (distance > allowed) {
       if (typed.size() < 3 || folded.find(typed) == std::string::npos) continue;
-      distance = allowed + 1;  // Part of a name counts, after every slip.
+      distance = allowed + 1;  // Part of a name matches too, but worse than any misspelling.
     }
     if (distance < least) {
       least = distance;

@@ -11,7 +11,8 @@
 
 namespace polyad {
 
-/// Like fold_name, but in its own case and width: labels are one value if these are equal.
+/// Like fold_name, but it keeps the case and any full-width letters. Two labels are the same value
+/// if their normal names are equal.
 std::string normal_name(std::string_view name);
 
 /// Finds many names in one list, which must outlive it.

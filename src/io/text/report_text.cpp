@@ -10,7 +10,7 @@
 namespace polyad {
 namespace {
 
-// Cells such as "-12.5", "84.6%" and "1,024", and the blanks and dashes that stand among them.
+// Accepts numbers such as "-12.5", "84.6%" and "1,024", and a blank or a dash in place of one.
 bool fits_number_column(std::string_view cell) {
   return cell.find_first_not_of("0123456789+-.,%e/ ") == std::string_view::npos &&
          !cell.starts_with('e');
