@@ -22,12 +22,14 @@ std::string format_number(double value) {
   return text;
 }
 
-std::string join_parts(std::initializer_list<TextPart> parts) {
+std::string detail::join_parts(std::initializer_list<TextPart> parts) {
   std::string text;
   for (const TextPart& part : parts) part.append_to(text);
   return text;
 }
 
-void reject_parts(std::initializer_list<TextPart> parts) { throw InputError(join_parts(parts)); }
+void detail::reject_parts(std::initializer_list<TextPart> parts) {
+  throw InputError(join_parts(parts));
+}
 
 }  // namespace polyad

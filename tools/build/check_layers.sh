@@ -9,7 +9,7 @@ set -eu
 layers='core ranks backend autograd ops nn optim io loading mixture vae inspect capi'
 public='error:core progress:core random:core require:core runtime:core shape:core version:core
   ranks:ranks tensor:autograd autograd:autograd ops:ops nn:nn optim:optim
-  csv_writer:io files:io images:io json:io model_file:io table:io text:io
+  csv_writer:io files:io images:io inputs:io json:io model_file:io table:io text:io
   mixture:mixture moments:mixture vae:vae inspect:inspect polyad:capi'
 status=0
 

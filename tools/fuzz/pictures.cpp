@@ -5,7 +5,7 @@
 #include "fuzz.hpp"
 #include "io/files/byte_order.hpp"
 #include "io/pictures/picture.hpp"
-#include "loading/images.hpp"
+#include "polyad/inputs.hpp"
 
 namespace polyad::fuzz {
 namespace {

@@ -9,9 +9,6 @@
 
 namespace polyad {
 
-/// The checksum of gzip, zip and PNG. `before` is that of the bytes that came earlier.
-std::uint32_t checksum(std::string_view bytes, std::uint32_t before = 0);
-
 struct Inflated {
   std::size_t consumed = 0;
   std::uint32_t checksum = 0;

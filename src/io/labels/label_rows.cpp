@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "io/files/file_kind.hpp"
+#include "io/files/paths.hpp"
 #include "io/tables/column_names.hpp"
 #include "io/text/cells.hpp"
 #include "io/text/names.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "io/files/paths.hpp"
 #include "io/labels/label_rows.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"

@@ -12,6 +12,7 @@
 #include "core/hash.hpp"
 #include "io/files/byte_order.hpp"
 #include "io/files/descriptor.hpp"
+#include "io/files/paths.hpp"
 #include "polyad/json.hpp"
 #include "polyad/text.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/pictures/picture.hpp"
-#include "polyad/files.hpp"
+#include "polyad/inputs.hpp"
 
 namespace polyad {
 
@@ -27,8 +27,5 @@ struct PictureSource {
 PictureSource folder_source(const std::string& folder, const std::vector<std::string>& files);
 PictureSource file_source(const Bytes& file, const std::string& array_name,
                           const std::string& name);
-
-/// Whether a file holds pictures rather than a table.
-bool holds_pictures(const Bytes& file, const std::string& name);
 
 }  // namespace polyad

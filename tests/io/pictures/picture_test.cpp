@@ -9,7 +9,7 @@
 #include "io/arrays/array_writer.hpp"
 #include "io/files/inflate.hpp"
 #include "io/helpers.hpp"
-#include "loading/images.hpp"
+#include "polyad/inputs.hpp"
 #include "support/public_data.hpp"
 #include "testing.hpp"
 
