@@ -1,4 +1,4 @@
-// Looking inside the engine: graphs, gradients, layers, time and NaNs.
+// Looking inside the engine: graphs, gradients, layers, what a VAE has learned, time and NaNs.
 //
 // These tools cost next to nothing until they are used, and a static program links only those that
 // it uses. use_kernels("reference") in runtime.hpp belongs with them.
@@ -9,11 +9,13 @@
 #include <functional>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "polyad/nn.hpp"
 #include "polyad/tensor.hpp"
+#include "polyad/vae.hpp"
 
 #pragma GCC visibility push(default)
 namespace polyad {
@@ -43,8 +45,8 @@ struct GradientCheck {
 };
 
 /// Compares backward() with central differences, for every element of these f64 tensors.
-/// `function` computes a tensor of any shape from them, the same each time:
-/// `check_gradients({a, b}, [&] { return matmul(a, b); })`. They end as they were.
+/// `function` must compute the same tensor, of any shape, from them each time:
+/// `check_gradients({a, b}, [&] { return matmul(a, b); })`. The inputs are left unchanged.
 GradientCheck check_gradients(const std::vector<Tensor>& inputs,
                               const std::function<Tensor()>& function,
                               const GradientCheckOptions& options = {});
@@ -65,6 +67,34 @@ std::vector<LayerSummary> summarize(const Module& module);
 std::string to_string(const Module& module);  ///< The same as a table.
 std::ostream& operator<<(std::ostream& stream, const Module& module);
 
+// VAEs
+
+struct VaeLayerSummary : LayerSummary {
+  /// The shape of its result for one picture. The parts that take labels have none.
+  std::optional<Shape> output;
+};
+
+/// The whole model and all the layers within it, each before its children.
+std::vector<VaeLayerSummary> summarize(const Vae& model);
+
+/// The part of the prior's mean M(y) that depends on exactly one attribute, or on exactly one set
+/// of them, as in an analysis of variance. Sizes are lengths in the latent space, where the prior's
+/// standard deviation is 1.
+struct VaeEffect {
+  struct Part {
+    Combination values;  ///< Has `any_value` for the other attributes.
+    double size = 0;
+  };
+
+  std::vector<std::string> attributes;
+  double size = 0;          ///< The root mean square of the parts' sizes.
+  std::vector<Part> parts;  ///< One for each combination of their values, the largest first.
+};
+
+/// Each attribute's main effect, and then each interaction that the prior models. The baselines,
+/// `cvae` and `vamp`, have none.
+std::vector<VaeEffect> vae_effects(const Vae& model);
+
 // Time and memory
 
 /// All calls of one op in one direction, or of one stage of other work.
@@ -72,10 +102,11 @@ struct ProfileEntry {
   std::string name;
   std::string pass;  ///< "forward" or "backward" for an op, and otherwise empty.
   std::int64_t calls = 0;
-  /// Without the entries nested in it. Calls that run side by side on several threads add up.
+  /// The time without that of the entries nested in it. The times of calls that run side by side on
+  /// several threads are added up.
   double seconds = 0;
-  double inclusive_seconds = 0;  ///< With those nested in it on the same thread.
-  /// As the plain kernels compute: 2 for a multiply-add, and 1 for any function of an element.
+  double inclusive_seconds = 0;  ///< Includes the entries nested in it on the same thread.
+  /// Counted for the plain kernels: 2 for a multiply-add, and 1 for any function of an element.
   double flops = 0;
   std::uint64_t allocated_bytes = 0;  ///< Asked of the memory pool by the calling thread.
   std::size_t peak_bytes = 0;         ///< The most that the whole pool had in use meanwhile.
@@ -88,7 +119,7 @@ struct Profile {
   double seconds = 0;                 ///< On the clock, since the profiler started.
   double outside_seconds = 0;         ///< The part in which no thread was in any entry.
   std::size_t peak_bytes = 0;
-  std::int64_t untraced_calls = 0;  ///< Those that came too late for the trace.
+  std::int64_t untraced_calls = 0;  ///< The calls that came after the trace was full.
 };
 
 std::string to_string(const Profile& profile);  ///< A table.

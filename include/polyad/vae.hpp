@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ namespace polyad {
 using Combination = std::vector<std::int32_t>;
 inline constexpr std::int32_t any_value = -1;
 
+/// The most pixels that a picture may have along either side.
+inline constexpr std::int64_t largest_vae_side = 1024;
+
 /// How the labels shape the distribution of the latent code.
 enum class VaePrior {
   tucker,  ///< Its mean has main effects, and interactions in Tucker form.
@@ -34,7 +38,7 @@ enum class VaePrior {
   linear,  ///< Main effects only.
   full,    ///< Interactions without factors: one vector for each combination.
   cvae,    ///< A baseline: N(0, I), with the combination given to encoder and decoder.
-  vamp,    ///< The same with a mixture of the posteriors of learned pictures as the prior.
+  vamp,    ///< As `cvae`, but the prior is a mixture of the posteriors of learned pictures.
 };
 
 std::string to_string(VaePrior prior);
@@ -54,20 +58,21 @@ struct VaeNetworks {
 
 /// A setting of 0 is chosen from the data, unless its comment says otherwise.
 struct VaeOptions {
-  /// Pictures to leave out. Each entry is such as "digit=2,colour=orange".
+  /// Pictures to leave out. Each entry names values, as in "digit=2,colour=orange".
   std::vector<std::string> hold_out;
-  /// An attribute to infer from the pictures, whose values are called "1", "2" and so on. If the
-  /// labels have one of that name, it serves for `hold_out` and is then hidden.
+  /// An attribute to infer from the pictures. Its values are called "1", "2" and so on. If the
+  /// labels have an attribute of that name, it is used for `hold_out` and hidden from training.
   std::string unlabelled;
   std::int64_t unlabelled_values = 0;
 
-  /// Only recorded, so that later pictures can be read like these: see ImageOptions.
+  /// These four do not affect training. The model records how its pictures were read, so that
+  /// later pictures can be read in the same way. See ImageOptions.
   std::int64_t crop_height = 0, crop_width = 0;
   Background background = Background::white;
-  std::int64_t white_level = 0;  ///< 0 is each format's own, as is 65535.
+  std::int64_t white_level = 0;  ///< 0 and 65535 both mean each format's own white.
 
   VaePrior prior = VaePrior::tucker;
-  std::int64_t rank = 4;    ///< Of each interaction.
+  std::int64_t rank = 4;    ///< The CP or Tucker rank of each interaction.
   std::int64_t order = 0;   ///< The most attributes in one interaction.
   std::int64_t latent = 0;  ///< The length of the code. 0 gives 32.
   std::int64_t width = 16;  ///< The channels of the outermost convolution.
@@ -87,7 +92,7 @@ struct VaeOptions {
   std::uint64_t seed = 0;
 };
 
-/// `plain`, with the paper's 50 epochs, rate and beta.
+/// The options with `plain` set, and with the paper's 50 epochs, learning rate and beta.
 VaeOptions paper_vae_options();
 
 /// What the training pictures say about one combination.
@@ -96,13 +101,14 @@ struct CombinationReport {
   std::int64_t pictures = 0;
   /// False if it is missing, and no chain of seen combinations connects its values.
   bool determined = true;
-  /// For a missing one: 1 - (the expected error of its mean) / (the distance to the nearest other
-  /// mean), from leaving out seen ones. 0 if undetermined, NaN if that could not be tried.
+  /// For a missing combination, this is 1 - (the expected error of its mean) / (the distance to the
+  /// nearest other mean). The error is estimated by leaving out seen combinations in turn. It is 0
+  /// for an undetermined combination, and NaN if there is no estimate.
   double trust = 1;
   bool redrawn = false;  ///< See VaeOptions::analogy.
 };
 
-/// Means per picture, over a stretch of training that ends at `epoch`.
+/// The loss per picture, averaged over a stretch of training that ends at `epoch`.
 struct VaeLoss {
   double epoch = 0;
   double total = 0, reconstruction = 0, divergence = 0;
@@ -122,21 +128,25 @@ class Vae {
  public:
   explicit Vae(std::shared_ptr<const detail::VaeState> state) : state_(std::move(state)) {}
 
-  /// With every choice filled in.
+  /// The options of its training, with the values that were chosen from the data filled in.
   const VaeOptions& options() const;
-  /// Names and values, without labels.
+  /// The attributes' names and values. Their `labels` are empty.
   const std::vector<Attribute>& attributes() const;
   Shape picture_shape() const;  ///< (height, width, channels)
   /// Every combination, with the last attribute varying fastest.
   std::vector<CombinationReport> combinations() const;
+  /// How many training pictures had this combination, which needs a value for every attribute.
+  std::int64_t training_pictures(const Combination& combination) const;
   const std::vector<VaeLoss>& losses() const;
-  bool finished() const;  ///< False for a checkpoint.
+  bool finished() const;       ///< False for a checkpoint.
+  std::int64_t step() const;   ///< The training steps that are done.
+  std::int64_t steps() const;  ///< The training steps of the whole run.
 
   /// Reads "digit=2,colour=orange", regardless of case. Attributes not named get `any_value`.
   Combination combination(std::string_view text) const;
   std::string describe(const Combination& combination) const;
 
-  /// Where the combination has `any_value`, each picture gets a random one.
+  /// Draws new pictures. Where the combination has `any_value`, each picture gets a random value.
   ImageSet sample(const Combination& combination, std::int64_t count, Rng& rng,
                   VaeSampling sampling = VaeSampling::fitted) const;
   /// The same into the caller's memory, for as many pictures as that holds. Once the pool is warm,
@@ -144,11 +154,13 @@ class Vae {
   void sample(std::span<const std::int32_t> combination, std::span<std::uint8_t> pixels, Rng& rng,
               VaeSampling sampling = VaeSampling::fitted) const;
 
-  /// Each picture's combination: from `known` where that has it, and otherwise the likeliest.
+  /// Each picture's combination. Values come from `known` where it has them, and are otherwise
+  /// the likeliest ones.
   std::vector<Combination> label(const ImageSet& images, const Labels& known = {}) const;
   /// The posterior means, [count, latent].
   Tensor embed(const ImageSet& images, std::span<const Combination> labels) const;
-  /// The pictures with their attributes changed to the target's. `any_value` keeps one as it is.
+  /// The pictures with their attributes changed to the target's values. Where the target has
+  /// `any_value`, each picture keeps its own.
   ImageSet transfer(const ImageSet& images, std::span<const Combination> labels,
                     const Combination& target) const;
   /// The same into the caller's memory, which may be the pictures' own.
@@ -164,22 +176,38 @@ class Vae {
   std::shared_ptr<const detail::VaeState> state_;
 };
 
+/// The generator that `polyad vae sample --seed` and the C API's polyad_vae_sample use. With it,
+/// Vae::sample draws the same pictures of a combination as they do.
+Rng vae_sampling_rng(std::uint64_t seed);
+
 /// How a training run reports and keeps its work. None of this affects the result.
 struct VaeRun {
-  /// Where to save the model, and checkpoints on the way. A finished model there stays until the
-  /// new one is finished, and checkpoints then go to this path plus ".checkpoint". Empty: nowhere.
+  /// Where to save the model, and checkpoints on the way. If it is empty, nothing is saved.
+  /// A finished model that is already there stays until the new one is finished.
   std::string path;
   double checkpoint_seconds = 20;
-  /// Continue from the checkpoint, if there is one, to the same bytes as an unbroken run.
+  /// Continue from the checkpoint, if there is one. The model gets the bytes of an unbroken run's.
   bool resume = false;
   /// Asked at every step. If true, a checkpoint is saved and the unfinished model is returned.
   std::function<bool()> stop;
   /// Called before the first step, and now and then. The model is valid during the call only.
   std::function<void(const Vae&)> observe;
   ProgressCallback progress;
-  /// Each passes its own pictures and their labels, and all get the model of those pictures in
-  /// their order, to within rounding. Only rank 0 reads and writes `path`. Any rank can `stop`.
+  /// Each rank passes its own pictures and their labels. All get the model that one process would
+  /// learn from those pictures in the ranks' order, to within rounding. Only rank 0 reads and
+  /// writes `path`. Any rank can `stop`.
   Ranks ranks;
+
+  /// Where checkpoints would go if the run started now. That is `path` itself, so that it always
+  /// holds a model that opens. If that would replace anything but a checkpoint, it is `path` plus
+  /// ".checkpoint". It is empty if `path` is empty, a device or a pipe.
+  std::string checkpoint_path() const;
+  /// If the run finds another run's file where its checkpoints go, it keeps a copy under this name:
+  /// `path` plus ".earlier", ".earlier.2" and so on, whichever is the first that is free.
+  std::string set_aside_path() const;
+  /// The options of the saved run that this one would resume, if there is one. They say how to read
+  /// the pictures again. Every rank must call it.
+  std::optional<VaeOptions> options_to_resume(const VaeNetworks& networks = {}) const;
 };
 
 /// Pictures that lack a label are left out. Throws Error, with advice, if the run diverges.
@@ -187,6 +215,8 @@ Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& op
               const VaeRun& run = {});
 
 void save_vae(const std::string& path, const Vae& model);
+/// A copy of what save_vae writes, for example to keep the model in memory or to read its metadata.
+ModelFile to_model_file(const Vae& model);
 /// A model with networks of your own needs the same ones again.
 Vae load_vae(const std::string& path, const VaeNetworks& networks = {});
 Vae load_vae(const ModelFile& file, const VaeNetworks& networks = {});

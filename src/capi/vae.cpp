@@ -5,8 +5,6 @@
 
 #include "capi/boundary.hpp"
 #include "core/pool.hpp"
-#include "vae/frame.hpp"
-#include "vae/streams.hpp"
 
 using namespace polyad;
 using namespace polyad::capi;
@@ -36,13 +34,14 @@ struct polyad_vae {
 
 namespace {
 
-// Each picture's combination: as given, and inferred where that leaves a value open.
+// Each picture's combination. The values that `given` leaves open are inferred.
+// given [count, attributes], or empty -> [count]
 std::vector<Combination> complete_labels(const Vae& vae, const ImageSet& images,
                                          std::span<const std::int32_t> given) {
   Labels known{vae.attributes()};
-  const std::size_t modes = known.attributes.size();
-  for (std::size_t at = 0; at < images.count() * modes; ++at) {
-    Attribute& attribute = known.attributes[at % modes];
+  const std::size_t attributes = known.attributes.size();
+  for (std::size_t at = 0; at < images.count() * attributes; ++at) {
+    Attribute& attribute = known.attributes[at % attributes];
     const std::int32_t value = given.empty() ? any_value : given[at];
     require(value >= any_value && value < std::ssize(attribute.values), "`labels[", at, "]` is ",
             value, ", but the attribute '", attribute.name, "' has ", attribute.values.size(),
@@ -50,9 +49,10 @@ std::vector<Combination> complete_labels(const Vae& vae, const ImageSet& images,
     attribute.labels.push_back(value);
   }
   std::vector<Combination> labels = vae.label(images, known);
-  // An attribute that the model learned without labels is inferred even where one is known.
+  // Vae::label always infers an attribute that was learned without labels, so the given values
+  // are put back.
   for (std::size_t at = 0; at < given.size(); ++at) {
-    if (given[at] != any_value) labels[at / modes][at % modes] = given[at];
+    if (given[at] != any_value) labels[at / attributes][at % attributes] = given[at];
   }
   return labels;
 }
@@ -97,7 +97,7 @@ polyad_status polyad_vae_sample(const polyad_vae* model, const int32_t* combinat
   return guarded(__func__, [&] {
     PoolVector<std::int32_t> values(given(model, "model")->attributes.size(), any_value);
     if (combination != nullptr) std::copy_n(combination, values.size(), values.begin());
-    Rng rng = random_stream(seed, Stream::sample);  // That of `polyad vae sample`.
+    Rng rng = vae_sampling_rng(seed);
     model->vae.sample(values, model->output(pixels, count, capacity), rng);
   });
 }
@@ -107,12 +107,14 @@ polyad_status polyad_vae_transfer(const polyad_vae* model, const uint8_t* pictur
                                   size_t capacity) {
   return guarded(__func__, [&] {
     const Vae& vae = given(model, "model")->vae;
-    const std::size_t modes = model->attributes.size();
+    const std::size_t attributes = model->attributes.size();
     const std::span in = array(pictures, count, model->picture_bytes(), "pictures");
     const std::span out = model->output(pixels, count, capacity);
-    const std::span wanted = array(target, 1, modes, "target");
-    const ImageSet images(batch_of(static_cast<std::int64_t>(count), vae.picture_shape()), in, {});
-    const std::span known = array(labels, labels == nullptr ? 0 : count, modes, "labels");
+    const std::span wanted = array(target, 1, attributes, "target");
+    const Shape picture = vae.picture_shape();
+    const ImageSet images({static_cast<std::int64_t>(count), picture[0], picture[1], picture[2]},
+                          in, {});
+    const std::span known = array(labels, labels == nullptr ? 0 : count, attributes, "labels");
     vae.transfer(images, complete_labels(vae, images, known), {wanted.begin(), wanted.end()}, out);
   });
 }

@@ -1,5 +1,4 @@
-#include "inspect/vae_layers.hpp"
-
+// Listing a VAE's layers, with the shapes of their outputs.
 #include <map>
 
 #include "polyad/inspect.hpp"
@@ -9,21 +8,21 @@
 namespace polyad {
 namespace {
 
-using ByName = std::map<std::string, Json>;
+using ShapesByLayer = std::map<std::string, Shape>;
 
-// Runs a blank input through the layer, and notes the shape after each of its parts.
-Tensor note_outputs(const std::string& name, const Layer& layer, Tensor x, ByName& outputs) {
+// Runs the input through the layer, and notes the shape after each of its parts.
+Tensor note_outputs(const std::string& name, const Layer& layer, Tensor x, ShapesByLayer& outputs) {
   if (dynamic_cast<const Sequential*>(&layer) != nullptr) {
     for (const auto& [part, child] : layer.children())
       x = note_outputs(join_text(name, '.', part), dynamic_cast<const Layer&>(*child), x, outputs);
   } else {
     x = layer(x);
   }
-  outputs[name] = std::vector(x.shape().begin() + 1, x.shape().end());
+  outputs[name] = Shape(std::span(x.shape().begin() + 1, x.shape().end()));
   return x;
 }
 
-ByName output_shapes(const Autoencoder& network) {
+ShapesByLayer output_shapes(const Autoencoder& network) {
   const NoGrad no_grad;
   const Tensor picture = zeros(batch_of(1, network.frame().padded()));
   const Tensor code = zeros({1, network.options().latent});
@@ -32,7 +31,7 @@ ByName output_shapes(const Autoencoder& network) {
       {"classifier", picture},
       {"decoder", network.decoder_input(code, label_batch(network.table(), all_rows(1)))},
       {"label_decoder", code}};
-  ByName outputs;
+  ShapesByLayer outputs;
   for (const auto& [name, child] : network.children()) {
     const auto* const layer = dynamic_cast<const Layer*>(child.get());
     if (layer != nullptr && inputs.contains(name))
@@ -41,7 +40,8 @@ ByName output_shapes(const Autoencoder& network) {
   return outputs;
 }
 
-// A term of the prior knows its attributes by number only.
+// A term of the prior knows its attributes only by their indices. This names them, as in
+// "shape x colour", for each layer that is such a term.
 std::map<std::string, std::string> term_attributes(const Autoencoder& network) {
   std::map<std::string, std::string> attributes;
   const MultilinearMean* const prior = network.multilinear_mean();
@@ -59,20 +59,19 @@ std::map<std::string, std::string> term_attributes(const Autoencoder& network) {
 
 }  // namespace
 
-Json layers_json(const Vae& model) {
+std::vector<VaeLayerSummary> summarize(const Vae& model) {
   const Autoencoder& network = *model.state().network;
-  ByName outputs = output_shapes(network);
-  std::map<std::string, std::string> attributes = term_attributes(network);
-  Json layers = Json::array();
-  for (const LayerSummary& layer : summarize(network)) {
-    if (layer.name.empty()) continue;
-    const std::string& names = attributes[layer.name];
-    const char* const gap = names.empty() || layer.description.empty() ? "" : ": ";
-    layers.push_back(Json::object({{"name", layer.name},
-                                   {"type", layer.type},
-                                   {"description", join_text(names, gap, layer.description)},
-                                   {"parameters", layer.parameters},
-                                   {"output", outputs[layer.name]}}));
+  const ShapesByLayer outputs = output_shapes(network);
+  const std::map<std::string, std::string> attributes = term_attributes(network);
+  std::vector<VaeLayerSummary> layers;
+  for (const LayerSummary& summary : summarize(network)) {
+    VaeLayerSummary layer{summary, std::nullopt};
+    if (outputs.contains(layer.name)) layer.output = outputs.at(layer.name);
+    if (attributes.contains(layer.name)) {
+      layer.description = join_text(attributes.at(layer.name),
+                                    summary.description.empty() ? "" : ": ", summary.description);
+    }
+    layers.push_back(std::move(layer));
   }
   return layers;
 }
