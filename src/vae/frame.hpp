@@ -8,13 +8,14 @@
 
 #include "polyad/images.hpp"
 #include "polyad/tensor.hpp"
+#include "polyad/vae.hpp"
 
 namespace polyad {
 
 /// A picture lies in the middle of a black frame, whose sides can be halved `depth` times.
 class Frame {
  public:
-  static constexpr std::int64_t largest_side = 1024;
+  static constexpr std::int64_t largest_side = largest_vae_side;
 
   /// The shape is (height, width, channels).
   Frame(const Shape& picture, int depth);

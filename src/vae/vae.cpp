@@ -82,6 +82,12 @@ const std::vector<Attribute>& Vae::attributes() const {
 Shape Vae::picture_shape() const { return state_->network->frame().picture(); }
 const std::vector<VaeLoss>& Vae::losses() const { return state_->losses; }
 bool Vae::finished() const { return state_->finished; }
+std::int64_t Vae::step() const { return state_->step; }
+std::int64_t Vae::steps() const { return state_->steps; }
+
+std::int64_t Vae::training_pictures(const Combination& combination) const {
+  return state_->counts[state_->network->table().cell(combination)];
+}
 
 Combination Vae::combination(std::string_view text) const {
   return state_->network->table().parse(text, "the model");
@@ -107,6 +113,8 @@ std::vector<CombinationReport> Vae::combinations() const {
   }
   return reports;
 }
+
+Rng vae_sampling_rng(std::uint64_t seed) { return random_stream(seed, Stream::sample); }
 
 ImageSet Vae::sample(const Combination& combination, std::int64_t count, Rng& rng,
                      VaeSampling sampling) const {

@@ -10,7 +10,6 @@
 #include "polyad/mixture.hpp"
 #include "polyad/runtime.hpp"
 #include "polyad/vae.hpp"
-#include "vae/streams.hpp"
 
 using namespace polyad;
 using namespace polyad::testing;
@@ -49,7 +48,7 @@ TEST_CASE("A VAE describes itself, and draws the same from a file and from memor
   REQUIRE_OK(polyad_vae_parse_combination(loaded, "Colour=purple,shape=ring", wanted.data(), 3));
   CHECK(wanted == Combination{2, 2, POLYAD_ANY_VALUE});
   constexpr std::size_t count = 300;  // More than one batch.
-  Rng rng = random_stream(7, Stream::sample);
+  Rng rng = vae_sampling_rng(7);
   Pixels expected = pixels_of(load_vae(vae_path()).sample(wanted, count, rng));
   expected.push_back(77);
   const VaeHandle from_file = open_vae();

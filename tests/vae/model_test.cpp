@@ -4,7 +4,6 @@
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "testing.hpp"
-#include "vae/inspection.hpp"
 #include "vae/small_run.hpp"
 
 using namespace polyad;
@@ -112,7 +111,7 @@ TEST_CASE("the paper's preset adds nothing after training", "[vae]") {
   options.epochs = options.width = 2;
   const Vae model = train_vae(images, labels, options);
   CHECK(samples_of(model) == samples_of(model, VaeSampling::prior));
-  CHECK(inspect_vae(model).at("settings").at("learning_rate").as_number() == 0.0005);
+  CHECK(model.options().learning_rate == 0.0005);
 }
 
 TEST_CASE("any encoder and decoder can be plugged in", "[vae]") {

@@ -12,7 +12,6 @@
 #include "polyad/json.hpp"
 #include "polyad/require.hpp"
 #include "vae/settings.hpp"
-#include "vae/training/checkpoints.hpp"
 #include "vae/training/trainer.hpp"
 
 namespace polyad {
@@ -60,7 +59,7 @@ SavedRun find_saved_run(const VaeRun& run) {
   if (run.ranks.rank() == 0) {
     if (!run.path.empty()) {
       require_writable(run.path);
-      saved.checkpoint = checkpoint_path(run.path);
+      saved.checkpoint = run.checkpoint_path();
     }
     path = path_to_continue(run, saved.checkpoint);
   }
@@ -129,7 +128,7 @@ class TrainingLoop {
   void set_aside() const {
     std::error_code failure;
     if (std::filesystem::file_size(checkpoint_, failure) == 0 || failure) return;
-    AtomicFile copy(set_aside_path(run_.path));
+    AtomicFile copy(run_.set_aside_path());
     fchmod(copy.descriptor(),
            static_cast<mode_t>(std::filesystem::status(checkpoint_).permissions()));
     copy.write(read_raw_file(checkpoint_).view);
@@ -174,30 +173,30 @@ class TrainingLoop {
 
 }  // namespace
 
-std::string checkpoint_path(const std::string& model_path) {
+std::string VaeRun::checkpoint_path() const {
   struct stat status {};
-  if (model_path == "-" || (stat(model_path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
+  if (path.empty() || path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
     return "";
-  std::string beside = model_path + ".checkpoint";
-  if (path_exists(beside) || (path_exists(model_path) && !holds_checkpoint(model_path))) {
+  std::string beside = path + ".checkpoint";
+  if (path_exists(beside) || (path_exists(path) && !holds_checkpoint(path))) {
     return beside;
   }
-  return model_path;
-}
-
-std::string set_aside_path(const std::string& model_path) {
-  std::string path = model_path + ".earlier";
-  struct stat status {};
-  for (int number = 2; lstat(path.c_str(), &status) == 0; ++number)
-    path = join_text(model_path, ".earlier.", number);
   return path;
 }
 
-std::optional<VaeOptions> options_to_resume(const VaeRun& run) {
-  return together(run.ranks, [&]() -> std::optional<VaeOptions> {
-    const SavedRun saved = find_saved_run(run);
+std::string VaeRun::set_aside_path() const {
+  std::string candidate = path + ".earlier";
+  struct stat status {};
+  for (int number = 2; lstat(candidate.c_str(), &status) == 0; ++number)
+    candidate = join_text(path, ".earlier.", number);
+  return candidate;
+}
+
+std::optional<VaeOptions> VaeRun::options_to_resume(const VaeNetworks& networks) const {
+  return together(ranks, [&]() -> std::optional<VaeOptions> {
+    const SavedRun saved = find_saved_run(*this);
     if (!saved.resume || !saved.file) return std::nullopt;
-    return from_model_file(*saved.file, {}).network->options();
+    return from_model_file(*saved.file, networks).network->options();
   });
 }
 

@@ -5,7 +5,6 @@
 #include "support/files.hpp"
 #include "testing.hpp"
 #include "vae/small_run.hpp"
-#include "vae/training/checkpoints.hpp"
 #include "vae/training/trainer.hpp"
 
 using namespace polyad;
@@ -155,7 +154,7 @@ TEST_CASE("an output that cannot be written is found before the first step", "[v
 }
 
 TEST_CASE("a device gets no checkpoints beside it", "[vae]") {
-  CHECK(checkpoint_path("/dev/null").empty());
+  CHECK(VaeRun{.path = "/dev/null"}.checkpoint_path().empty());
 }
 
 TEST_CASE("a huge encoder output leaves the KL term finite", "[vae]") {
