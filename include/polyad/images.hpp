@@ -49,6 +49,9 @@ class ImageSet {
   std::shared_ptr<const void> owner_;
 };
 
+/// A copy of the pictures with these indices, in this order, along with their `files`.
+ImageSet take_pictures(const ImageSet& images, std::span<const std::int64_t> rows);
+
 /// What shows through transparent pixels. `ignore` drops the alpha channel instead. `automatic` is
 /// white, but refuses a set if that leaves a tenth of its pictures blank.
 enum class Background { white, black, ignore, grey, automatic };

@@ -22,4 +22,19 @@ std::span<const std::uint8_t> ImageSet::picture(std::int64_t index) const {
   return pixels_.subspan(index * size, size);
 }
 
+ImageSet take_pictures(const ImageSet& images, std::span<const std::int64_t> rows) {
+  const Shape shape{std::ssize(rows), images.height(), images.width(), images.channels()};
+  std::vector<std::uint8_t> pixels;
+  pixels.reserve(shape.size());
+  std::vector<std::string> files;
+  for (const std::int64_t row : rows) {
+    const std::span<const std::uint8_t> picture = images.picture(row);
+    pixels.insert(pixels.end(), picture.begin(), picture.end());
+    if (row < std::ssize(images.files)) files.push_back(images.files[row]);
+  }
+  ImageSet taken(shape, std::move(pixels));
+  taken.files = std::move(files);
+  return taken;
+}
+
 }  // namespace polyad

@@ -136,16 +136,6 @@ BatchOrder::Batch BatchOrder::batch(std::int64_t step) {
   return {std::span(rows_).subspan(first, batch_), std::span(cells_).subspan(first, batch_)};
 }
 
-ImageSet take_pictures(const ImageSet& images, std::span<const std::int64_t> rows) {
-  std::vector<std::uint8_t> pixels;
-  for (const std::int64_t row : rows) {
-    const std::span<const std::uint8_t> picture = images.picture(row);
-    pixels.insert(pixels.end(), picture.begin(), picture.end());
-  }
-  return {{std::ssize(rows), images.height(), images.width(), images.channels()},
-          std::move(pixels)};
-}
-
 double rate_schedule(std::int64_t step, std::int64_t steps) {
   const auto done = static_cast<double>(step), total = static_cast<double>(steps);
   const double warm_up = std::clamp(total / 10, 1.0, 50.0);

@@ -67,9 +67,6 @@ class BatchOrder {
   std::vector<std::int64_t> rows_, cells_;
 };
 
-/// A copy of these pictures.
-ImageSet take_pictures(const ImageSet& images, std::span<const std::int64_t> rows);
-
 /// A short warm-up, and a linear decay over the second half.
 double rate_schedule(std::int64_t step, std::int64_t steps);
 
