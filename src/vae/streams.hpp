@@ -12,13 +12,8 @@ enum class Stream : std::uint64_t {
   shuffle,
   step,
   sample,
-  tint,
-  morph,
-  shapes,
-  judges,
-  split,
-  map,
-  analogy,
+  // The numbers from 5 to 10 are taken by tools/experiments.
+  analogy = 11,
 };
 
 /// `index` tells apart the epochs, steps or pictures of one stream.

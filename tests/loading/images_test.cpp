@@ -251,10 +251,10 @@ TEST_CASE("MNIST loads under each of its usual names", "[io]") {
     const TemporaryFolder folder;
     folder.write(names[0], "\0\0\x08\3\0\0\0\2\0\0\0\1\0\0\0\1ab"s);
     folder.write(names[1], "\0\0\x08\1\0\0\0\2\7\3"s);
-    const LabelledImages set = read_benchmark(Benchmark::mnist, folder.path(), Split::train);
+    const LabelledImages set = read_mnist(Mnist::digits, folder.path(), Split::train);
     CHECK(as_text(set.images.pixels()) == "ab");
     CHECK(set.labels.attributes.at(0).values == Strings{"3", "7"});
-    CHECK_REJECTS(read_benchmark(Benchmark::mnist, folder.path(), Split::test), "t10k-images.idx3");
+    CHECK_REJECTS(read_mnist(Mnist::digits, folder.path(), Split::test), "t10k-images.idx3");
   }
 }
 

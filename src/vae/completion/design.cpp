@@ -1,9 +1,6 @@
 #include "vae/completion/design.hpp"
 
-#include <algorithm>
-
 #include "backend/linalg.hpp"
-#include "polyad/require.hpp"
 
 namespace polyad {
 namespace {
@@ -62,29 +59,6 @@ bool AdditiveDesign::determines(std::int64_t cell) const {
 
 double AdditiveDesign::leverage(std::int64_t cell) const {
   return quadratic_form(pseudo_inverse_, cell);
-}
-
-std::vector<std::string> random_hold_out(const CombinationTable& table, std::int64_t count,
-                                         Rng& rng) {
-  std::vector<std::int64_t> counts(table.cells(), 1), uses;
-  for (const std::int64_t extent : table.extents())
-    uses.insert(uses.end(), extent, table.cells() / extent);
-  const std::vector<std::int64_t> order = rng.permutation(table.cells());
-  std::vector<std::string> hold_out;
-  for (const bool keep_determined : {true, false}) {
-    for (const std::int64_t cell : order) {
-      if (counts[cell] == 0 || std::ssize(hold_out) == count) continue;
-      const std::vector<std::int64_t> ones = ones_of(table, cell);
-      if (std::ranges::any_of(ones, [&](std::int64_t value) { return uses[value] == 1; })) continue;
-      if (keep_determined && AdditiveDesign(table, counts).leverage(cell) > 1 - 1e-6) continue;
-      counts[cell] = 0;
-      for (const std::int64_t value : ones) --uses[value];
-      hold_out.push_back(table.describe(table.values(cell)));
-    }
-  }
-  require(std::ssize(hold_out) == count, "only ", hold_out.size(), " of the ", table.cells(),
-          " combinations could be left out with every value still seen");
-  return hold_out;
 }
 
 }  // namespace polyad

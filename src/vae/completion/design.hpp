@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "vae/combinations.hpp"
@@ -27,10 +26,5 @@ class AdditiveDesign {
   const CombinationTable& table_;
   std::vector<double> pseudo_inverse_, null_projector_;
 };
-
-/// `count` random cells to leave out, as "a=x,b=y". For as long as that is possible, the others
-/// still determine them; after that, every value is at least seen.
-std::vector<std::string> random_hold_out(const CombinationTable& table, std::int64_t count,
-                                         Rng& rng);
 
 }  // namespace polyad

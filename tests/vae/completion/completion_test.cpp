@@ -110,22 +110,6 @@ TEST_CASE("a missing cell is determined only if seen cells connect its values", 
   CHECK_FALSE(AdditiveDesign(cube, {1, 1, 0, 0, 0, 0, 1, 1}).determines(cube.cell({0, 1, 0})));
 }
 
-TEST_CASE("random hold-outs stay determined for as long as they can", "[vae]") {
-  const CombinationTable table = table_of({10, 3});
-  Rng rng(GENERATE(1, 2));
-  for (const int count : {18, 20}) {  // Twelve cells are the fewest that connect 13 values.
-    std::vector<Combination> missing;
-    for (const std::string& text : random_hold_out(table, count, rng)) {
-      missing.push_back(table.parse(text, "the table"));
-    }
-    const AdditiveDesign design(table, counts_without(table, missing));
-    int determined = 0;
-    for (const Combination& values : missing) determined += design.determines(table.cell(values));
-    CHECK(determined == (count == 18 ? 18 : 0));
-  }
-  CHECK_THROWS_WITH(random_hold_out(table, 21, rng), ContainsSubstring("could be left out"));
-}
-
 TEST_CASE("residuals are shared over the attribute that shapes them", "[vae]") {
   const std::size_t shaping = GENERATE(0, 1);
   const CombinationTable table = table_of({3, 3});
