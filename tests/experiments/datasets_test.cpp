@@ -1,5 +1,7 @@
 #include "experiments/vae/datasets.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <numeric>
 
 #include "testing.hpp"
@@ -53,8 +55,8 @@ TEST_CASE("the built-in shapes look like their labels", "[vae]") {
   const LabelledImages shapes = draw_shapes({.count = 30, .size = 32});
   const Labels& labels = shapes.labels;
   for (int row = 0; row < 30; ++row) {
-    const auto value = [&](int mode) {
-      return labels.attributes[mode].values[labels.attributes[mode].labels[row]];
+    const auto value = [&](int attribute) {
+      return labels.attributes[attribute].values[labels.attributes[attribute].labels[row]];
     };
     std::vector<int> channels(3);
     int left = 32, right = 0;
@@ -69,4 +71,26 @@ TEST_CASE("the built-in shapes look like their labels", "[vae]") {
     CHECK(value(1) == by_strongest_channel[std::ranges::max_element(channels) - channels.begin()]);
     CHECK(value(2) == (right - left + 1 > 16 ? "large" : "small"));
   }
+}
+
+TEST_CASE("taking pictures keeps their files and labels", "[vae]") {
+  LabelledImages set{{{3, 1, 2, 1}, {1, 2, 3, 4, 5, 6}}, {{{"digit", {"0", "1"}, {0, -1, 1}}}}};
+  set.images.files = {"a.png", "b.png", "c.png"};
+  const auto [images, labels] = take_labelled(set, std::vector<std::int64_t>{2, 0, 2});
+  CHECK(std::ranges::equal(images.pixels(), std::vector{5, 6, 1, 2, 5, 6}));
+  CHECK(images.files == std::vector<std::string>{"c.png", "a.png", "c.png"});
+  CHECK(labels.attributes.at(0).labels == std::vector{1, 0, 1});
+  CHECK(take_pictures(set.images, {}).shape() == Shape{0, 1, 2, 1});
+  CHECK_THROWS_AS(take_pictures(set.images, std::vector<std::int64_t>{3}), InputError);
+}
+
+TEST_CASE("each labelled picture goes either to training or to testing", "[vae]") {
+  LabelledImages set = bars(61);
+  set.labels.attributes[0].labels[7] = any_value;
+  const auto [train, test] = split_off_test(set, 0);
+  CHECK(labelled_rows(test).size() == 10);
+  std::vector<std::int64_t> both;
+  std::ranges::merge(labelled_rows(train), labelled_rows(test), std::back_inserter(both));
+  CHECK(both == labelled_rows(set));
+  CHECK(both.size() == 60);
 }

@@ -1,10 +1,11 @@
 // Whether a trained model does its job, checked by measuring its pictures directly.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "experiments/vae/datasets.hpp"
 #include "experiments/vae/evaluation.hpp"
-#include "plot/tsne.hpp"
 #include "polyad/model_file.hpp"
 #include "support/files.hpp"
 #include "testing.hpp"
@@ -14,6 +15,12 @@ using namespace polyad;
 namespace {
 
 constexpr int side = 8;
+
+std::vector<std::int64_t> first_rows(std::int64_t count) {
+  std::vector<std::int64_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
 
 // Whether a pixel is in the top, bottom, left or right half.
 bool in_half(int pixel, int half) {
@@ -38,16 +45,16 @@ LabelledImages halves() {
 // The half and the colour that hold the most light.
 Combination measure(const ImageSet& images, std::int64_t row) {
   const auto levels = images.picture(row);
-  std::vector<int> light(8);
+  std::vector<int> light(8);  // For each half, in red and in blue.
   for (int pixel = 0; pixel < side * side; ++pixel) {
-    for (int cell = 0; cell < 8; ++cell)
-      light[cell] += in_half(pixel, cell / 2) ? levels[3 * pixel + cell % 2 * 2] : 0;
+    for (int index = 0; index < 8; ++index)
+      light[index] += in_half(pixel, index / 2) ? levels[3 * pixel + index % 2 * 2] : 0;
   }
-  const auto cell = static_cast<std::int32_t>(std::ranges::max_element(light) - light.begin());
-  return {cell / 2, cell % 2};
+  const auto index = static_cast<std::int32_t>(std::ranges::max_element(light) - light.begin());
+  return {index / 2, index % 2};
 }
 
-double share_like(const ImageSet& images, const Combination& wanted) {
+double fraction_like(const ImageSet& images, const Combination& wanted) {
   double hits = 0;
   for (std::int64_t row = 0; row < images.count(); ++row) hits += measure(images, row) == wanted;
   return hits / static_cast<double>(images.count());
@@ -70,11 +77,11 @@ TEST_CASE("a model draws, recognises and transfers a combination that it never s
   const Vae model = train_vae(data.images, data.labels, halves_options());
   const Combination unseen{2, 0};
   Rng rng(1);
-  CHECK(share_like(model.sample(unseen, 50, rng), unseen) > 0.9);
+  CHECK(fraction_like(model.sample(unseen, 50, rng), unseen) > 0.9);
 
   CHECK(model.combinations().at(4).trust > 0.7);
 
-  const ImageSet some = take_pictures(data.images, all_rows(40));
+  const ImageSet some = take_pictures(data.images, first_rows(40));
   const std::vector<Combination> inferred = model.label(some);
   int right = 0;
   for (int row = 0; row < 40; ++row) right += inferred[row] == measure(some, row);
@@ -87,11 +94,11 @@ TEST_CASE("a model draws, recognises and transfers a combination that it never s
 
   const testing::TemporaryFolder folder;
   JudgeOptions judging{.epochs = 4, .path = folder.path("judges")};
-  const Reference reference({"place", "colour"}, data, std::nullopt, judging);
-  CHECK(reference.judge_accuracy() == std::vector<double>{1, 1});
-  CHECK_FALSE(reference.judges().uses_histogram(0));
-  CHECK(reference.judges().uses_histogram(1));
-  const Evaluation scores = evaluate(model, reference, {.samples = 50});
+  const Evaluator evaluator({"place", "colour"}, data, std::nullopt, judging);
+  CHECK(evaluator.test_judges().accuracy() == std::vector<double>{1, 1});
+  CHECK_FALSE(evaluator.judges().uses_histogram(0));
+  CHECK(evaluator.judges().uses_histogram(1));
+  const Evaluation scores = evaluator.evaluate(model, {.samples = 50});
   CHECK(scores.each_unseen.at(0).combination == "place=left,colour=red");
   CHECK(std::ranges::min(scores.unseen.accuracy) > 0.9);
   CHECK(std::ranges::min(scores.transfer.accuracy) > 0.9);
@@ -103,8 +110,8 @@ TEST_CASE("a model draws, recognises and transfers a combination that it never s
   idle.learning_rate = 1e-9;
   const Vae untrained = train_vae(data.images, data.labels, idle);
   CHECK(untrained.combinations().at(4).trust < 0.3);
-  const Evaluation poor = evaluate(
-      untrained, Reference({"place", "colour"}, data, std::nullopt, judging), {.samples = 50});
+  const Evaluation poor = Evaluator({"place", "colour"}, data, std::nullopt, judging)
+                              .evaluate(untrained, {.samples = 50});
   CHECK(poor.seen.accuracy[0] < 0.5);
 }
 
@@ -117,11 +124,11 @@ TEST_CASE("the judges' accuracy is also given for each combination", "[vae]") {
   for (std::size_t row = 0; row < colours.size(); row += 4) {
     red += std::exchange(colours[row], 0) == 0;
   }
-  const Reference reference({"place", "colour"}, real, test, {.epochs = 4});
-  CHECK(reference.record_on(0).accuracy == std::vector<double>{1, red / 160.0});
-  CHECK(reference.record_on(0).pictures == 160);
-  CHECK(reference.record_on(1).pictures == 0);
-  CHECK(reference.record_on(2).accuracy == std::vector<double>{1, 1});
+  const Evaluator evaluator({"place", "colour"}, real, test, {.epochs = 4});
+  CHECK(evaluator.test_judges(Combination{0, 0}).accuracy() == std::vector<double>{1, red / 160.0});
+  CHECK(evaluator.test_judges(Combination{0, 0}).pictures() == 160);
+  CHECK(evaluator.test_judges(Combination{0, 1}).pictures() == 0);
+  CHECK(evaluator.test_judges(Combination{1, 0}).accuracy() == std::vector<double>{1, 1});
 }
 
 TEST_CASE("judges saved in format 1 are used again", "[vae]") {
@@ -130,9 +137,9 @@ TEST_CASE("judges saved in format 1 are used again", "[vae]") {
   write_model_file(path,
                    read_model_file(testing::source_path("tests/vae/judges_format_1.safetensors")));
   const auto refuse = [](const Progress&) { FAIL("the judges were trained again"); };
-  const Reference reference({"place", "colour"}, halves(), std::nullopt,
+  const Evaluator evaluator({"place", "colour"}, halves(), std::nullopt,
                             {.epochs = 4, .path = path, .progress = refuse});
-  CHECK(reference.judge_accuracy() == std::vector<double>{1, 1});
+  CHECK(evaluator.test_judges().accuracy() == std::vector<double>{1, 1});
 }
 
 TEST_CASE("a model of mixed-up labels is judged by the true colours", "[vae]") {
@@ -140,9 +147,9 @@ TEST_CASE("a model of mixed-up labels is judged by the true colours", "[vae]") {
   Labels mixed = data.labels;
   mix_up(mixed);
   const Vae model = train_vae(data.images, mixed, halves_options());
-  const Reference reference({"place", "colour"}, data, std::nullopt, {.epochs = 2});
-  CHECK(evaluate(model, reference, {.samples = 20, .mixed_up = true}).seen.accuracy[1] > 0.95);
-  CHECK(evaluate(model, reference, {.samples = 20}).seen.accuracy[1] ==
+  const Evaluator evaluator({"place", "colour"}, data, std::nullopt, {.epochs = 2});
+  CHECK(evaluator.evaluate(model, {.samples = 20, .mixed_up = true}).seen.accuracy[1] > 0.95);
+  CHECK(evaluator.evaluate(model, {.samples = 20}).seen.accuracy[1] ==
         Approx(3 / 7.0).margin(0.05));
 }
 
@@ -155,27 +162,11 @@ TEST_CASE("an attribute without labels is discovered, missing combination includ
   std::erase_if(missing, [](const CombinationReport& report) { return report.pictures > 0; });
   REQUIRE(missing.size() == 1);
   Rng rng(1);
-  CHECK(share_like(model.sample(missing[0].values, 50, rng), {2, 0}) > 0.9);
+  CHECK(fraction_like(model.sample(missing[0].values, 50, rng), {2, 0}) > 0.9);
 }
 
 TEST_CASE("spread averages the standard deviation over the pixels", "[vae]") {
   const ImageSet images({3, 1, 2, 1}, {10, 7, 20, 7, 30, 7});
-  CHECK(pixel_deviation(images, all_rows(3)) == Approx((10 + 0) / 2.0));
-  CHECK(std::isnan(pixel_deviation(images, all_rows(1))));
-}
-
-TEST_CASE("t-SNE keeps clusters together and apart", "[vae]") {
-  Rng rng(4);
-  const Tensor centres = reshape(4 * randn({3, 10}, rng), {3, 1, 10});
-  const std::vector<Point> points = tsne(reshape(centres + randn({3, 20, 10}, rng), {60, 10}), 0);
-  double widest_within = 0, closest_between = 1e300;
-  for (int first = 0; first < 60; ++first) {
-    for (int second = 0; second < first; ++second) {
-      const double gap =
-          std::hypot(points[first].x - points[second].x, points[first].y - points[second].y);
-      if (first / 20 == second / 20) widest_within = std::max(widest_within, gap);
-      if (first / 20 != second / 20) closest_between = std::min(closest_between, gap);
-    }
-  }
-  CHECK(widest_within < closest_between);
+  CHECK(pixel_deviation(images, first_rows(3)) == Approx((10 + 0) / 2.0));
+  CHECK(std::isnan(pixel_deviation(images, first_rows(1))));
 }

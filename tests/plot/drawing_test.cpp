@@ -126,23 +126,23 @@ TEST_CASE("ellipses and histograms have their defining properties", "[drawing]")
   CHECK(histogram(std::vector<double>{7, 7}, 0, black).points.size() == 1);
 }
 
-TEST_CASE("a grid enlarges its pictures, and frames only the marked cell", "[drawing]") {
+TEST_CASE("a grid enlarges its pictures, and frames only the tile that asks for it", "[drawing]") {
   const std::uint8_t grey[] = {9, 9}, greens[] = {0, 255, 0, 0, 255, 0};
-  const GridCell plain{{{grey, 1, 2, 1}}};
+  const GridTile plain{{{grey, 1, 2, 1}}};
   PictureGrid grid{.title = "Grid",
                    .columns = 2,
-                   .cells = {plain, {}, {{{greens, 1, 2, 3}}, true}},
+                   .tiles = {plain, {}, {{{greens, 1, 2, 3}}, true}},
                    .row_labels = {"first", "second"},
                    .column_labels = {"a label too long to lie flat", "b"},
                    .zoom = 10};
   const Canvas canvas = draw(grid);
-  const Box picture = extent_of(canvas, green), mark = extent_of(canvas, colors::alert);
+  const Box picture = extent_of(canvas, green), frame = extent_of(canvas, colors::alert);
   CHECK(picture.right - picture.left == 20);
   CHECK(picture.bottom - picture.top == 10);
-  CHECK(picture.left - mark.left == 5);
-  CHECK(mark.bottom - picture.bottom == 5);
+  CHECK(picture.left - frame.left == 5);
+  CHECK(frame.bottom - picture.bottom == 5);
   CHECK(extent_of(canvas, {9, 9, 9}).left == picture.left);
-  CHECK(extent_of(canvas, {9, 9, 9}).bottom < mark.top);
+  CHECK(extent_of(canvas, {9, 9, 9}).bottom < frame.top);
 
   grid.row_labels.pop_back();
   CHECK_REJECTS(draw(grid), "2 rows");
@@ -151,9 +151,9 @@ TEST_CASE("a grid enlarges its pictures, and frames only the marked cell", "[dra
 
 TEST_CASE("a caption lies above its own picture, in room made for it", "[drawing]") {
   const std::uint8_t greens[] = {0, 255, 0}, blues[] = {0, 0, 255}, whites[] = {255, 255, 255};
-  PictureGrid grid{.cells = {{{{greens, 1, 1, 3}}}, {{{whites, 1, 1, 3}, {blues, 1, 1, 3}}}}};
+  PictureGrid grid{.tiles = {{{{greens, 1, 1, 3}}}, {{{whites, 1, 1, 3}, {blues, 1, 1, 3}}}}};
   const Canvas plain = draw(grid);
-  grid.cells[1].captions = {{}, {"HELLO", "a line that is much too long for its picture"}};
+  grid.tiles[1].captions = {{}, {"HELLO", "a line that is much too long for its picture"}};
   const Canvas canvas = draw(grid);
   const Box above = extent_of(canvas, green), picture = extent_of(canvas, blue);
   CHECK(above.top == extent_of(plain, green).top);

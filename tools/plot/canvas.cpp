@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "io/arrays/array_writer.hpp"
 #include "plot/font.hpp"
+#include "polyad/images.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad {
@@ -36,7 +36,8 @@ Box box_around(const Segment& segment, double margin) {
           std::max(from.x, to.x) + margin, std::max(from.y, to.y) + margin};
 }
 
-// The share of a pixel that lies within `radius` of the segment, judged by its centre's distance.
+// The fraction of a pixel that lies within `radius` of the segment, estimated from the distance of
+// the pixel's centre.
 double coverage(const Segment& segment, double radius, std::int64_t x, std::int64_t y) {
   const Point along{segment.to.x - segment.from.x, segment.to.y - segment.from.y};
   const Point offset{static_cast<double>(x) + 0.5 - segment.from.x,
@@ -45,10 +46,11 @@ double coverage(const Segment& segment, double radius, std::int64_t x, std::int6
   const double projection = offset.x * along.x + offset.y * along.y;
   const double nearest = squared_length > 0 ? std::clamp(projection / squared_length, 0.0, 1.0) : 0;
   const Point gap{offset.x - nearest * along.x, offset.y - nearest * along.y};
-  const double share = radius + 0.5 - std::sqrt(gap.x * gap.x + gap.y * gap.y);
-  return share > 0 ? std::min(share, 1.0) : 0;
+  const double fraction = radius + 0.5 - std::sqrt(gap.x * gap.x + gap.y * gap.y);
+  return fraction > 0 ? std::min(fraction, 1.0) : 0;
 }
 
+// How much of a pixel's width or height lies between `low` and `high`.
 double overlap(std::int64_t pixel, double low, double high) {
   const auto start = static_cast<double>(pixel);
   return std::min(start + 1, high) - std::max(start, low);
@@ -77,6 +79,20 @@ Color series_color(std::int64_t index) {
   return {shade(base.red), shade(base.green), shade(base.blue)};
 }
 
+std::vector<NamedColor> named_colors() {
+  return {{"orange", {255, 165, 0}}, {"purple", {160, 32, 240}}, {"green", {0, 200, 0}},
+          {"red", {255, 0, 0}},      {"blue", {0, 0, 255}},      {"yellow", {255, 255, 0}},
+          {"cyan", {0, 255, 255}},   {"magenta", {255, 0, 255}}, {"pink", {255, 150, 200}},
+          {"white", {255, 255, 255}}};
+}
+
+std::optional<Color> named_color(std::string_view name) {
+  for (const NamedColor& each : named_colors()) {
+    if (each.name == name) return each.color;
+  }
+  return std::nullopt;
+}
+
 double text_length(std::string_view text, double size) { return letter(text).length * size; }
 
 std::string fit_text(std::string_view text, double size, double length) {
@@ -84,7 +100,7 @@ std::string fit_text(std::string_view text, double size, double length) {
   double left = length - text_length("...", size);
   std::size_t kept = 0;
   for (std::size_t end = 1; end < text.size(); ++end) {
-    if ((text[end] & 0xC0) == 0x80) continue;  // Inside a character.
+    if ((text[end] & 0xC0) == 0x80) continue;  // This byte continues a character of UTF-8.
     left -= text_length(text.substr(kept, end - kept), size);
     if (left < 0) break;
     kept = end;
@@ -144,15 +160,15 @@ void Canvas::stroke(std::span<const Segment> segments, Color color, double thick
   for (const Segment& segment : segments) {
     const Box reach = box_around(segment, thickness / 2 + 0.5);
     for_each_pixel(*this, reach, [&](std::int64_t x, std::int64_t y) {
-      const double share = coverage(segment, thickness / 2, x, y);
-      if (share > 0) covered.emplace_back(y * width_ + x, share);
+      const double fraction = coverage(segment, thickness / 2, x, y);
+      if (fraction > 0) covered.emplace_back(y * width_ + x, fraction);
     });
   }
   std::sort(covered.begin(), covered.end());
   for (std::size_t i = 0; i < covered.size(); ++i) {
-    const auto [pixel, share] = covered[i];
+    const auto [pixel, fraction] = covered[i];
     const bool is_largest = i + 1 == covered.size() || covered[i + 1].first != pixel;
-    if (is_largest) blend(pixel % width_, pixel / width_, color, share);
+    if (is_largest) blend(pixel % width_, pixel / width_, color, fraction);
   }
 }
 
@@ -168,9 +184,9 @@ void Canvas::line(std::span<const Point> points, Color color, double thickness) 
 
 void Canvas::text(Point anchor, std::string_view text, const TextStyle& style) {
   Lettering lettering = letter(text);
-  const double share = style.align == Align::start ? 0 : style.align == Align::center ? 0.5 : 1;
+  const double fraction = style.align == Align::start ? 0 : style.align == Align::center ? 0.5 : 1;
   const auto place = [&](Point point) {
-    const double along = (point.x - share * lettering.length) * style.size;
+    const double along = (point.x - fraction * lettering.length) * style.size;
     const double across = point.y * style.size;
     return style.upward ? Point{anchor.x + across, anchor.y - along}
                         : Point{anchor.x + along, anchor.y + across};
@@ -198,7 +214,7 @@ void Canvas::paste(const PixelView& picture, std::int64_t left, std::int64_t top
 }
 
 void Canvas::save_png(const std::string& path) const {
-  write_png(path, height_, width_, 3, pixels_);
+  write_png(path, ImageSet({1, height_, width_, 3}, pixels_, nullptr));
 }
 
 Canvas arrange(std::span<const Canvas> panels, std::int64_t columns) {

@@ -1,8 +1,9 @@
 // An RGB picture to draw on. Coordinates are in pixels from the top left corner, and whatever
-// falls outside is left out.
+// falls outside is clipped.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,15 @@ inline constexpr Color alert{214, 39, 60};
 
 /// Colours that are easy to tell apart, for any index.
 Color series_color(std::int64_t index);
+
+struct NamedColor {
+  std::string name;
+  Color color;
+};
+
+/// The colours that a label may name, such as "orange".
+std::vector<NamedColor> named_colors();
+std::optional<Color> named_color(std::string_view name);
 
 struct Point {
   double x = 0, y = 0;
@@ -55,7 +65,7 @@ struct TextStyle {
 };
 
 double text_length(std::string_view text, double size);
-/// Cut short with "..." if it is longer than `length`.
+/// The text, cut short with "..." if it is longer than `length`.
 std::string fit_text(std::string_view text, double size, double length);
 
 /// Everything but pictures is antialiased.
@@ -90,7 +100,7 @@ class Canvas {
   std::vector<std::uint8_t> pixels_;
 };
 
-/// Panels in reading order, `columns` to a row.
+/// Puts the panels side by side in reading order, `columns` to a row.
 Canvas arrange(std::span<const Canvas> panels, std::int64_t columns);
 
 }  // namespace polyad

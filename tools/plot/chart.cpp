@@ -18,7 +18,7 @@ constexpr double tick_size = 10;
 constexpr double legend_row = 20;
 constexpr double key_width = 26;
 
-// The room that a bar has, if its series does not set a width.
+// In units of x. Unless the series sets it, it leaves a gap between the two closest bars.
 double bar_width(const Series& series) {
   if (series.size > 0) return series.size;
   double closest = 1;
@@ -115,16 +115,16 @@ class PlotArea {
     }
   }
 
-  // `crowding` goes from 0 for a few hundred dots in the chart to 1 for very many.
-  void draw(const Series& series, double crowding) {
+  // The higher the chart's dot_density(), the smaller and fainter the dots are.
+  void draw(const Series& series, double density) {
     if (series.mark == Mark::bars) return draw_bars(series);
     std::vector<Point> placed(series.points.size());
     std::transform(series.points.begin(), series.points.end(), placed.begin(),
                    [&](Point point) { return place(point); });
     if (series.mark == Mark::dots) {
       const bool sized = series.size > 0;
-      const double radius = sized ? series.size : std::lerp(3.2, 1.0, crowding);
-      const double opacity = sized ? 0.9 : std::lerp(0.7, 0.25, crowding);
+      const double radius = sized ? series.size : std::lerp(3.2, 1.0, density);
+      const double opacity = sized ? 0.9 : std::lerp(0.7, 0.25, density);
       for (const Point point : placed) canvas_.dot(point, radius, series.color, opacity);
       return;
     }
@@ -159,7 +159,8 @@ class PlotArea {
   Scale x_, y_;
 };
 
-double crowding_of(const Chart& chart) {
+// 0 for up to 300 dots in the chart, rising to 1 for 60,000.
+double dot_density(const Chart& chart) {
   std::size_t dots = 1;
   for (const Series& series : chart.series) {
     if (series.mark == Mark::dots) dots += series.points.size();
@@ -212,8 +213,8 @@ Canvas draw(const Chart& chart) {
 
   PlotArea area(box, x, y);
   area.draw_grid(x_ticks, y_ticks);
-  const double crowding = crowding_of(chart);
-  for (const Series& series : chart.series) area.draw(series, crowding);
+  const double density = dot_density(chart);
+  for (const Series& series : chart.series) area.draw(series, density);
   canvas.paste(area.view(), static_cast<std::int64_t>(box.left),
                static_cast<std::int64_t>(box.top));
   canvas.frame(box, {173, 181, 189});

@@ -13,7 +13,7 @@ namespace {
 constexpr double capital_height = 7;  // In the font's pixels.
 constexpr double letter_spacing = -0.2;
 
-using Pixels = std::set<std::pair<int, int>>;
+using Pixels = std::set<std::pair<int, int>>;  // The x and y of each one that is set.
 
 Pixels pixels_of(char character) {
   struct Vertex {
@@ -32,7 +32,7 @@ Pixels pixels_of(char character) {
       }
     }
   }
-  if (character == '0') {  // Without its slash, with which a small zero looks like an eight.
+  if (character == '0') {  // The slash is removed, since it makes a small zero look like an eight.
     const int left = pixels.begin()->first;
     const int right = pixels.rbegin()->first;
     std::erase_if(pixels, [&](const auto& pixel) {
@@ -42,7 +42,8 @@ Pixels pixels_of(char character) {
   return pixels;
 }
 
-// Joins neighbouring pixels, diagonally only where no corner joins them already.
+// Turns a character into strokes between its neighbouring pixels. A diagonal stroke is left out
+// where two straight ones already join its ends.
 Lettering trace(char character) {
   const Pixels pixels = pixels_of(character);
   const auto center = [](int x, int y) {

@@ -26,7 +26,7 @@ double round_step(double rough) {
 
 int exponent_of(double value) { return static_cast<int>(std::floor(std::log10(value) + 1e-9)); }
 
-// With just enough digits to tell it from the next tick.
+// The value with just enough digits to tell it from the next tick.
 std::string tick_label(double value, double step, double largest) {
   if (value == 0) return "0";
   const bool plain = largest < 1e7 && largest >= 1e-3;

@@ -4,41 +4,39 @@
 #include <cmath>
 #include <deque>
 
-#include "experiments/vae/datasets.hpp"
 #include "plot/chart.hpp"
-#include "polyad/require.hpp"
-#include "vae/state.hpp"
-#include "vae/streams.hpp"
+#include "plot/picture_grid.hpp"
 
 namespace polyad {
 namespace {
 
 constexpr std::size_t most_grid_rows = 40, most_grid_columns = 12;
 
+// A row or a column of the grid, and the values that it stands for.
 struct Heading {
   Combination pattern;
   std::string label;
 };
 
-// "-1" or "3" says nothing without the attribute's name.
+// A number such as "-1" says nothing by itself, so it gets the attribute's name in front.
 std::string value_label(const Attribute& attribute, std::int32_t value) {
   const std::string& name = attribute.values[value];
   const bool is_number = name.find_first_not_of("-.0123456789") == std::string::npos;
   return is_number ? attribute.name + " " + name : name;
 }
 
-// Every way to fill in these attributes, with the last varying fastest.
-std::vector<Heading> headings(const CombinationTable& table, std::span<const std::size_t> modes,
-                              std::size_t most) {
-  std::vector<Heading> all{{Combination(table.modes(), any_value), ""}};
-  for (const std::size_t mode : modes) {
-    const Attribute& attribute = table.attributes()[mode];
+// Every way to give values to the chosen attributes, with the last varying fastest.
+std::vector<Heading> headings(const std::vector<Attribute>& attributes,
+                              std::span<const std::size_t> chosen, std::size_t most) {
+  std::vector<Heading> all{{Combination(attributes.size(), any_value), ""}};
+  for (const std::size_t index : chosen) {
+    const Attribute& attribute = attributes[index];
     std::vector<Heading> longer;
     for (const Heading& start : all) {
       for (std::int32_t value = 0; value < std::ssize(attribute.values); ++value) {
         if (longer.size() == most) break;
         Heading& next = longer.emplace_back(start);
-        next.pattern[mode] = value;
+        next.pattern[index] = value;
         next.label += (start.label.empty() ? "" : ", ") + value_label(attribute, value);
       }
     }
@@ -47,16 +45,13 @@ std::vector<Heading> headings(const CombinationTable& table, std::span<const std
   return all;
 }
 
-// A value called "orange" is not drawn in blue.
+// If all the attribute's values name colours, each is drawn in its own, so that "orange" is not
+// blue. White would not show on the paper.
 Color color_of(const Attribute& attribute, std::size_t value) {
-  const std::vector<Tint> tints = named_tints();
-  const auto tint_of = [&](const std::string& name) {
-    return std::ranges::find(tints, name, &Tint::name);
-  };
-  const bool named = std::ranges::all_of(attribute.values, [&](const std::string& name) {
-    return name != "white" && tint_of(name) != tints.end();
+  const bool named = std::ranges::all_of(attribute.values, [](const std::string& name) {
+    return name != "white" && named_color(name).has_value();
   });
-  return named ? tint_of(attribute.values[value])->color
+  return named ? named_color(attribute.values[value]).value()
                : series_color(static_cast<std::int64_t>(value));
 }
 
@@ -66,50 +61,51 @@ std::int64_t square_side(std::int64_t count) {
 
 Caption value_names(const Vae& model, const Combination& values) {
   Caption names;
-  for (std::size_t mode = 0; mode < values.size(); ++mode) {
-    names.push_back(value_label(model.attributes()[mode], values[mode]));
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    names.push_back(value_label(model.attributes()[index], values[index]));
   }
   return names;
 }
-
-}  // namespace
 
 PixelView view_of(const ImageSet& images, std::int64_t index) {
   return {images.picture(index), images.height(), images.width(), images.channels()};
 }
 
+}  // namespace
+
 Canvas draw_combinations(const Vae& model, const CombinationGridOptions& options) {
-  const CombinationTable& table = model.state().network->table();
-  const Combination only =
-      options.only.empty() ? Combination(table.modes(), any_value) : options.only;
-  const std::int64_t corner = table.changed(0, only);
+  const std::vector<Attribute>& attributes = model.attributes();
+  const Combination only = options.only.empty() ? model.combination("") : options.only;
+  // The first open attribute runs down the grid. The others run across, as far as there is room.
   std::vector<std::size_t> down, across;
-  for (std::size_t mode = 0; mode < table.modes(); ++mode) {
-    if (only[mode] != any_value) continue;
-    std::int64_t columns = table.extents()[mode];
-    for (const std::size_t other : across) columns *= table.extents()[other];
-    (down.empty() || columns > std::int64_t{most_grid_columns} ? down : across).push_back(mode);
+  for (std::size_t index = 0; index < attributes.size(); ++index) {
+    if (only.at(index) != any_value) continue;
+    std::size_t columns = attributes[index].values.size();
+    for (const std::size_t other : across) columns *= attributes[other].values.size();
+    (down.empty() || columns > most_grid_columns ? down : across).push_back(index);
   }
-  const std::vector<Heading> rows = headings(table, down, most_grid_rows);
-  const std::vector<Heading> columns = headings(table, across, most_grid_columns);
+  const std::vector<Heading> rows = headings(attributes, down, most_grid_rows);
+  const std::vector<Heading> columns = headings(attributes, across, most_grid_columns);
 
   PictureGrid grid;
   grid.title = options.title;
   grid.columns = std::ssize(columns);
   if (options.samples > 8) grid.pictures_across = square_side(options.samples);
-  std::deque<ImageSet> drawn;
-  Rng rng = random_stream(options.seed, Stream::sample);
+  std::deque<ImageSet> drawn;  // The grid only borrows their pixels.
+  Rng rng = vae_sampling_rng(options.seed);
   for (const Heading& row : rows) {
     if (!down.empty()) grid.row_labels.push_back(row.label);
     for (const Heading& column : columns) {
-      const std::int64_t cell = table.changed(table.changed(corner, row.pattern), column.pattern);
-      drawn.push_back(model.sample(table.values(cell), options.samples, rng, options.sampling));
-      GridCell& entry = grid.cells.emplace_back();
+      Combination values = only;
+      for (const std::size_t index : down) values[index] = row.pattern[index];
+      for (const std::size_t index : across) values[index] = column.pattern[index];
+      drawn.push_back(model.sample(values, options.samples, rng, options.sampling));
+      GridTile& tile = grid.tiles.emplace_back();
       for (std::int64_t index = 0; index < options.samples; ++index) {
-        entry.pictures.push_back(view_of(drawn.back(), index));
+        tile.pictures.push_back(view_of(drawn.back(), index));
       }
-      entry.marked = model.state().counts[cell] == 0;
-      if (entry.marked) grid.mark_meaning = "never seen in training";
+      tile.framed = model.training_pictures(values) == 0;
+      if (tile.framed) grid.frame_meaning = "never seen in training";
     }
   }
   for (const Heading& column : columns) {
@@ -126,7 +122,7 @@ Canvas draw_changes(const Vae& model, const ImageSet& before, std::span<const Co
   for (std::int64_t first = 0; first < after.count(); first += across) {
     for (const ImageSet* images : {&before, &after}) {
       grid.row_labels.emplace_back(images == &before ? "given" : "changed");
-      GridCell& strip = grid.cells.emplace_back();
+      GridTile& strip = grid.tiles.emplace_back();
       for (std::int64_t index = first; index < std::min(first + across, after.count()); ++index) {
         strip.pictures.push_back(view_of(*images, index));
         if (images == &before) strip.captions.push_back(value_names(model, labels[index]));
@@ -140,9 +136,9 @@ Canvas draw_pictures(const ImageSet& images, const std::string& title, std::int6
   PictureGrid grid;
   grid.title = title;
   grid.pictures_across = across > 0 ? across : square_side(images.count());
-  GridCell& cell = grid.cells.emplace_back();
+  GridTile& tile = grid.tiles.emplace_back();
   for (std::int64_t index = 0; index < images.count(); ++index) {
-    cell.pictures.push_back(view_of(images, index));
+    tile.pictures.push_back(view_of(images, index));
   }
   return draw(grid);
 }

@@ -1,20 +1,10 @@
 // polyad bench step and sample
-#include <sys/resource.h>
-
-#include <algorithm>
-#include <chrono>
-
-#include "backend/device.hpp"
 #include "cli/vae/options.hpp"
-#include "experiments/vae/datasets.hpp"
+#include "experiments/vae/timing.hpp"
 #include "polyad/runtime.hpp"
-#include "vae/training/trainer.hpp"
 
 namespace polyad::cli {
 namespace {
-
-constexpr std::int64_t warm_up_runs = 3;
-constexpr std::int64_t least_pictures = 512;
 
 VaeOptions bench_defaults() {
   VaeOptions options;
@@ -26,42 +16,18 @@ VaeOptions bench_defaults() {
   return options;
 }
 
-struct Setup {
-  explicit Setup(const Arguments& arguments)
-      : options(with_network_flags(arguments, bench_defaults())),
-        runs(arguments.number<std::int64_t>("--steps", 20, 1, 100000)),
-        size(arguments.number<std::int64_t>("--size", 32, 1, Frame::largest_side)),
-        channels(arguments.choice("--channels", "3") == "1" ? 1 : 3),
-        data(draw_noise({std::max(least_pictures, options.batch), size, size, channels},
-                        arguments.seed())) {
-    options.epochs = warm_up_runs + runs;
-  }
-
-  VaeOptions options;
-  std::int64_t runs, size, channels;
-  LabelledImages data;
-};
-
-template <class Work>
-double median_ms(std::int64_t runs, const Work& work) {
-  std::vector<double> times;
-  times.reserve(runs);
-  for (std::int64_t run = -warm_up_runs; run < runs; ++run) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    if (Device* const device = chosen_device()) device->synchronize();
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    if (run >= 0) times.push_back(time.count());
-  }
-  std::ranges::sort(times);
-  return (times[(runs - 1) / 2] + times[runs / 2]) / 2;
+TimingOptions timing_options(const Arguments& arguments) {
+  TimingOptions options{.model = with_network_flags(arguments, bench_defaults())};
+  options.runs = arguments.number("--steps", options.runs, 1, 100000);
+  options.size = arguments.number("--size", options.size, 1, largest_vae_side);
+  options.channels = arguments.choice("--channels", "3") == "1" ? 1 : 3;
+  return options;
 }
 
-Json report(const Setup& setup, const std::string& what, double milliseconds, Console& console) {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const double peak_mib = static_cast<double>(usage.ru_maxrss) / 1024;
-  const double rate = 1000 * static_cast<double>(setup.options.batch) / milliseconds;
+Json report(const TimingOptions& setup, const std::string& what, double milliseconds,
+            Console& console) {
+  const double peak_mib = peak_resident_mib();
+  const double rate = 1000 * static_cast<double>(setup.model.batch) / milliseconds;
   console.print(fixed(milliseconds, 3), " ms a ", what, ", ", fixed(rate, 0),
                 " pictures a second, ", fixed(peak_mib, 0),
                 " MiB at the peak (threads: ", thread_count(), ", kernels: ", active_kernels(),
@@ -71,10 +37,10 @@ Json report(const Setup& setup, const std::string& what, double milliseconds, Co
                        {"pictures_per_second", rate},
                        {"size", setup.size},
                        {"channels", setup.channels},
-                       {"width", setup.options.width},
-                       {"latent", setup.options.latent},
-                       {"batch", setup.options.batch},
-                       {"batch_norm", setup.options.batch_norm},
+                       {"width", setup.model.width},
+                       {"latent", setup.model.latent},
+                       {"batch", setup.model.batch},
+                       {"batch_norm", setup.model.batch_norm},
                        {"steps", setup.runs},
                        {"threads", thread_count()},
                        {"kernels", active_kernels()},
@@ -82,19 +48,13 @@ Json report(const Setup& setup, const std::string& what, double milliseconds, Co
 }
 
 Json bench_step(const Arguments& arguments, Console& console) {
-  const Setup setup(arguments);
-  Trainer trainer(setup.data.images, setup.data.labels, setup.options);
-  return report(setup, "step", median_ms(setup.runs, [&] { trainer.step(); }), console);
+  const TimingOptions setup = timing_options(arguments);
+  return report(setup, "step", time_training_step(setup), console);
 }
 
 Json bench_sample(const Arguments& arguments, Console& console) {
-  const Setup setup(arguments);
-  const Vae model = Trainer(setup.data.images, setup.data.labels, setup.options).finish();
-  const Combination any = model.combination("");
-  Rng rng(arguments.seed());
-  return report(setup, "sample",
-                median_ms(setup.runs, [&] { model.sample(any, setup.options.batch, rng); }),
-                console);
+  const TimingOptions setup = timing_options(arguments);
+  return report(setup, "sample", time_sampling(setup), console);
 }
 
 std::vector<Flag> bench_flags() {

@@ -1,13 +1,14 @@
 // polyad data tint, morph and shapes
+#include <functional>
 #include <optional>
 
 #include "cli/files/inputs.hpp"
 #include "cli/files/output_kinds.hpp"
 #include "cli/vae/inputs.hpp"
+#include "cli/vae/model_report.hpp"
 #include "experiments/vae/datasets.hpp"
-#include "io/arrays/array_writer.hpp"
 #include "polyad/csv_writer.hpp"
-#include "vae/settings.hpp"
+#include "polyad/files.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -23,7 +24,7 @@ std::vector<Flag> source_flags() {
                  picture_flags()});
 }
 
-// Row 0 is the heading.
+// One row of labels.csv. Row 0 is the heading.
 Cells label_cells(const std::vector<Attribute>& attributes, std::size_t row) {
   Cells cells;
   for (const Attribute& attribute : attributes) {
@@ -46,7 +47,8 @@ bool holds_pictures(std::string_view bytes, const ImageSet& images) {
   return bytes.starts_with(header) && bytes.substr(header.size()) == as_text(images.pixels());
 }
 
-// `make` is the command's work, and `last_attribute` the last column of its labels.
+// Claims the two files, and writes the set that `make` returns. `last_attribute` is the name of its
+// labels' last column.
 Json write_set(const Arguments& arguments, Console& console, std::string_view last_attribute,
                const std::function<LabelledImages()>& make) {
   const std::string images = arguments.text("--out") + "/images.npy";
@@ -54,8 +56,9 @@ Json write_set(const Arguments& arguments, Console& console, std::string_view la
   outputs().require_no_input(images);
   outputs().require_no_input(labels);
 
-  // A user's own set can look just like ours. So files without a mark count as ours only if they
-  // hold exactly this run's result, which is worked out only if the heading leaves that possible.
+  // A user's own data set can look just like an earlier output. So files without a mark may be
+  // replaced only if they hold exactly this run's result. Making the set takes time, so it is made
+  // before the claim only if the heading of labels.csv fits.
   const bool may_be_own =
       !outputs().is_forced() && is_recognized(labels, [&](std::string_view bytes) {
         return bytes.substr(0, bytes.find('\n')).ends_with(join_text(',', last_attribute));
@@ -75,7 +78,7 @@ Json write_set(const Arguments& arguments, Console& console, std::string_view la
     for (const std::string& cell : label_cells(attributes, row)) csv.text(cell);
     csv.end_row();
   }
-  write_npy(images, set.images.shape(), set.images.pixels());
+  write_npy(images, set.images);
   csv.commit();
   outputs().mark(labels);
   outputs().mark(images);
@@ -87,7 +90,7 @@ Json write_set(const Arguments& arguments, Console& console, std::string_view la
   return Json::object({{"images", images},
                        {"labels", labels},
                        {"count", set.images.count()},
-                       {"attributes", attributes_json(attributes)}});
+                       {"attributes", attributes_to_json(attributes)}});
 }
 
 LabelledImages read_source(const Arguments& arguments, Console& console) {

@@ -23,7 +23,7 @@ struct PictureTask {
   std::string source;
   LabelledImages data;
   std::string held_out;
-  std::string unseen;  // The same in words.
+  std::string unseen;  // The held-out combination in words.
 };
 
 PictureTask choose_pictures(const Arguments& arguments, Console& console) {
@@ -31,8 +31,7 @@ PictureTask choose_pictures(const Arguments& arguments, Console& console) {
   const std::uint64_t seed = arguments.seed();
   if (!arguments.has("--shapes") && is_folder(folder)) {
     console.note("Using Fashion-MNIST from ", folder, ", tinted in three colours.");
-    return {"Fashion-MNIST",
-            tint(read_benchmark(Benchmark::fashion_mnist, folder, Split::train), {.seed = seed}),
+    return {"Fashion-MNIST", tint(read_mnist(Mnist::fashion, folder, Split::train), {.seed = seed}),
             held_out_bags, "orange bags"};
   }
   console.note(
@@ -119,7 +118,8 @@ Json show_mixture(std::uint64_t seed, const std::string& folder, Console& consol
   return result;
 }
 
-// The user chose none of these names, so a model of the right kind is not enough.
+// The user did not choose these names, so a model there may be replaced only if it is the demo's.
+// Being of the right kind is not enough.
 void claim_files(const std::string& folder, std::uint64_t seed) {
   const auto stored = [](std::string_view bytes, const char* kind, const char* key) {
     return Json::parse(model_metadata(bytes, kind).at(key).as_string());

@@ -1,28 +1,27 @@
+// polyad inspect
 #include <algorithm>
 #include <map>
-#include <utility>
 #include <variant>
 
 #include "cli/command.hpp"
 #include "cli/gmm/report.hpp"
-#include "inspect/vae_layers.hpp"
+#include "cli/vae/model_report.hpp"
 #include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
 #include "polyad/text.hpp"
-#include "vae/inspection.hpp"
-#include "vae/state.hpp"
+#include "polyad/vae.hpp"
 
 namespace polyad::cli {
 namespace {
 
-/// Metadata is text, but much of it is JSON, which reads better as such.
+// Metadata is text, but much of it is JSON, which reads better as such.
 Json structured(const std::string& text) try {
   return text.starts_with('{') || text.starts_with('[') ? Json::parse(text) : Json(text);
 } catch (const InputError&) {
   return text;
 }
 
-/// On one line, without JSON's punctuation.
+// The value on one line, without JSON's punctuation.
 std::string brief(const Json& value) {
   if (value.type() == Json::Type::string) return value.as_string();
   if (value.type() == Json::Type::real) return format_number(value.as_number());
@@ -36,7 +35,7 @@ std::string brief(const Json& value) {
   return joined(parts);
 }
 
-/// Objects open out into a row for each key, and lists of them into a row for each item.
+// An object gets a row for each key, and a list of objects gets a row for each item.
 void add_settings(AlignedTable& table, const std::string& name, const Json& value) {
   const auto is_object = [](const Json& item) { return item.type() == Json::Type::object; };
   if (is_object(value)) {
@@ -53,55 +52,6 @@ void add_settings(AlignedTable& table, const std::string& name, const Json& valu
   }
 }
 
-void print_layers(const Json& layers, Console& console) {
-  AlignedTable table({"layer", "type", "output", "parameters", "description"});
-  for (const Json& layer : layers.items()) {
-    const Json& output = layer.at("output");
-    table.add_row({layer.at("name").as_string(), layer.at("type").as_string(),
-                   output.is_null() ? "" : join_text('[', brief(output), ']'),
-                   grouped(layer.at("parameters").as_integer()),
-                   layer.at("description").as_string()});
-  }
-  console.print('\n', table);
-}
-
-void print_effects(const Json& effects, Console& console) {
-  if (effects.items().empty()) return;
-  AlignedTable table({"effect on the prior's mean", "size", "strongest at", "size there"});
-  for (const Json& effect : effects.items()) {
-    std::string name = printable(joined(effect.at("attributes").as_strings(), " x "));
-    std::string size = fixed(effect.at("size").as_number(), 3);
-    for (const Json& cell : effect.at("strongest").items()) {
-      table.add_row({std::exchange(name, ""), std::exchange(size, ""),
-                     printable(cell.at("combination").as_string()),
-                     fixed(cell.at("size").as_number(), 3)});
-    }
-  }
-  console.print('\n', table,
-                "\nA size is a length in the latent space, where the prior's deviation is 1");
-}
-
-void print_missing(const Json& missing, Console& console) {
-  if (missing.items().empty()) return;
-  AlignedTable table({"missing combination", "determined", "trust"});
-  for (const Json& cell : missing.items()) {
-    table.add_row({printable(cell.at("combination").as_string()),
-                   cell.at("determined").as_bool() ? "yes" : "no",
-                   fixed(cell.at("trust").as_number(), 2)});
-  }
-  console.print('\n', table);
-}
-
-Json show_vae(const Vae& model, Console& console) {
-  Json learned = inspect_vae(model);
-  learned["layers"] = layers_json(model);
-  print_layers(learned.at("layers"), console);
-  console.print(grouped(learned.at("parameters").as_integer()), " trained parameters in all");
-  print_effects(learned.at("effects"), console);
-  print_missing(learned.at("missing"), console);
-  return learned;
-}
-
 Json show_mixture(const Mixture& mixture, Console& console) {
   console.print();
   print_components(mixture, console);
@@ -116,14 +66,14 @@ Json show_mixture(const Mixture& mixture, Console& console) {
 
 using Opened = std::variant<std::monostate, Mixture, Vae>;
 
-/// Opens the model as its kind does, which finds any damage before anything is printed.
+// Loads the file as a mixture or a VAE, which finds any damage before anything is printed.
 Opened open_as_its_kind(const ModelFile& file) {
   if (file.text("kind") == "gmm") return load_mixture(file);
   if (file.text("kind") != "vae") return {};
   // Only the program that has its author's networks can open such a model.
   const Json settings = structured(file.text("settings"));
   if (settings.type() == Json::Type::object && settings.at("networks") == Json("custom")) return {};
-  return Vae(std::make_shared<detail::VaeState>(from_model_file(file, {})));
+  return load_vae(file);
 }
 
 Json show_learned(const Opened& model, Console& console) {

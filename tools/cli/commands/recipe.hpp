@@ -1,5 +1,6 @@
 // The experiments of `polyad reproduce`. Each is a file data/recipes/NAME.json, which the build
-// embeds in the program: an object with "summary" (one line), "runner", and that runner's settings.
+// embeds in the program. It holds a one-line "summary", the name of a "runner", and that runner's
+// settings.
 #pragma once
 
 #include <string>
@@ -15,12 +16,13 @@ struct Recipe {
   Json settings;
 };
 
+/// The code that runs one kind of recipe.
 struct RecipeRunner {
   std::string name;
   /// Added to those of `polyad reproduce`. Runners may share a flag.
   std::vector<Flag> flags;
-  /// `folder` is for the pictures and tables, which it must claim. Returns the object that --json
-  /// prints.
+  /// Writes its pictures and tables to `folder`, and must claim each of them first. Returns the
+  /// object that --json prints.
   Json (*run)(const Recipe& recipe, const std::string& folder, const Arguments& arguments,
               Console& console) = nullptr;
 };

@@ -82,7 +82,8 @@ Json reproduce(const Arguments& arguments, Console& console) {
   return result;
 }
 
-// Runners register in no fixed order with the command, so each one registers it afresh.
+// The command has the flags of all runners. Files are initialised in no fixed order, so each runner
+// registers the command again, with the flags that are known by then.
 Command describe() {
   Command command{
       .name = "reproduce",

@@ -1,15 +1,13 @@
 // polyad vae sample, transfer and interpolate
 #include <algorithm>
+#include <numeric>
 #include <optional>
 
 #include "cli/files/picture_folder.hpp"
 #include "cli/vae/inputs.hpp"
 #include "cli/vae/options.hpp"
-#include "io/arrays/array_writer.hpp"
 #include "plot/vae_figures.hpp"
 #include "polyad/text.hpp"
-#include "vae/state.hpp"
-#include "vae/streams.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -21,6 +19,7 @@ Flag output_flag() {
           "a labelled grid, a u8 array, or one PNG for each picture", Use::required};
 }
 
+// Where --out sends the pictures: to a grid, an array or a folder.
 class PictureOutput {
  public:
   /// `pictures` is the path of those that the command reads, if any.
@@ -50,7 +49,7 @@ class PictureOutput {
   Json write(const Vae& model, const ImageSet& images, const std::vector<Combination>& labels,
              Console& console) const {
     if (is_array()) {
-      write_npy(path_, images.shape(), images.pixels());
+      write_npy(path_, images);
     } else {
       folder_.value().write(model, images, labels, console);
     }
@@ -73,13 +72,26 @@ Combination combination_flag(const Vae& model, const Arguments& arguments, std::
   return model.combination(joined(arguments.texts(flag), ","));
 }
 
-// Those that the pattern allows, with a warning if the model can only guess at some.
+// The combination with its values replaced by those that the pattern fixes.
+Combination changed_to(const Combination& pattern, Combination values) {
+  for (std::size_t attribute = 0; attribute < values.size(); ++attribute) {
+    if (pattern[attribute] != any_value) values[attribute] = pattern[attribute];
+  }
+  return values;
+}
+
+// pixels [count, height, width, channels]
+ImageSet pictures_from(const Vae& model, std::int64_t count, std::vector<std::uint8_t> pixels) {
+  const Shape picture = model.picture_shape();
+  return {{count, picture[0], picture[1], picture[2]}, std::move(pixels)};
+}
+
+// The combinations that the pattern allows. Warns if the model can only guess at one of them.
 std::vector<Combination> matching(const Vae& model, const Combination& pattern, Console& console) {
-  const CombinationTable& table = model.state().network->table();
   std::vector<Combination> found;
   bool guessing = false;
   for (const CombinationReport& report : model.combinations()) {
-    if (!table.matches(table.cell(report.values), pattern)) continue;
+    if (changed_to(pattern, report.values) != report.values) continue;
     found.push_back(report.values);
     if (report.determined || guessing) continue;
     guessing = true;
@@ -107,21 +119,22 @@ Json sample(const Arguments& arguments, Console& console) {
         each * kinds, console);
   }
 
-  Rng rng = random_stream(arguments.seed(), Stream::sample);
-  const std::vector<std::int64_t> draws = rng.permutation(kinds);  // Of who gets the remainder.
+  Rng rng = vae_sampling_rng(arguments.seed());
+  // If the count does not divide evenly, this chooses the combinations that get one more picture.
+  const std::vector<std::int64_t> draws = rng.permutation(kinds);
   std::vector<std::uint8_t> pixels;
   std::vector<Combination> labels;
   Json drawn = Json::array();
   for (std::int64_t kind = 0; kind < kinds; ++kind) {
-    const std::int64_t share = (count + draws[kind]) / kinds;
-    if (share == 0) continue;
-    const ImageSet part = model.sample(wanted[kind], share, rng, sampling);
+    const std::int64_t its_count = (count + draws[kind]) / kinds;
+    if (its_count == 0) continue;
+    const ImageSet part = model.sample(wanted[kind], its_count, rng, sampling);
     pixels.insert(pixels.end(), part.pixels().begin(), part.pixels().end());
-    labels.insert(labels.end(), share, wanted[kind]);
+    labels.insert(labels.end(), its_count, wanted[kind]);
     drawn.push_back(
-        Json::object({{"combination", model.describe(wanted[kind])}, {"count", share}}));
+        Json::object({{"combination", model.describe(wanted[kind])}, {"count", its_count}}));
   }
-  const ImageSet images(batch_of(count, model.picture_shape()), std::move(pixels));
+  const ImageSet images = pictures_from(model, count, std::move(pixels));
   Json result = output.is_grid()
                     ? output.write_grid(
                           draw_pictures(images, model.describe(count == 1 ? labels[0] : pattern)),
@@ -144,8 +157,10 @@ Json transfer(const Arguments& arguments, Console& console) {
   const auto& [images, known] = given;
   if (images.count() > most) {
     console.note("Taking ", grouped(most), " of ", grouped(images.count()), " pictures");
-    std::vector<std::int64_t> rows = all_rows(most);
-    if (output.is_grid()) {  // Even spacing could keep step with the order of the labels.
+    std::vector<std::int64_t> rows(most);
+    std::iota(rows.begin(), rows.end(), 0);
+    // A grid shows a random choice. Evenly spaced pictures could all have the same labels.
+    if (output.is_grid()) {
       rows = Rng(arguments.seed()).permutation(images.count());
       rows.resize(most);
       std::ranges::sort(rows);
@@ -156,12 +171,11 @@ Json transfer(const Arguments& arguments, Console& console) {
   const std::vector<Combination> labels = model.label(images, known);
   ImageSet changed = model.transfer(images, labels, target);
   changed.files = images.files;
-  const CombinationTable& table = model.state().network->table();
   std::vector<std::string> sources;
   std::vector<Combination> changed_labels;
   for (const Combination& values : labels) {
     sources.push_back(model.describe(values));
-    changed_labels.push_back(table.values(table.changed(table.cell(values), target)));
+    changed_labels.push_back(changed_to(target, values));
   }
   const std::string title = "Changed to " + model.describe(target);
   Json result = output.is_grid()
@@ -180,19 +194,16 @@ Json interpolate(const Arguments& arguments, Console& console) {
   const Vae model = open_model(arguments, console);
   const Combination from = combination_flag(model, arguments, "--from");
   const Combination to = combination_flag(model, arguments, "--to");
-  Combination end = from;
-  for (std::size_t mode = 0; mode < end.size(); ++mode)
-    end[mode] = to[mode] == any_value ? from[mode] : to[mode];
   matching(model, from, console);
-  matching(model, end, console);
+  matching(model, changed_to(to, from), console);
 
-  Rng rng = random_stream(arguments.seed(), Stream::sample);
+  Rng rng = vae_sampling_rng(arguments.seed());
   std::vector<std::uint8_t> pixels;
   for (std::int64_t line = 0; line < lines; ++line) {
     const ImageSet part = model.interpolate(from, to, steps, rng);
     pixels.insert(pixels.end(), part.pixels().begin(), part.pixels().end());
   }
-  const ImageSet images(batch_of(steps * lines, model.picture_shape()), std::move(pixels));
+  const ImageSet images = pictures_from(model, steps * lines, std::move(pixels));
   if (!output.is_grid()) return output.write(model, images, {}, console);
   return output.write_grid(
       draw_pictures(images, "From " + model.describe(from) + " to " + model.describe(to), steps),

@@ -7,8 +7,6 @@
 #include "cli/files/output_kinds.hpp"
 #include "io/labels/label_rows.hpp"
 #include "polyad/text.hpp"
-#include "vae/state.hpp"
-#include "vae/training/training_set.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -17,7 +15,7 @@ namespace {
 Labels read_known_labels(const Vae& model, const std::string& path, const ImageSet& images,
                          const LabelOptions& options) {
   if (!options.attributes.empty()) return read_labels(path, images, options);
-  const std::vector<std::string> names = names_of(model.attributes());
+  const std::vector<std::string> names = attribute_names(model.attributes());
   try {
     LabelOptions all = options;
     all.attributes = names;
@@ -31,6 +29,7 @@ Labels read_known_labels(const Vae& model, const std::string& path, const ImageS
   }
 }
 
+// `vae embed` writes the labels that it inferred, and those must not pass for true ones.
 void require_no_guesses(const std::string& path, const std::string& codes) {
   if (!holds_data(path)) return;
   const Mark mark = outputs().marks().find(path).value_or(Mark());
@@ -71,8 +70,8 @@ LabelledImages read_labelled(const std::string& pictures, const ImageOptions& re
 Vae open_model(const Arguments& arguments, Console& console) {
   Vae model = load_vae(arguments.text("MODEL"));
   if (!model.finished()) {
-    console.warn(arguments.text("MODEL"), " is a checkpoint at step ", model.state().step, " of ",
-                 model.state().steps, "; finish it with 'polyad vae train ... --resume'");
+    console.warn(arguments.text("MODEL"), " is a checkpoint at step ", model.step(), " of ",
+                 model.steps(), "; finish it with 'polyad vae train ... --resume'");
   }
   return model;
 }
@@ -109,23 +108,9 @@ LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::
   return set;
 }
 
-LabelledImages take_labelled(const LabelledImages& set, std::span<const std::int64_t> rows) {
-  LabelledImages part{take_pictures(set.images, rows), {}};
-  for (const std::int64_t row : rows) {
-    if (!set.images.files.empty()) part.images.files.push_back(set.images.files[row]);
-  }
-  for (const Attribute& attribute : set.labels.attributes) {
-    std::vector<std::int32_t> labels(rows.size());
-    std::ranges::transform(rows, labels.begin(),
-                           [&](std::int64_t row) { return attribute.labels[row]; });
-    part.labels.attributes.push_back({attribute.name, attribute.values, labels});
-  }
-  return part;
-}
-
 void write_labels(const Vae& model, const Combination& values, CsvWriter& csv) {
-  for (std::size_t mode = 0; mode < values.size(); ++mode)
-    csv.text(model.attributes()[mode].values[values[mode]]);
+  for (std::size_t attribute = 0; attribute < values.size(); ++attribute)
+    csv.text(model.attributes()[attribute].values[values[attribute]]);
 }
 
 }  // namespace polyad::cli

@@ -1,16 +1,13 @@
 #include "cli/vae/options.hpp"
 
-#include "vae/settings.hpp"
-
 namespace polyad::cli {
 
 std::vector<Flag> network_flags(const VaeOptions& defaults) {
   const auto help = [](std::string_view text, std::int64_t value) {
     return join_text(text, " (default ", value > 0 ? std::to_string(value) : "from the data", ")");
   };
-  const std::int64_t latent = defaults.latent > 0 ? defaults.latent : default_latent;
   return {{"--width", "N", help("channels of the outermost convolution", defaults.width)},
-          {"--latent", "N", help("the length of the latent code", latent)},
+          {"--latent", "N", "the length of the latent code (default 32)"},
           {"--batch", "N", help("pictures in a batch", defaults.batch)},
           {"--batch-norm", "", "use batch normalisation"}};
 }

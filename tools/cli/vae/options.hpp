@@ -12,7 +12,7 @@ namespace polyad::cli {
 std::vector<Flag> network_flags(const VaeOptions& defaults);
 VaeOptions with_network_flags(const Arguments& arguments, VaeOptions options);
 
-/// Those and all the others, but for the ones that choose the pictures.
+/// The network flags and the other settings of training, apart from those that choose the pictures.
 std::vector<Flag> training_flags();
 VaeOptions training_options(const Arguments& arguments);
 

@@ -1,21 +1,21 @@
 // polyad vae train
+#include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <numeric>
+#include <span>
 
 #include "cli/files/inputs.hpp"
 #include "cli/job.hpp"
 #include "cli/vae/inputs.hpp"
+#include "cli/vae/model_report.hpp"
 #include "cli/vae/options.hpp"
-#include "cli/vae/reports.hpp"
-#include "cli/vae/training_files.hpp"
-#include "vae/frame.hpp"
-#include "vae/inspection.hpp"
-#include "vae/state.hpp"
-#include "vae/training/checkpoints.hpp"
+#include "cli/vae/training.hpp"
 
 namespace polyad::cli {
 namespace {
 
-// "colour:2", or just "colour".
+// --unlabelled takes "colour:2", or just "colour".
 void read_unlabelled(const Arguments& arguments, VaeOptions& options) {
   const std::string text = arguments.text("--unlabelled");
   const std::size_t colon = text.rfind(':');
@@ -28,12 +28,37 @@ void read_unlabelled(const Arguments& arguments, VaeOptions& options) {
   options.unlabelled_values = std::stoi(count);
 }
 
+// Says how the missing combinations are drawn, and how far to trust each. `model` is model_json().
+void print_completion(const Json& model, Console& console) {
+  const std::vector<Json>& missing = model.at("missing").items();
+  if (missing.empty()) return;
+  if (const Json* const completion = model.find("completion")) {
+    const std::vector<std::string> shared_over = model.at("residuals_shared_over").as_strings();
+    console.print("Missing combinations follow from ", completion->as_string());
+    console.print("Styles are shared by ",
+                  shared_over.empty() ? "all pictures"
+                                      : "pictures of the same " + joined(shared_over, " and "));
+  }
+  const std::size_t listed = std::min(missing.size(), most_listed_combinations);
+  AlignedTable table({"missing", "trust", "drawn"});
+  for (const Json& entry : std::span(missing).first(listed)) {
+    const double trust = entry.at("trust").as_number();
+    const std::string trust_text = std::isnan(trust) ? "unknown" : fixed(trust, 2);
+    table.add_row({entry.at("combination").as_string(),
+                   entry.at("determined").as_bool() ? trust_text : "none: undetermined",
+                   entry.at("redrawn").as_bool() ? "by analogy" : "directly"});
+  }
+  console.print(table);
+  if (missing.size() > listed) console.print("and ", missing.size() - listed, " more");
+  console.print("Trust comes from the seen combinations alone, so look at the pictures too");
+}
+
 Json train(const Arguments& arguments, Console& console) {
   VaeOptions options = training_options(arguments);
   options.hold_out = arguments.texts("--hold-out");
   read_unlabelled(arguments, options);
   ImageOptions reading = picture_options(arguments, console);
-  reading.largest_side = Frame::largest_side;
+  reading.largest_side = largest_vae_side;
   LabelOptions labelling = label_options(arguments);
   options.crop_height = reading.crop_height;
   options.crop_width = reading.crop_width;
@@ -46,7 +71,7 @@ Json train(const Arguments& arguments, Console& console) {
   const bool among_pictures = lies_within(run.path, arguments.text("IMAGES"));
   const bool previews = is_first_rank() && !among_pictures && !arguments.has("--no-previews");
   claim_training_files(run.path, previews);
-  if (const auto saved = options_to_resume(run)) read_as_recorded(*saved, reading);
+  if (const auto saved = run.options_to_resume()) read_as_recorded(*saved, reading);
 
   const LabelledImages data = read_labelled(arguments.text("IMAGES"), reading,
                                             arguments.text("--labels"), labelling, console);
@@ -59,13 +84,13 @@ Json train(const Arguments& arguments, Console& console) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   console.print("Saved ", run.path, " after ", duration(elapsed.count()));
-  print_missing(model, console);
-  Json result = inspect_vae(model);
-  std::int64_t pictures = 0;
-  for (const std::int64_t count : model.state().counts) pictures += count;
+  Json result = model_json(model);
+  print_completion(result, console);
+  std::vector<std::int64_t> counts;
+  for (const CombinationReport& report : model.combinations()) counts.push_back(report.pictures);
   result["model"] = run.path;
-  result["pictures"] = pictures;
-  result["counts"] = model.state().counts;
+  result["pictures"] = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
+  result["counts"] = counts;
   result["loss"] = model.losses().empty() ? Json() : Json(model.losses().back().total);
   result["seconds"] = elapsed.count();
   return result;

@@ -1,4 +1,4 @@
-// The labelled picture sets of the experiments.
+// The labelled picture sets of the experiments. The folder datasets/ has a file for each kind.
 #pragma once
 
 #include <cstdint>
@@ -6,38 +6,21 @@
 #include <string_view>
 #include <vector>
 
-#include "plot/canvas.hpp"
-#include "polyad/images.hpp"
+#include "experiments/vae/labelled_images.hpp"
 
 namespace polyad {
 
-struct LabelledImages {
-  ImageSet images;
-  Labels labels;
-};
-
-/// Throws if there is one of that name already.
-void add_attribute(Labels& labels, Attribute attribute);
-
-struct Tint {
-  std::string name;
-  Color color;
-};
-
-std::vector<Tint> named_tints();
-/// A colour's name, such as "orange", or NAME=RRGGBB.
-Tint parse_tint(std::string_view text);
-
 struct TintOptions {
+  /// Each is the name of one of named_colors(), or NAME=RRGGBB.
   std::vector<std::string> colours = {"orange", "purple", "green"};
-
   std::uint64_t seed = 0;
 };
 
 /// Multiplies each picture's grey level by a random colour, and adds the attribute "colour".
 LabelledImages tint(const LabelledImages& source, const TintOptions& options = {});
 
-/// Gives the pictures with an odd value of the first attribute the next value of the last.
+/// Changes the last attribute's label to the next value, wherever the first attribute has an odd
+/// value. A colour label then means different colours for different digits, so the two interact.
 void mix_up(Labels& labels);
 
 /// Makes each picture's strokes thin or thick at random, and adds the attribute "thickness".
@@ -50,8 +33,8 @@ struct ShapesOptions {
   std::uint64_t seed = 0;
 };
 
-/// Has the attributes "shape" (circle, square, triangle, cross, ring), "colour" (orange, purple,
-/// green) and "size" (small, large).
+/// The set has the attributes "shape" (circle, square, triangle, cross, ring), "colour" (orange,
+/// purple, green) and "size" (small, large).
 LabelledImages draw_shapes(const ShapesOptions& options = {});
 
 /// Random pixels for timing, with one attribute of 10 values and one of 3.
@@ -63,10 +46,11 @@ inline constexpr std::string_view fashion_mnist_folder = "/usr/share/datasets/fa
 /// Calls the attribute "object", and its values 0 to 9 "t-shirt" to "ankle-boot".
 void name_fashion_classes(Attribute& attribute);
 
-enum class Benchmark { mnist, fashion_mnist };
+enum class Mnist { digits, fashion };
 enum class Split { train, test };
 
-/// From a folder with the four published files. The attribute is "digit" or "object".
-LabelledImages read_benchmark(Benchmark benchmark, const std::string& folder, Split split);
+/// Reads MNIST or Fashion-MNIST from a folder with the four published files. The
+/// attribute is "digit" or "object".
+LabelledImages read_mnist(Mnist kind, const std::string& folder, Split split);
 
 }  // namespace polyad

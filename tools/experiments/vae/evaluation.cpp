@@ -2,187 +2,223 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
 #include <numeric>
 
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
-#include "vae/state.hpp"
-#include "vae/streams.hpp"
-#include "vae/training/unlabelled.hpp"
+#include "vae/combinations.hpp"
 
 namespace polyad {
 namespace {
 
-constexpr std::int64_t most_cells = 200;  // Of each kind, seen and unseen, that get scored.
-constexpr std::int64_t most_transfers = 500;
+constexpr std::size_t most_combinations = 200;  // That get scored, of each kind: seen and unseen.
+constexpr std::size_t most_transfers = 500;     // Into each unseen combination.
 
-TrainingSet with_attributes(const std::vector<std::string>& names, const LabelledImages& source,
-                            const CombinationTable* spelled_like = nullptr) {
-  Labels labels;
+// The set with only these attributes, in this order.
+LabelledImages with_attributes(const std::vector<std::string>& names, const LabelledImages& set) {
+  const std::vector<Attribute>& all = set.labels.attributes;
+  LabelledImages chosen{set.images, {}};
   for (const std::string& name : names) {
-    const std::vector<Attribute>& all = source.labels.attributes;
-    Attribute attribute = all[require_name(names_of(all), name, "the label set", "attribute")];
-    if (spelled_like != nullptr) {
-      const Attribute& model = spelled_like->attributes()[labels.attributes.size()];
-      const std::vector<std::int32_t> values = match_values(attribute, model, "the real pictures");
-      for (std::int32_t& label : attribute.labels) label = label < 0 ? label : values[label];
-      attribute.values = model.values;
-    }
-    labels.attributes.push_back(std::move(attribute));
+    chosen.labels.attributes.push_back(
+        all[require_name(attribute_names(all), name, "the label set", "attribute")]);
   }
-  return select_pictures(source.images, labels);
+  require(!labelled_rows(chosen).empty(),
+          "no pictures are left: each is held out or lacks a label");
+  return chosen;
 }
 
-// An inferred value stands for the real one that most of its pictures have.
-std::vector<std::int32_t> match_inferred(const Autoencoder& network, const TrainingSet& real) {
-  const std::vector<std::int32_t> inferred = infer_unlabelled(network, real.images, real.rows);
-  std::vector<std::vector<std::int64_t>> votes(
-      network.table().extents().back(), std::vector<std::int64_t>(real.table.extents().back()));
-  for (std::size_t index = 0; index < inferred.size(); ++index) {
-    ++votes[inferred[index]][real.table.value(real.cells[index], real.table.modes() - 1)];
+// The test set with the attributes of `real`, and with their values numbered alike.
+LabelledImages labelled_like(const LabelledImages& real, const LabelledImages& test) {
+  LabelledImages result = with_attributes(attribute_names(real.labels.attributes), test);
+  for (std::size_t index = 0; index < real.labels.attributes.size(); ++index) {
+    Attribute& attribute = result.labels.attributes[index];
+    const Attribute& original = real.labels.attributes[index];
+    const std::vector<std::int32_t> values = match_values(attribute, original, "the real pictures");
+    for (std::int32_t& label : attribute.labels) label = label < 0 ? label : values[label];
+    attribute.values = original.values;
   }
+  return result;
+}
+
+// Whether the picture has exactly these labels.
+bool has_combination(const Labels& labels, std::int64_t row, const Combination& values) {
+  return std::ranges::equal(labels.attributes, values, {},
+                            [row](const Attribute& attribute) { return attribute.labels[row]; });
+}
+
+// A model's unlabelled attribute, which is its last, has the values "1", "2" and so on. Each stands
+// for the real value that most of its pictures have.
+std::vector<std::int32_t> match_inferred_values(const Vae& model, const LabelledImages& real) {
+  // The unlabelled attribute is inferred from the picture alone. Giving the others any value spares
+  // the search for theirs.
+  Labels known{model.attributes()};
+  for (Attribute& attribute : known.attributes) attribute.labels.assign(real.images.count(), 0);
+  const std::vector<Combination> inferred = model.label(real.images, known);
+
+  const Attribute& truth = real.labels.attributes.back();
+  std::vector votes(model.attributes().back().values.size(),
+                    std::vector<std::int64_t>(truth.values.size()));
+  for (const std::int64_t row : labelled_rows(real))
+    ++votes[inferred[row].back()][truth.labels[row]];
   std::vector<std::int32_t> values;
   values.reserve(votes.size());
-  for (const auto& tally : votes) {
-    values.push_back(static_cast<std::int32_t>(std::ranges::max_element(tally) - tally.begin()));
-  }
+  for (const std::vector<std::int64_t>& counts : votes)
+    values.push_back(static_cast<std::int32_t>(std::ranges::max_element(counts) - counts.begin()));
   return values;
 }
 
-// For each cell of the model, the cell of the real labels that means the same.
-std::vector<std::int64_t> real_cells(const Autoencoder& network, const TrainingSet& real) {
-  const CombinationTable& table = network.table();
-  require(table.modes() == real.table.modes(), "the judges know other attributes than the model");
-  std::vector<std::int64_t> cells(table.cells());
-  for (std::size_t mode = 0; mode < table.modes(); ++mode) {
-    const bool inferred = mode + 1 == table.modes() && !network.options().unlabelled.empty();
-    const std::vector<std::int32_t> values =
-        inferred ? match_inferred(network, real)
-                 : match_values(table.attributes()[mode], real.table.attributes()[mode],
-                                "the real pictures");
-    for (std::int64_t cell = 0; cell < table.cells(); ++cell) {
-      cells[cell] += values[table.value(cell, mode)] * real.table.stride(mode);
+// Translates a model's combinations into those of the real labels, whose values may be in another
+// order, or be more.
+class Translation {
+ public:
+  Translation(const Vae& model, const LabelledImages& real, bool mixed_up)
+      : mixed_up_(mixed_up),
+        colours_(static_cast<std::int32_t>(real.labels.attributes.back().values.size())) {
+    const std::vector<Attribute>& attributes = model.attributes();
+    require(attributes.size() == real.labels.attributes.size(),
+            "the judges know other attributes than the model");
+    for (std::size_t index = 0; index < attributes.size(); ++index) {
+      const bool inferred = index + 1 == attributes.size() && !model.options().unlabelled.empty();
+      real_values_.push_back(inferred
+                                 ? match_inferred_values(model, real)
+                                 : match_values(attributes[index], real.labels.attributes[index],
+                                                "the real pictures"));
     }
   }
-  return cells;
-}
 
-// The colour is the last attribute, and odd values of the first were labelled with the next one.
-void undo_mix_up(const CombinationTable& table, std::vector<std::int64_t>& cells) {
-  for (std::int64_t& cell : cells) {
-    if (table.value(cell, 0) % 2 == 0) continue;
-    cell += table.value(cell, table.modes() - 1) == 0 ? table.extents().back() - 1 : -1;
+  Combination to_real(Combination values) const {
+    for (std::size_t index = 0; index < values.size(); ++index)
+      values[index] = real_values_[index][values[index]];
+    // mix_up() gave the odd values of the first attribute the next colour.
+    if (mixed_up_ && values.front() % 2 == 1)
+      values.back() = (values.back() + colours_ - 1) % colours_;
+    return values;
   }
-}
 
-Score score_pictures(const ImageSet& pictures, std::int64_t real_cell, const Reference& reference) {
-  const TrainingSet& real = reference.real();
-  std::vector<std::int64_t> alike;
-  for (std::size_t index = 0; index < real.rows.size(); ++index) {
-    if (real.cells[index] == real_cell) alike.push_back(real.rows[index]);
-  }
-  const std::vector<std::int64_t> rows = all_rows(pictures.count());
-  return {agreement(real.table, reference.judges().classify(pictures, rows),
-                    std::vector(rows.size(), real_cell)),
-          pixel_deviation(pictures, rows) / pixel_deviation(real.images, alike)};
-}
+ private:
+  bool mixed_up_;
+  std::int32_t colours_;                                // The values of the last attribute.
+  std::vector<std::vector<std::int32_t>> real_values_;  // [attribute][the model's value]
+};
 
-// Each target gets test pictures from the seen cells that differ from it in one attribute.
+// Makes pictures of an unseen combination from the test pictures of those seen combinations that
+// differ from it in one attribute.
 class Transfers {
  public:
-  Transfers(const Vae& model, const Reference& reference,
-            const std::vector<std::int64_t>& real_cell)
-      : model_(model), test_(reference.test()), seen_cell_(test_.table.cells(), -1) {
-    for (std::int64_t cell = 0; cell < std::ssize(real_cell); ++cell) {
-      if (model.state().counts[cell] > 0) seen_cell_[real_cell[cell]] = cell;
+  Transfers(const Vae& model, const std::vector<CombinationReport>& reports,
+            const LabelledImages& test, const Translation& translation)
+      : model_(model), images_(test.images) {
+    std::map<Combination, Combination> seen;  // From the real labels' terms to the model's.
+    for (const CombinationReport& report : reports) {
+      if (report.pictures > 0) seen[translation.to_real(report.values)] = report.values;
+    }
+    for (const std::int64_t row : labelled_rows(test)) {
+      const auto found = seen.find(combination_at(test.labels, row));
+      if (found != seen.end()) sources_.push_back({row, found->second});
     }
   }
 
   ImageSet into(const Combination& target) const {
-    const CombinationTable& table = model_.state().network->table();
     std::vector<std::int64_t> rows;
     std::vector<Combination> labels;
-    for (std::int64_t index = 0; index < test_.size() && std::ssize(rows) < most_transfers;
-         ++index) {
-      const std::int64_t cell = seen_cell_[test_.cells[index]];
-      if (cell < 0) continue;
-      Combination source = table.values(cell);
-      const int differences = std::inner_product(source.begin(), source.end(), target.begin(), 0,
+    for (const auto& [row, values] : sources_) {
+      if (rows.size() == most_transfers) break;
+      const int differences = std::inner_product(values.begin(), values.end(), target.begin(), 0,
                                                  std::plus(), std::not_equal_to());
       if (differences != 1) continue;
-      rows.push_back(test_.rows[index]);
-      labels.push_back(std::move(source));
+      rows.push_back(row);
+      labels.push_back(values);
     }
-    return model_.transfer(take_pictures(test_.images, rows), labels, target);
+    return model_.transfer(take_pictures(images_, rows), labels, target);
   }
 
  private:
+  struct Source {
+    std::int64_t row;
+    Combination values;
+  };
+
   const Vae& model_;
-  const TrainingSet& test_;
-  std::vector<std::int64_t> seen_cell_;  // For each real cell, the model's, or -1 if unseen.
+  const ImageSet& images_;
+  std::vector<Source> sources_;
 };
 
-std::vector<std::int64_t> cells_to_score(const std::vector<std::int64_t>& counts, bool seen,
-                                         Rng& rng) {
-  std::vector<std::int64_t> cells = rng.permutation(std::ssize(counts));
-  std::erase_if(cells, [&](std::int64_t cell) { return (counts[cell] > 0) != seen; });
-  cells.resize(std::min<std::size_t>(cells.size(), most_cells));
-  std::ranges::sort(cells);
-  return cells;
+// All the seen or all the unseen combinations, or a random choice of them if they are too many.
+std::vector<Combination> combinations_to_score(const std::vector<CombinationReport>& reports,
+                                               bool seen, Rng& rng) {
+  std::vector<std::int64_t> chosen = rng.permutation(std::ssize(reports));
+  std::erase_if(chosen, [&](std::int64_t index) { return (reports[index].pictures > 0) != seen; });
+  chosen.resize(std::min(chosen.size(), most_combinations));
+  std::ranges::sort(chosen);
+  std::vector<Combination> combinations;
+  combinations.reserve(chosen.size());
+  for (const std::int64_t index : chosen) combinations.push_back(reports[index].values);
+  return combinations;
 }
 
 }  // namespace
 
-Reference::Reference(const std::vector<std::string>& attributes, const LabelledImages& real,
+Evaluator::Evaluator(const std::vector<std::string>& attributes, const LabelledImages& real,
                      const std::optional<LabelledImages>& test, const JudgeOptions& options)
     : real_(with_attributes(attributes, real)),
-      parts_(test ? TrainTest{real_, with_attributes(attributes, *test, &real_.table)}
+      parts_(test ? TrainTest{real_, labelled_like(real_, *test)}
                   : split_off_test(real_, options.seed)),
       judges_(parts_.train, options),
-      verdicts_(judges_.classify(parts_.test.images, parts_.test.rows)),
-      judge_accuracy_(agreement(real_.table, verdicts_, parts_.test.cells)) {}
+      test_rows_(labelled_rows(parts_.test)),
+      verdicts_(judges_.classify(parts_.test.images, test_rows_)) {}
 
-JudgeRecord Reference::record_on(std::int64_t cell) const {
-  std::vector<std::int64_t> verdicts;
-  for (std::size_t index = 0; index < verdicts_.size(); ++index) {
-    if (parts_.test.cells[index] == cell) verdicts.push_back(verdicts_[index]);
+Tally Evaluator::test_judges(const std::optional<Combination>& only) const {
+  const Labels& truth = parts_.test.labels;
+  Tally tally(attributes().size());
+  for (std::size_t index = 0; index < test_rows_.size(); ++index) {
+    if (only && !has_combination(truth, test_rows_[index], *only)) continue;
+    tally.add(verdicts_[index], combination_at(truth, test_rows_[index]));
   }
-  return {std::ssize(verdicts),
-          agreement(real_.table, verdicts, std::vector(verdicts.size(), cell))};
+  return tally;
 }
 
-Evaluation evaluate(const Vae& model, const Reference& reference,
-                    const EvaluationOptions& options) {
-  const Autoencoder& network = *model.state().network;
-  require(picture_shape(reference.real().images) == model.picture_shape(),
-          "the real pictures have the shape ", picture_shape(reference.real().images),
+Score Evaluator::score(const ImageSet& pictures, const Combination& wanted) const {
+  std::vector<std::int64_t> rows(pictures.count()), real_rows;
+  std::iota(rows.begin(), rows.end(), 0);
+  for (std::int64_t row = 0; row < real_.images.count(); ++row) {
+    if (has_combination(real_.labels, row, wanted)) real_rows.push_back(row);
+  }
+  Tally tally(wanted.size());
+  for (const Combination& found : judges_.classify(pictures, rows)) tally.add(found, wanted);
+  return {tally.accuracy(),
+          pixel_deviation(pictures, rows) / pixel_deviation(real_.images, real_rows)};
+}
+
+Evaluation Evaluator::evaluate(const Vae& model, const EvaluationOptions& options) const {
+  const Shape real_shape{real_.images.height(), real_.images.width(), real_.images.channels()};
+  require(real_shape == model.picture_shape(), "the real pictures have the shape ", real_shape,
           ", but the model draws ", model.picture_shape());
-  std::vector<std::int64_t> real_cell = real_cells(network, reference.real());
-  if (options.mixed_up) undo_mix_up(reference.real().table, real_cell);
-  const Transfers transfers(model, reference, real_cell);
-  Rng rng = random_stream(options.seed, Stream::sample);
+  const std::vector<CombinationReport> reports = model.combinations();
+  const Translation translation(model, real_, options.mixed_up);
+  const Transfers transfers(model, reports, parts_.test, translation);
+  const CombinationTable real_table(attributes());
+  Rng rng = vae_sampling_rng(options.seed);
   Evaluation result;
   std::vector<Score> transferred;
   for (const bool seen : {false, true}) {
-    const std::vector<std::int64_t> cells = cells_to_score(model.state().counts, seen, rng);
-    const std::int64_t in_all = options.samples * (seen ? 3 : 20);
+    const std::vector<Combination> combinations = combinations_to_score(reports, seen, rng);
+    const std::int64_t budget = options.samples * (seen ? 3 : 20);  // Samples of them all.
     std::vector<Score> sampled;
-    for (const std::int64_t cell : cells) {
-      const Combination values = network.table().values(cell);
-      const std::int64_t count = std::min(options.samples, in_all / std::ssize(cells) + 2);
-      sampled.push_back(score_pictures(model.sample(values, count, rng, options.sampling),
-                                       real_cell[cell], reference));
+    for (const Combination& values : combinations) {
+      const Combination wanted = translation.to_real(values);
+      const std::int64_t count = std::min(options.samples, budget / std::ssize(combinations) + 2);
+      sampled.push_back(score(model.sample(values, count, rng, options.sampling), wanted));
       if (options.progress) {
         options.progress({seen ? "judging seen combinations" : "judging unseen combinations",
-                          std::ssize(sampled), std::ssize(cells), ""});
+                          std::ssize(sampled), std::ssize(combinations), ""});
       }
       if (seen) continue;
-      const CombinationTable& real = reference.real().table;
-      result.each_unseen.push_back({real.describe(real.values(real_cell[cell])), sampled.back(),
-                                    reference.record_on(real_cell[cell])});
+      result.each_unseen.push_back(
+          {real_table.describe(wanted), sampled.back(), test_judges(wanted)});
       const ImageSet changed = transfers.into(values);
-      if (changed.count() == 0) continue;
-      transferred.push_back(score_pictures(changed, real_cell[cell], reference));
+      if (changed.count() > 0) transferred.push_back(score(changed, wanted));
     }
     (seen ? result.seen : result.unseen) = mean_score(sampled);
   }
@@ -192,11 +228,11 @@ Evaluation evaluate(const Vae& model, const Reference& reference,
 
 Score mean_score(const std::vector<Score>& scores) {
   Score total;
-  double spreads = 0;
+  double spreads = 0;  // How many scores have one.
   for (const Score& score : scores) {
     total.accuracy.resize(score.accuracy.size());
-    for (std::size_t mode = 0; mode < score.accuracy.size(); ++mode) {
-      total.accuracy[mode] += score.accuracy[mode] / static_cast<double>(scores.size());
+    for (std::size_t attribute = 0; attribute < score.accuracy.size(); ++attribute) {
+      total.accuracy[attribute] += score.accuracy[attribute] / static_cast<double>(scores.size());
     }
     if (!std::isfinite(score.spread)) continue;
     total.spread += score.spread;
@@ -208,7 +244,7 @@ Score mean_score(const std::vector<Score>& scores) {
 
 double pixel_deviation(const ImageSet& images, std::span<const std::int64_t> rows) {
   if (rows.size() < 2) return std::nan("");
-  const auto size = static_cast<std::size_t>(picture_shape(images).size());
+  const auto size = static_cast<std::size_t>(images.height() * images.width() * images.channels());
   std::vector<std::int64_t> sums(size), squares(size);
   for (const std::int64_t row : rows) {
     const std::span<const std::uint8_t> levels = images.picture(row);

@@ -3,55 +3,34 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "experiments/vae/datasets.hpp"
 #include "experiments/vae/judges.hpp"
+#include "experiments/vae/labelled_images.hpp"
 
 namespace polyad {
 
-/// How the judges do on the real test pictures of one combination.
-struct JudgeRecord {
-  std::int64_t pictures = 0;
-  std::vector<double> accuracy;  ///< For each attribute. NaN if there are no pictures.
-};
-
-/// Real pictures of every combination, held-out ones included, and judges trained on some of them.
-class Reference {
- public:
-  /// Uses these attributes of the labels. Without a test set, a sixth of `real` becomes one.
-  Reference(const std::vector<std::string>& attributes, const LabelledImages& real,
-            const std::optional<LabelledImages>& test, const JudgeOptions& options);
-
-  const TrainingSet& real() const { return real_; }
-  const TrainingSet& test() const { return parts_.test; }
-  const Judges& judges() const { return judges_; }
-  /// For each attribute, on the test pictures.
-  const std::vector<double>& judge_accuracy() const { return judge_accuracy_; }
-  JudgeRecord record_on(std::int64_t cell) const;
-
- private:
-  TrainingSet real_;
-  TrainTest parts_;
-  Judges judges_;
-  std::vector<std::int64_t> verdicts_;  // The cell that each test picture seems to belong to.
-  std::vector<double> judge_accuracy_;
-};
-
 struct Score {
-  std::vector<double> accuracy;  ///< For each attribute. Empty if there was nothing to score.
-  /// The pictures' standard deviation at each pixel, averaged over the pixels, as a share of the
-  /// same for real pictures of that combination. NaN if there are none.
+  /// For each attribute, the fraction of the pictures in which the judges find the wanted value.
+  /// It is empty if there was nothing to score.
+  std::vector<double> accuracy;
+  /// The pictures' pixel_deviation(), divided by that of the real pictures of their combination.
+  /// It is NaN if there are no real ones.
   double spread = 0;
 };
 
 Score mean_score(const std::vector<Score>& scores);
 
+/// The standard deviation of these pictures at each pixel, averaged over the pixels. It is NaN for
+/// fewer than two pictures.
+double pixel_deviation(const ImageSet& images, std::span<const std::int64_t> rows);
+
 struct CombinationScore {
-  std::string combination;  ///< In the words of the real labels.
+  std::string combination;  ///< Spelled as in the real labels.
   Score samples;
-  JudgeRecord judges;
+  Tally judges;  ///< How they do on the real test pictures of this combination.
 };
 
 struct Evaluation {
@@ -65,15 +44,35 @@ struct EvaluationOptions {
   VaeSampling sampling = VaeSampling::fitted;
   std::uint64_t seed = 0;
   ProgressCallback progress;
-  /// The model learned from labels after mix_up(), and the reference has the true colours.
+  /// The model learned from labels after mix_up(), and the real pictures have their true colours.
   bool mixed_up = false;
 };
 
-/// The reference must have been made for the model's attributes.
-Evaluation evaluate(const Vae& model, const Reference& reference,
-                    const EvaluationOptions& options = {});
+/// Holds real pictures of every combination, held-out ones included, and judges trained on them.
+/// One evaluator can score any number of models.
+class Evaluator {
+ public:
+  /// Uses these attributes of the labels. Without a test set, a sixth of `real` becomes one.
+  Evaluator(const std::vector<std::string>& attributes, const LabelledImages& real,
+            const std::optional<LabelledImages>& test, const JudgeOptions& options);
 
-/// The standard deviation of these pictures at each pixel, averaged. NaN for fewer than two.
-double pixel_deviation(const ImageSet& images, std::span<const std::int64_t> rows);
+  const std::vector<Attribute>& attributes() const { return real_.labels.attributes; }
+  const Judges& judges() const { return judges_; }
+  /// How the judges do on all test pictures, or on those of one combination.
+  Tally test_judges(const std::optional<Combination>& only = std::nullopt) const;
+
+  /// The model must have the same attributes, in the same order.
+  Evaluation evaluate(const Vae& model, const EvaluationOptions& options = {}) const;
+
+ private:
+  /// `wanted` is in the terms of the real labels.
+  Score score(const ImageSet& pictures, const Combination& wanted) const;
+
+  LabelledImages real_;
+  TrainTest parts_;
+  Judges judges_;
+  std::vector<std::int64_t> test_rows_;
+  std::vector<Combination> verdicts_;  // What the judges find in each of those pictures.
+};
 
 }  // namespace polyad

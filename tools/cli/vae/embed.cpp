@@ -1,57 +1,20 @@
-// polyad vae eval and embed
+// polyad vae embed
 #include <algorithm>
-#include <cmath>
 
 #include "cli/files/output_kinds.hpp"
 #include "cli/vae/inputs.hpp"
-#include "cli/vae/options.hpp"
-#include "cli/vae/reports.hpp"
-#include "io/arrays/array_writer.hpp"
+#include "experiments/vae/streams.hpp"
 #include "io/labels/label_rows.hpp"
 #include "plot/tsne.hpp"
 #include "plot/vae_figures.hpp"
 #include "polyad/csv_writer.hpp"
+#include "polyad/table.hpp"
 #include "polyad/text.hpp"
-#include "vae/streams.hpp"
 
 namespace polyad::cli {
 namespace {
 
-Json evaluate_model(const Arguments& arguments, Console& console) {
-  EvaluationOptions options = evaluation_options(arguments, console);
-  options.sampling = sampling_of(arguments);
-  const JudgeOptions judging = judge_options(arguments, console);
-  require(arguments.has("--test") || !arguments.has("--test-labels"), "--test-labels needs --test");
-  const Vae model = open_model(arguments, console);
-  const auto read = [&](std::string_view pictures, std::string_view labels) {
-    LabelledImages set = read_for_model(model, pictures, labels, arguments, console);
-    require(!set.labels.attributes.empty(), "the judges need labels for ", set.images.source,
-            "; give them with ", labels);
-    return set;
-  };
-  const LabelledImages real = read("IMAGES", "--labels");
-  const auto test =
-      arguments.has("--test") ? std::optional(read("--test", "--test-labels")) : std::nullopt;
-
-  const Reference reference(names_of(model.attributes()), real, test, judging);
-  const Evaluation evaluation = evaluate(model, reference, options);
-  ScoreTable table(reference);
-  table.add("samples of unseen combinations", evaluation.unseen);
-  for (const CombinationScore& each : evaluation.each_unseen) {
-    if (evaluation.each_unseen.size() > 1) table.add("  " + each.combination, each.samples);
-    if (each.judges.pictures == 0) continue;
-    table.add(join_text("    the judges, on ", grouped(each.judges.pictures), " real ones of it"),
-              {each.judges.accuracy, std::nan("")});
-  }
-  table.add("samples of seen combinations", evaluation.seen);
-  table.add("transfers into unseen combinations", evaluation.transfer);
-  table.print(console);
-  if (!evaluation.each_unseen.empty() && std::isnan(evaluation.unseen.spread)) {
-    console.warn("spread needs real pictures of the unseen combinations, and there are none");
-  }
-  return evaluation_json(evaluation, reference);
-}
-
+// codes [pictures, latent]
 void write_codes(const std::string& path, const Vae& model, const ImageSet& images,
                  const std::vector<Combination>& labels, const Tensor& codes) {
   const std::int64_t latent = codes.shape()[1];
@@ -70,8 +33,9 @@ void write_codes(const std::string& path, const Vae& model, const ImageSet& imag
   outputs().mark(path);
 }
 
+// An earlier output has the model's attributes and then z1, z2 and so on, perhaps after "file".
 void claim_codes(const std::string& path, const Vae& model) {
-  Cells names = names_of(model.attributes());
+  Cells names = attribute_names(model.attributes());
   const auto accepts = [&](std::size_t row, const Cells& cells) {
     if (row == 0 && cells[0] == "file" && names[0] != "file") names.insert(names.begin(), "file");
     if (cells.size() <= names.size()) return false;
@@ -80,7 +44,8 @@ void claim_codes(const std::string& path, const Vae& model) {
     return std::equal(names.begin(), names.end(), cells.begin()) && are_numbered(codes, "z", 1);
   };
   const auto is_own = [&](std::string_view bytes) { return all_rows_fit(bytes, accepts); };
-  // The codes of faces.npy may be in faces.csv, where labels are looked for.
+  // The codes of faces.npy may go to faces.csv. Labels are looked for there, so that file would
+  // otherwise be protected as an input.
   if (!holds_data(path) || outputs().is_earlier_output(path, is_own))
     outputs().inputs().release(CommandInputs::found_labels);
   outputs().claim_marked(path, is_own);
@@ -115,7 +80,7 @@ Json embed(const Arguments& arguments, Console& console) {
   if (would_label) require_no_hidden_labels(path, images);
   if (as_map && images.count() > most) {
     std::vector<std::int64_t> rows =
-        random_stream(arguments.seed(), Stream::split).permutation(images.count());
+        experiment_rng(arguments.seed(), ExperimentStream::selection).permutation(images.count());
     rows.resize(most);
     given = take_labelled(given, rows);
   }
@@ -123,7 +88,8 @@ Json embed(const Arguments& arguments, Console& console) {
   const std::vector<Combination> labels = model.label(images, known);
   const Tensor codes = model.embed(images, labels);
   if (as_map) {
-    draw_map(model, tsne(codes, arguments.seed(), console.progress()), labels).save_png(path);
+    const Rng rng = experiment_rng(arguments.seed(), ExperimentStream::map);
+    draw_map(model, tsne(codes, rng, console.progress()), labels).save_png(path);
   } else if (has_extension(path, ".npy")) {
     write_npy(path, codes);
   } else {
@@ -132,25 +98,6 @@ Json embed(const Arguments& arguments, Console& console) {
   console.print("Wrote ", path, " (pictures: ", grouped(images.count()), ")");
   return Json::object({{"out", path}, {"count", images.count()}, {"latent", codes.shape()[1]}});
 }
-
-const Registration eval_command({
-    .name = "vae eval",
-    .summary = "Score a model's pictures with classifiers trained on real ones",
-    .operands = {model_operand(), {"IMAGES", "real pictures, with the held-out ones among them"}},
-    .flags = all_of({model_input_flags(),
-                     {{"--test", "IMAGES",
-                       "real pictures to test the judges on (default a sixth of IMAGES)"},
-                      {"--test-labels", "FILE", "their labels"},
-                      sampling_flag()},
-                     scoring_flags()}),
-    .details = "Accuracy can be bought by drawing the same picture again and again, so read it "
-               "beside spread: the samples' standard deviation at each pixel, as a share of the "
-               "real pictures'.",
-    .examples =
-        {"polyad vae eval model.safetensors fashion/images.npy --labels fashion/labels.csv"},
-    .run = evaluate_model,
-    .position = 5,
-});
 
 const Registration embed_command({
     .name = "vae embed",

@@ -5,8 +5,8 @@
 
 #include "core/threads/parallel.hpp"
 #include "experiments/vae/datasets.hpp"
+#include "experiments/vae/streams.hpp"
 #include "polyad/require.hpp"
-#include "vae/streams.hpp"
 
 namespace polyad {
 namespace {
@@ -22,7 +22,9 @@ struct Plane {
   float& at(std::int64_t y, std::int64_t x) { return values[y * width + x]; }
 };
 
-// 1 where the bilinear enlargement is above the middle of the picture's range, and otherwise 0.
+// Enlarges the picture bilinearly. The result is 1 where that is above the middle of the picture's
+// range of levels, and otherwise 0.
+// levels [height, width] -> [zoom * height + 2, zoom * width + 2]
 Plane strokes_of(std::span<const std::uint8_t> levels, std::int64_t height, std::int64_t width) {
   const auto [darkest, brightest] = std::ranges::minmax(levels);
   const auto level = [&](std::int64_t y, std::int64_t x) -> std::int64_t {
@@ -45,9 +47,11 @@ Plane strokes_of(std::span<const std::uint8_t> levels, std::int64_t height, std:
   return plane;
 }
 
-// Each pixel's distance to the nearest one that holds `target`, by two chamfer sweeps.
+// Each pixel's distance to the nearest one that holds `target`. This is the chamfer transform: one
+// sweep forwards and one backwards carry the distances from neighbour to neighbour.
 Plane distances_to(float target, Plane plane) {
-  constexpr float far = 1e6F, straight = 0.96F, diagonal = 1.36F;  // Within 4% of Euclid's.
+  // With these lengths for a step, the result is within 4% of the Euclidean distance.
+  constexpr float far = 1e6F, straight = 0.96F, diagonal = 1.36F;
   for (float& value : plane.values) value = value == target ? 0 : far;
   const std::int64_t width = plane.width, last = std::ssize(plane.values) - width - 2;
   for (const std::int64_t direction : {1, -1}) {
@@ -61,7 +65,8 @@ Plane distances_to(float target, Plane plane) {
   return plane;
 }
 
-// The mean depth along the skeleton, which is taken as the ridges of the depth.
+// `depth` is each pixel's distance to the background. Its ridges are the stroke's skeleton, and the
+// mean depth along them is half of the stroke's thickness.
 float half_thickness(Plane& depth) {
   float total = 0, count = 0;
   for (std::int64_t y = 1; y + 1 < depth.height; ++y) {
@@ -77,6 +82,8 @@ float half_thickness(Plane& depth) {
   return count > 0 ? total / count : 0;
 }
 
+// Dilates or erodes the enlarged strokes, and averages them down to the picture's size again.
+// -> pixel [height, width]
 void morph_picture(const ImageSet& images, std::int64_t row, bool thick, std::uint8_t* pixel) {
   const Plane strokes = strokes_of(images.picture(row), images.height(), images.width());
   Plane distance = distances_to(0, strokes);
@@ -102,7 +109,7 @@ LabelledImages morph(const LabelledImages& source, std::uint64_t seed,
   const ImageSet& images = source.images;
   require(images.channels() == 1, "morphing needs grey pictures; morph first and tint afterwards");
   Attribute thickness{"thickness", {"thin", "thick"}, std::vector<std::int32_t>(images.count())};
-  Rng rng = random_stream(seed, Stream::morph);
+  Rng rng = experiment_rng(seed, ExperimentStream::morph);
   for (std::int32_t& label : thickness.labels) label = static_cast<std::int32_t>(rng.below(2));
   LabelledImages result{{}, source.labels};
   add_attribute(result.labels, thickness);

@@ -5,16 +5,17 @@
 
 #include "core/threads/parallel.hpp"
 #include "experiments/vae/datasets.hpp"
+#include "experiments/vae/streams.hpp"
+#include "plot/canvas.hpp"
 #include "polyad/require.hpp"
-#include "vae/frame.hpp"
-#include "vae/streams.hpp"
 
 namespace polyad {
 namespace {
 
 enum class Figure { circle, square, triangle, cross, ring };
 
-// About the distance from the outline of a figure of radius 1, negative inside.
+// The approximate distance of a point from the outline of a figure of radius 1. It is negative
+// inside the figure.
 double outline_distance(Figure figure, double x, double y) {
   const double across = std::abs(x), down = std::abs(y);
   switch (figure) {
@@ -27,6 +28,8 @@ double outline_distance(Figure figure, double x, double y) {
   return 0;
 }
 
+// Draws the figure with a random size, place, turn and brightness.
+// -> pixel [size, size, 3]
 void draw_figure(Figure figure, Color color, bool large, std::int64_t size, Rng& rng,
                  std::uint8_t* pixel) {
   const auto around = [&rng](double middle, double reach) {
@@ -51,7 +54,7 @@ void draw_figure(Figure figure, Color color, bool large, std::int64_t size, Rng&
   }
 }
 
-// The pictures take the combinations in turn.
+// Gives the pictures the combinations in turn, so that all are equally common.
 void label_in_turn(std::vector<Attribute>& attributes, std::int64_t count) {
   std::int64_t stride = 1;
   for (Attribute& attribute : attributes) {
@@ -67,8 +70,8 @@ void label_in_turn(std::vector<Attribute>& attributes, std::int64_t count) {
 
 LabelledImages draw_shapes(const ShapesOptions& options) {
   require(options.count > 0, "the count of shapes must be positive, not ", options.count);
-  require(options.size >= 8 && options.size <= Frame::largest_side, "shapes need a size from 8 to ",
-          Frame::largest_side, ", not ", options.size);
+  require(options.size >= 8 && options.size <= largest_vae_side, "shapes need a size from 8 to ",
+          largest_vae_side, ", not ", options.size);
   const Shape shape{options.count, options.size, options.size, 3};
   std::vector<std::uint8_t> pixels(shape.size());
   std::vector<Attribute> attributes{
@@ -77,10 +80,10 @@ LabelledImages draw_shapes(const ShapesOptions& options) {
       {"size", {"small", "large"}, {}}};
   label_in_turn(attributes, options.count);
   std::vector<Color> palette;
-  for (const std::string& name : attributes[1].values) palette.push_back(parse_tint(name).color);
+  for (const std::string& name : attributes[1].values) palette.push_back(named_color(name).value());
 
   parallel_for(options.count, [&](std::int64_t row, int /*worker*/) {
-    Rng rng = random_stream(options.seed, Stream::shapes, row);
+    Rng rng = experiment_rng(options.seed, ExperimentStream::shapes, row);
     draw_figure(static_cast<Figure>(attributes[0].labels[row]), palette[attributes[1].labels[row]],
                 attributes[2].labels[row] == 1, options.size, rng,
                 &pixels[row * options.size * options.size * 3]);
@@ -89,7 +92,7 @@ LabelledImages draw_shapes(const ShapesOptions& options) {
 }
 
 LabelledImages draw_noise(const Shape& shape, std::uint64_t seed) {
-  Rng rng = random_stream(seed, Stream::shapes);
+  Rng rng = experiment_rng(seed, ExperimentStream::shapes);
   std::vector<std::uint8_t> pixels(shape.size());
   for (std::uint8_t& level : pixels) level = static_cast<std::uint8_t>(rng.bits());
   std::vector<Attribute> attributes{

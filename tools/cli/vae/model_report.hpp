@@ -1,0 +1,22 @@
+// What the commands say about a trained VAE.
+#pragma once
+
+#include <vector>
+
+#include "cli/terminal/console.hpp"
+#include "polyad/json.hpp"
+#include "polyad/vae.hpp"
+
+namespace polyad::cli {
+
+/// For each attribute, its "name" and its "values".
+Json attributes_to_json(const std::vector<Attribute>& attributes);
+
+/// The JSON keys of `polyad vae train` from "settings" on. docs/command-line.md lists them.
+Json model_json(const Vae& model);
+
+/// Prints the layers, the effects and the missing combinations, as `polyad inspect` does. Returns
+/// model_json() with "layers" added.
+Json show_vae(const Vae& model, Console& console);
+
+}  // namespace polyad::cli
