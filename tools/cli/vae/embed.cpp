@@ -4,10 +4,10 @@
 #include "cli/files/output_kinds.hpp"
 #include "cli/vae/inputs.hpp"
 #include "experiments/vae/streams.hpp"
-#include "io/labels/label_rows.hpp"
 #include "plot/tsne.hpp"
 #include "plot/vae_figures.hpp"
 #include "polyad/csv_writer.hpp"
+#include "polyad/inputs.hpp"
 #include "polyad/table.hpp"
 #include "polyad/text.hpp"
 

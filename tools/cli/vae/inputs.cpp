@@ -5,7 +5,7 @@
 
 #include "cli/files/inputs.hpp"
 #include "cli/files/output_kinds.hpp"
-#include "io/labels/label_rows.hpp"
+#include "polyad/inputs.hpp"
 #include "polyad/text.hpp"
 
 namespace polyad::cli {
