@@ -9,6 +9,10 @@
 #include "core/pool.hpp"
 #include "polyad/autograd.hpp"
 
+namespace polyad {
+class SyncBatchNorm;
+}
+
 namespace polyad::detail {
 
 struct TensorState {
@@ -17,6 +21,8 @@ struct TensorState {
   std::int64_t size;
   std::shared_ptr<Storage> storage;
   std::shared_ptr<Node> node;  ///< Null unless the tensor requires a gradient.
+  /// Null except on a network's buffers, while several ranks train it. See ops/sync_batch_norm.hpp.
+  const SyncBatchNorm* sync_batch_norm = nullptr;
 };
 
 struct TensorAccess {
