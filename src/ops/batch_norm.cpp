@@ -1,11 +1,11 @@
 // Batch normalisation (Ioffe and Szegedy 2015), fused with its activation.
-#include "ops/shared_batch.hpp"
 #include "ops/support.hpp"
+#include "ops/sync_batch_norm.hpp"
 
 namespace polyad {
 namespace {
 
-// Of the first rows of x.
+// Takes x as [rows, channels], and returns the moments of its first `rows`.
 ChannelMoments moments_of(const Tensor& x, Index rows) {
   Channels layout = as_channels(x);
   layout.rows = rows;
@@ -44,18 +44,19 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, Ten
   const double slope = options.activation.negative_slope;
   require_slope(op, slope);
 
-  const SharedBatch* const shared = training ? SharedBatch::active() : nullptr;
-  const Index counted = shared != nullptr ? shared->counted_samples(x) : 0;
+  // When several ranks each hold a slice of the batch, `sync` combines their moments.
+  const SyncBatchNorm* const sync = training ? SyncBatchNorm::attached_to(running_mean) : nullptr;
   ChannelMoments used;
-  if (shared != nullptr) {
-    used = shared->pooled(moments_of(x, layout.rows / x.shape()[0] * counted));
+  if (sync != nullptr) {
+    const Index rows_per_sample = layout.rows / x.shape()[0];
+    used = sync->whole_batch_moments(moments_of(x, rows_per_sample * sync->counted_samples(x)));
   } else if (training && layout.rows > 1) {
     used = moments_of(x, layout.rows);
   }
   // One value per channel has no variance, so such a batch uses the running statistics.
-  const bool own_moments = used.rows > 1;
+  const bool from_batch = used.rows > 1;
   ChannelMoments running{std::move(running_mean), std::move(running_variance)};
-  if (own_moments) {
+  if (from_batch) {
     update_running(running, used, options.momentum);
   } else {
     used = {running.mean.clone(), running.variance.detach()};
@@ -75,14 +76,13 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, Ten
                   Tensor shift_gradient = empty_like(mean);
                   backend().normalize_gradient(
                       {layout, raw(mean), raw(inverse_deviation), raw(*scale), raw(*shift), slope},
-                      own_moments && shared == nullptr, raw(*x), raw(grad),
+                      from_batch && sync == nullptr, raw(*x), raw(grad),
                       {raw(x_gradient), raw(scale_gradient), raw(shift_gradient)});
-                  count_flops(own_moments ? 14 : 10, grad.size());
-                  if (own_moments && shared != nullptr) {
-                    x_gradient =
-                        x_gradient - shared->through_moments(
-                                         {*x, *scale, mean, inverse_deviation, rows, counted},
-                                         scale_gradient, shift_gradient);
+                  count_flops(from_batch ? 14 : 10, grad.size());
+                  if (from_batch && sync != nullptr) {
+                    x_gradient = x_gradient - sync->gradient_through_moments(
+                                                  {*x, *scale, mean, inverse_deviation, rows},
+                                                  scale_gradient, shift_gradient);
                   }
                   inputs.add(0, std::move(x_gradient));
                   inputs.add(1, std::move(scale_gradient));

@@ -20,13 +20,13 @@ CombinationTable::CombinationTable(const std::vector<Attribute>& attributes) {
     value_count_ += extent;
     require(value_count_ <= most_values, "with the ", extent, " values of ",
             in_quotes(attribute.name), ", the attributes have more than ", most_values, remedy);
-    cells_ *= extent;
-    require(cells_ <= most_cells, "the attributes have more than ", most_cells, " combinations",
-            remedy);
+    size_ *= extent;
+    require(size_ <= most_combinations, "the attributes have more than ", most_combinations,
+            " combinations", remedy);
     attributes_.push_back({attribute.name, attribute.values, {}});
     extents_.push_back(extent);
   }
-  std::int64_t stride = cells_;
+  std::int64_t stride = size_;
   for (const std::int64_t extent : extents_) strides_.push_back(stride /= extent);
 }
 
@@ -39,28 +39,28 @@ void CombinationTable::require_pattern(std::span<const std::int32_t> pattern) co
   }
 }
 
-Combination CombinationTable::values(std::int64_t cell) const {
-  Combination combination(modes());
-  for (std::size_t mode = 0; mode < modes(); ++mode) combination[mode] = value(cell, mode);
-  return combination;
+Combination CombinationTable::values(std::int64_t combination) const {
+  Combination result(modes());
+  for (std::size_t mode = 0; mode < modes(); ++mode) result[mode] = value(combination, mode);
+  return result;
 }
 
-std::int64_t CombinationTable::cell(const Combination& combination) const {
-  const std::int64_t result = changed(0, combination);
+std::int64_t CombinationTable::index(const Combination& values) const {
+  const std::int64_t result = changed(0, values);
   for (std::size_t mode = 0; mode < modes(); ++mode) {
-    require(combination[mode] != any_value, "a value is needed for the attribute '",
+    require(values[mode] != any_value, "a value is needed for the attribute '",
             attributes_[mode].name, "'");
   }
   return result;
 }
 
-std::int64_t CombinationTable::changed(std::int64_t cell,
+std::int64_t CombinationTable::changed(std::int64_t combination,
                                        std::span<const std::int32_t> pattern) const {
   require_pattern(pattern);
   for (std::size_t mode = 0; mode < modes(); ++mode) {
-    if (pattern[mode] != any_value) cell += (pattern[mode] - value(cell, mode)) * strides_[mode];
+    if (pattern[mode] != any_value) combination = with_value(combination, mode, pattern[mode]);
   }
-  return cell;
+  return combination;
 }
 
 Combination CombinationTable::parse(std::string_view text, std::string_view owner) const {

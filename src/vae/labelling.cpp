@@ -6,14 +6,14 @@
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
 #include "vae/state.hpp"
-#include "vae/training/unlabelled.hpp"
 
 namespace polyad {
 namespace {
 
-// Beyond this many cells, only those seen in training are tried.
-constexpr std::int64_t most_cells_to_try = 512;
+// Beyond this many combinations, only those seen in training are tried.
+constexpr std::int64_t most_combinations_to_try = 512;
 
+// For each picture, the labels that need no search, and `any_value` for the others.
 std::vector<Combination> given_labels(const Autoencoder& network, const ImageSet& images,
                                       const Labels& known) {
   const CombinationTable& table = network.table();
@@ -38,41 +38,46 @@ std::vector<Combination> given_labels(const Autoencoder& network, const ImageSet
   return labels;
 }
 
-// For each picture, the negative evidence bound under the hypothesis that it belongs to its cell,
-// taken at the posterior mean and without the terms that are the same for every cell.
-Tensor misfit(const detail::VaeState& state, const Tensor& pictures, const Tensor& features,
-              std::span<const std::int64_t> cells) {
+// Returns [batch]: each picture's negative ELBO, supposing that it shows its entry of
+// `combinations`. The code is the posterior's mean, and terms that are the same for every
+// combination are left out.
+Tensor loss_under(const detail::VaeState& state, const Tensor& pictures, const Tensor& features,
+                  std::span<const std::int64_t> combinations) {
   const Autoencoder& network = *state.network;
-  const LabelBatch labels = label_batch(network.table(), cells);
+  const LabelBatch labels = label_batch(network.table(), combinations);
   const Tensor codes = network.posterior(features, labels).mean;
   const Tensor logits = network.decode(network.decoder_input(codes, labels));
-  const Tensor pixels = reshape(softplus(logits) - logits * pictures, {std::ssize(cells), -1});
-  return sum(pixels, 1) +
-         0.5 * network.options().beta * sum(square(codes - cell_means(state, cells)), 1);
+  const Tensor pixel_losses =
+      reshape(softplus(logits) - logits * pictures, {std::ssize(combinations), -1});
+  return sum(pixel_losses, 1) + 0.5 * network.options().beta *
+                                    sum(square(codes - combination_means(state, combinations)), 1);
 }
 
+// Fills in the open labels of these pictures, with the values that give each the least loss.
 void infer_batch(const detail::VaeState& state, const ImageSet& images,
                  std::span<const std::int64_t> rows, std::vector<Combination>& labels) {
   const CombinationTable& table = state.network->table();
   const Tensor pictures = state.network->frame().load(images, rows);
   const Tensor features = state.network->features(pictures);
   std::vector<float> least(rows.size(), std::numeric_limits<float>::infinity());
-  std::vector<std::int64_t> best(rows.size()), cells(rows.size());
-  // Each try completes every picture's given labels from one cell. Many cells give the same try.
+  std::vector<std::int64_t> best(rows.size()), combinations(rows.size());
+  // Each try takes the open labels of all the pictures from one combination. Combinations that
+  // differ only in given labels lead to the same try, which is made once.
   std::vector<std::vector<std::int64_t>> tried;
-  for (std::int64_t cell = 0; cell < table.cells(); ++cell) {
-    if (table.cells() > most_cells_to_try && state.counts[cell] == 0) continue;
-    std::ranges::transform(rows, cells.begin(),
-                           [&](std::int64_t row) { return table.changed(cell, labels[row]); });
-    if (std::ranges::find(tried, cells) != tried.end()) continue;
-    if (tried.empty()) best = cells;
-    tried.push_back(cells);
-    const Tensor costs = misfit(state, pictures, features, cells);
+  for (std::int64_t combination = 0; combination < table.size(); ++combination) {
+    if (table.size() > most_combinations_to_try && state.counts[combination] == 0) continue;
+    std::ranges::transform(rows, combinations.begin(), [&](std::int64_t row) {
+      return table.changed(combination, labels[row]);
+    });
+    if (std::ranges::find(tried, combinations) != tried.end()) continue;
+    if (tried.empty()) best = combinations;
+    tried.push_back(combinations);
+    const Tensor costs = loss_under(state, pictures, features, combinations);
     const std::span<const float> cost = costs.values<float>();
     for (std::size_t index = 0; index < rows.size(); ++index) {
       if (!(cost[index] < least[index])) continue;
       least[index] = cost[index];
-      best[index] = cells[index];
+      best[index] = combinations[index];
     }
   }
   for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -81,6 +86,17 @@ void infer_batch(const detail::VaeState& state, const ImageSet& images,
 }
 
 }  // namespace
+
+std::vector<std::int32_t> infer_unlabelled(const Autoencoder& network, const ImageSet& images,
+                                           std::span<const std::int64_t> rows) {
+  const NoGrad no_grad;
+  std::vector<std::int32_t> values(rows.size());
+  in_batches(rows, network.frame(), [&](std::size_t first, std::span<const std::int64_t> part) {
+    const Tensor choices = argmax(network.classify(network.frame().load(images, part)));
+    std::ranges::copy(choices.values<std::int32_t>(), &values[first]);
+  });
+  return values;
+}
 
 std::vector<Combination> Vae::label(const ImageSet& images, const Labels& known) const {
   const NoGrad no_grad;

@@ -10,12 +10,13 @@
 
 #include "core/pool.hpp"
 #include "polyad/require.hpp"
-#include "ranks/collective.hpp"
-#include "vae/frame.hpp"
+#include "vae/model/frame.hpp"
 
 namespace polyad {
 
-/// Asks `intensities_of` for each batch of the pictures' rows. It allocates only from the pool.
+/// Fills `pixels` [count, height, width, channels]. `intensities_of(rows)` gets the numbers of one
+/// batch of the pictures, and returns them as Frame::store() takes them. This allocates only from
+/// the pool.
 template <class Intensities>
 void fill_pictures(const Frame& frame, std::span<std::uint8_t> pixels,
                    const Intensities& intensities_of) {
@@ -30,6 +31,7 @@ void fill_pictures(const Frame& frame, std::span<std::uint8_t> pixels,
   }
 }
 
+/// Makes room for `count` pictures, and lets `fill(pixels)` draw them.
 template <class Fill>
 ImageSet new_pictures(std::int64_t count, const Shape& picture, const Fill& fill) {
   require(count >= 0, "the count of pictures must not be negative, but is ", count);
@@ -37,27 +39,6 @@ ImageSet new_pictures(std::int64_t count, const Shape& picture, const Fill& fill
   std::vector<std::uint8_t> pixels(shape.size());
   fill(std::span(pixels));
   return {shape, std::move(pixels)};
-}
-
-template <class Intensities>
-ImageSet render_pictures(const Frame& frame, std::int64_t count,
-                         const Intensities& intensities_of) {
-  return new_pictures(count, frame.picture(), [&](std::span<std::uint8_t> pixels) {
-    fill_pictures(frame, pixels, intensities_of);
-  });
-}
-
-/// The same with each rank drawing one stretch of the pictures, and all getting all.
-template <class Intensities>
-ImageSet render_pictures(const Frame& frame, std::int64_t count, const Ranks& ranks,
-                         const Intensities& intensities_of) {
-  const Partition shares = Partition::even(ranks, count);
-  std::vector<std::uint8_t> own(shares.count() * frame.picture().size());
-  fill_pictures(frame, own, [&](std::span<std::int64_t> rows) {
-    for (std::int64_t& row : rows) row += shares.first();
-    return intensities_of(rows);
-  });
-  return {batch_of(count, frame.picture()), concatenated(ranks, std::move(own))};
 }
 
 }  // namespace polyad

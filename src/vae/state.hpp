@@ -10,47 +10,52 @@
 
 #include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
-#include "vae/autoencoder.hpp"
+#include "vae/model/autoencoder.hpp"
 
 namespace polyad {
 
-/// The distribution of the training pictures' codes, extended to the missing cells: a cell's
-/// codes are its row of `means`, plus a draw from its mixture.
+/// The distribution of the training pictures' codes, extended to the missing combinations. A code
+/// is its combination's row of `means`, plus a residual drawn from that combination's mixture.
 struct LatentFit {
-  Tensor means;       ///< f32 [cells, latent]
-  Tensor trust;       ///< f64 [cells]
-  Tensor mixture_of;  ///< i32 [cells]
+  Tensor means;       ///< f32 [combinations, latent]
+  Tensor trust;       ///< f64 [combinations], as in CombinationReport.
+  Tensor mixture_of;  ///< i32 [combinations]: indices into `mixtures`.
   std::vector<Mixture> mixtures;
   std::string completion;                ///< How the missing means were found, in words.
   std::vector<std::string> shared_over;  ///< The attributes that choose the mixture.
-  std::vector<std::int64_t> redrawn;     ///< The missing cells that were redrawn by analogy.
+  std::vector<std::int64_t> redrawn;     ///< The missing combinations that analogy redrew.
 };
 
 namespace detail {
 
 struct VaeState {
   std::shared_ptr<Autoencoder> network;
-  std::vector<std::int64_t> counts;  ///< The training pictures in each cell.
-  std::optional<LatentFit> fit;
+  std::vector<std::int64_t> counts;  ///< How many training pictures each combination has.
+  std::optional<LatentFit> fit;      ///< Empty until the run is finished, and for a plain one.
   std::vector<VaeLoss> losses;
-  std::int64_t step = 0, steps = 0;  ///< Done, and planned.
+  std::int64_t step = 0, steps = 0;  ///< How many are done, and how many are planned.
   bool finished = false;
   std::string fingerprint;  ///< Of the training set.
 };
 
 }  // namespace detail
 
-/// The posterior means of these pictures, [rows.size(), latent], given one cell for each.
+/// Encodes the pictures in `rows`, given one combination for each -> [rows.size(), latent].
 Tensor posterior_means(const Autoencoder& network, const ImageSet& images,
-                       std::span<const std::int64_t> rows, std::span<const std::int64_t> cells);
+                       std::span<const std::int64_t> rows,
+                       std::span<const std::int64_t> combinations);
 
-/// The means that sampling uses for these cells, [cells.size(), latent].
-Tensor cell_means(const detail::VaeState& state, std::span<const std::int64_t> cells,
-                  VaeSampling sampling = VaeSampling::fitted);
+/// For each picture in `rows`, the classifier's choice of a value for the unlabelled attribute.
+std::vector<std::int32_t> infer_unlabelled(const Autoencoder& network, const ImageSet& images,
+                                           std::span<const std::int64_t> rows);
+
+/// The mean codes that sampling uses -> [combinations.size(), latent].
+Tensor combination_means(const detail::VaeState& state, std::span<const std::int64_t> combinations,
+                         VaeSampling sampling = VaeSampling::fitted);
 
 ModelFile to_model_file(const detail::VaeState& state);
 detail::VaeState from_model_file(const ModelFile& file, const VaeNetworks& networks);
-/// The tensors whose names start with the prefix, without it.
+/// The tensors whose names start with the prefix, under their names without it.
 NamedTensors tensors_under(const ModelFile& file, const std::string& prefix);
 bool all_finite(const NamedTensors& tensors);
 

@@ -1,4 +1,4 @@
-// The layout of a VAE's model file.
+// Saving and loading a VAE. docs/formats.md describes the file.
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +13,7 @@
 namespace polyad {
 namespace {
 
-constexpr std::int64_t loss_columns = 4;
+constexpr std::int64_t loss_columns = 4;  // The members of VaeLoss.
 
 Json parse_entry(const ModelFile& file, const std::string& key) {
   return Json::parse(file.text(key), "'" + key + "'");
@@ -41,16 +41,17 @@ void store_fit(const LatentFit& fit, ModelFile& file) {
   }
 }
 
-LatentFit read_fit(const ModelFile& file, std::int64_t cells, std::int64_t latent) {
+LatentFit read_fit(const ModelFile& file, std::int64_t combinations, std::int64_t latent) {
   const Json summary = parse_entry(file, "fit");
-  LatentFit fit{.means = file.tensor("fit.means", {cells, latent}, DType::f32),
-                .trust = file.tensor("fit.trust", {cells}, DType::f64).clone(),
-                .mixture_of = file.tensor("fit.mixture_of", {cells}, DType::i32),
+  LatentFit fit{.means = file.tensor("fit.means", {combinations, latent}, DType::f32),
+                .trust = file.tensor("fit.trust", {combinations}, DType::f64).clone(),
+                .mixture_of = file.tensor("fit.mixture_of", {combinations}, DType::i32),
                 .mixtures = {},
                 .completion = summary.at("completion").as_string(),
                 .shared_over = summary.at("shared_over").as_strings()};
   if (const Json* const redrawn = summary.find("redrawn")) {
-    for (const Json& cell : redrawn->items()) fit.redrawn.push_back(cell.as_integer());
+    for (const Json& combination : redrawn->items())
+      fit.redrawn.push_back(combination.as_integer());
   }
   std::ranges::replace(fit.trust.mutable_values<double>(), -1, std::nan(""));
   for (std::int64_t index = 0; index < summary.at("mixtures").as_integer(); ++index) {
@@ -73,8 +74,10 @@ std::shared_ptr<Autoencoder> read_network(const ModelFile& file, const VaeNetwor
         {attribute.at("name").as_string(), attribute.at("values").as_strings(), {}});
   }
   const Json picture = parse_entry(file, "picture");
+  // Drawing random weights is wasted when the file replaces them all. A user's networks still need
+  // them, because they may have layers outside their state.
   std::optional<BlankWeights> blank;
-  if (!networks.encoder) blank.emplace();  // A user's networks may have layers outside their state.
+  if (!networks.encoder) blank.emplace();
   auto network = std::make_shared<Autoencoder>(
       CombinationTable(attributes),
       Shape{picture.at("height").as_integer(), picture.at("width").as_integer(),
@@ -89,8 +92,8 @@ detail::VaeState read_state(const ModelFile& file, const VaeNetworks& networks) 
   require(all_finite(file.tensors), "it holds numbers that are not finite");
   detail::VaeState state;
   state.network = read_network(file, networks);
-  const std::int64_t cells = state.network->table().cells();
-  const auto counts = file.tensor("counts", {cells}, DType::i32).values<std::int32_t>();
+  const std::int64_t combinations = state.network->table().size();
+  const auto counts = file.tensor("counts", {combinations}, DType::i32).values<std::int32_t>();
   require(std::ranges::min(counts) >= 0, "a count of pictures is negative");
   state.counts.assign(counts.begin(), counts.end());
 
@@ -106,7 +109,7 @@ detail::VaeState read_state(const ModelFile& file, const VaeNetworks& networks) 
     state.losses.push_back({losses[at], losses[at + 1], losses[at + 2], losses[at + 3]});
   }
   if (file.metadata.contains("fit")) {
-    state.fit = read_fit(file, cells, state.network->options().latent);
+    state.fit = read_fit(file, combinations, state.network->options().latent);
   }
   return state;
 }

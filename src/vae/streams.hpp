@@ -7,6 +7,7 @@
 
 namespace polyad {
 
+/// A seed's results depend on these numbers, so they must not change.
 enum class Stream : std::uint64_t {
   weights = 1,
   shuffle,
@@ -20,21 +21,5 @@ enum class Stream : std::uint64_t {
 inline Rng random_stream(std::uint64_t seed, Stream stream, std::int64_t index = 0) {
   return Rng(seed, (static_cast<std::uint64_t>(stream) << 48) + static_cast<std::uint64_t>(index));
 }
-
-/// Noise for a stretch of a batch, in which each picture gets the numbers that it would get in the
-/// whole batch.
-struct BatchNoise {
-  Rng& rng;
-  std::int64_t first = 0;  ///< The stretch's first picture.
-  std::int64_t batch = 0;
-
-  /// A generator for one tensor of the shape [stretch, width].
-  Rng next(std::int64_t width) const {
-    Rng own = rng;
-    own.seek(rng.position() + first * width);
-    rng.seek(rng.position() + batch * width);
-    return own;
-  }
-};
 
 }  // namespace polyad

@@ -9,6 +9,7 @@
 
 namespace polyad {
 
+/// matrix [count, columns] -> [rows.size(), columns]
 template <class Rows>
 Tensor take_rows(const Tensor& matrix, const Rows& rows) {
   const std::vector<std::int32_t> indices(rows.begin(), rows.end());

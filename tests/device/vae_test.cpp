@@ -4,7 +4,7 @@
 #include "backend/device.hpp"
 #include "support/devices.hpp"
 #include "support/tensors.hpp"
-#include "vae/completion/editor.hpp"
+#include "vae/analogy/editor.hpp"
 #include "vae/small_run.hpp"
 #include "vae/training/trainer.hpp"
 

@@ -75,20 +75,10 @@ TEST_CASE("the prior's mean is equation 15, up to the chosen order", "[vae]") {
   }
   if (options.order == 3)
     expected = expected + row("interaction_0_1_2.weight", (3 * 3 + 2) * 2 + 1);
-  LabelBatch labels = label_batch(table, std::vector{table.cell({3, 2, 1})});
+  LabelBatch labels = label_batch(table, std::vector{table.index({3, 2, 1})});
   CHECK(relative_error(prior(labels).mean, expected) < 1e-6);
   labels.back() = one_hot(labels.back(), 2);
   CHECK(relative_error(prior(labels).mean, expected) < 1e-6);
-}
-
-TEST_CASE("the VampPrior's term estimates the KL divergence", "[vae]") {
-  const Posterior posterior{broadcast_to(tensor({1, 2}, {1, -2}), {20000, 2}),
-                            broadcast_to(tensor({1, 2}, {-1, 0.5}), {20000, 2})};
-  // One component is N(0, I), and the other is too far away to add anything but a factor of 1/2.
-  const Posterior components{tensor({2, 2}, {0, 0, 50, 50}), zeros({2, 2})};
-  Rng rng(2);
-  CHECK(mixture_divergence(posterior, posterior.draw(rng), components).item() ==
-        Approx(gaussian_kl(posterior.mean, posterior.log_var).item() + std::log(2)).margin(0.06));
 }
 
 TEST_CASE("a frame pads with black, and gives the same bytes back", "[vae]") {

@@ -1,15 +1,7 @@
-// Completing the table of the cells' mean codes.
+// Completing the table of the combinations' mean codes.
 //
-// Gradient descent cannot settle a missing cell, since no term of the loss depends on it. Here it
-// is predicted from the seen cells' means, by one of these models:
-//
-// - main effects alone;
-// - main effects and the interactions of pairs, if there are more than two attributes;
-// - main effects, except along the r directions in which the seen cells interact most. There, one
-//   attribute is taken to have no main effect, so that the interaction must cancel over each of its
-//   values. If "red" means blue for odd digits, this is what makes a digit's two cells opposites.
-//
-// The model and r are chosen by how well they predict seen cells that are left out one at a time.
+// Gradient descent cannot settle the mean of a missing combination, since no term of the loss
+// depends on it. So after training, it is predicted from the means of the seen combinations.
 #pragma once
 
 #include <cstdint>
@@ -22,14 +14,15 @@
 namespace polyad {
 
 struct Completion {
-  Tensor means;  ///< f64 [cells, latent]
-  Tensor trust;  ///< f64 [cells], as in CombinationReport.
-  std::int64_t rank = 0;
-  std::string method;
+  Tensor means;                       ///< f64 [combinations, latent]
+  Tensor trust;                       ///< f64 [combinations], as in CombinationReport.
+  std::int64_t interaction_rank = 0;  ///< As in TableModel.
+  std::string method;                 ///< For people to read.
 };
 
-/// `means` is f64 [cells, latent]. The rows of cells without pictures are replaced, unless there
-/// are too many seen cells to solve for.
+/// `counts` has the number of pictures of each combination, and `means` is f64 [combinations,
+/// latent]. The rows of combinations without pictures are replaced, unless there are too many seen
+/// ones to solve for.
 Completion complete_means(const CombinationTable& table, const std::vector<std::int64_t>& counts,
                           const Tensor& means);
 

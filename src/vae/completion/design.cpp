@@ -5,12 +5,13 @@
 namespace polyad {
 namespace {
 
-std::vector<std::int64_t> ones_of(const CombinationTable& table, std::int64_t cell) {
-  std::vector<std::int64_t> ones(table.modes());
+// The columns in which this combination's row has a 1.
+std::vector<std::int64_t> columns_of(const CombinationTable& table, std::int64_t combination) {
+  std::vector<std::int64_t> columns(table.modes());
   for (std::size_t mode = 0; mode < table.modes(); ++mode) {
-    ones[mode] = table.first_value(mode) + table.value(cell, mode);
+    columns[mode] = table.first_value(mode) + table.value(combination, mode);
   }
-  return ones;
+  return columns;
 }
 
 }  // namespace
@@ -19,12 +20,12 @@ AdditiveDesign::AdditiveDesign(const CombinationTable& table,
                                const std::vector<std::int64_t>& counts)
     : table_(table) {
   const std::int64_t size = table.value_count();
-  std::vector<double> gram(size * size);
-  for (std::int64_t cell = 0; cell < table.cells(); ++cell) {
-    if (counts[cell] == 0) continue;
-    const std::vector<std::int64_t> ones = ones_of(table_, cell);
-    for (const std::int64_t row : ones) {
-      for (const std::int64_t column : ones) ++gram[row * size + column];
+  std::vector<double> gram(size * size);  // X'X
+  for (std::int64_t combination = 0; combination < table.size(); ++combination) {
+    if (counts[combination] == 0) continue;
+    const std::vector<std::int64_t> columns = columns_of(table_, combination);
+    for (const std::int64_t row : columns) {
+      for (const std::int64_t column : columns) ++gram[row * size + column];
     }
   }
 
@@ -44,21 +45,22 @@ AdditiveDesign::AdditiveDesign(const CombinationTable& table,
   }
 }
 
-double AdditiveDesign::quadratic_form(const std::vector<double>& matrix, std::int64_t cell) const {
-  const std::vector<std::int64_t> ones = ones_of(table_, cell);
+double AdditiveDesign::quadratic_form(const std::vector<double>& matrix,
+                                      std::int64_t combination) const {
+  const std::vector<std::int64_t> columns = columns_of(table_, combination);
   double total = 0;
-  for (const std::int64_t row : ones) {
-    for (const std::int64_t column : ones) total += matrix[row * table_.value_count() + column];
+  for (const std::int64_t row : columns) {
+    for (const std::int64_t column : columns) total += matrix[row * table_.value_count() + column];
   }
   return total;
 }
 
-bool AdditiveDesign::determines(std::int64_t cell) const {
-  return quadratic_form(null_projector_, cell) < 1e-6;
+bool AdditiveDesign::determines(std::int64_t combination) const {
+  return quadratic_form(null_projector_, combination) < 1e-6;
 }
 
-double AdditiveDesign::leverage(std::int64_t cell) const {
-  return quadratic_form(pseudo_inverse_, cell);
+double AdditiveDesign::leverage(std::int64_t combination) const {
+  return quadratic_form(pseudo_inverse_, combination);
 }
 
 }  // namespace polyad

@@ -8,22 +8,24 @@
 
 namespace polyad {
 
-/// The least-squares problem "cell = sum of its values' effects" over the cells that have pictures.
-/// A cell's row x has a 1 for each of its values, and X stacks the rows of the seen cells.
+/// The design matrix X of the regression "a combination's mean is the sum of its values' effects".
+/// X has a column for each value of each attribute. A combination's row x has a 1 for each of its
+/// values, and X stacks the rows of the seen combinations.
 class AdditiveDesign {
  public:
   AdditiveDesign(const CombinationTable& table, const std::vector<std::int64_t>& counts);
 
-  /// Whether x is a linear combination of X's rows. With two attributes, that is whether a chain
-  /// of seen cells connects its two values.
-  bool determines(std::int64_t cell) const;
-  /// x' (X'X)^+ x. It is 1 for a seen cell that the other seen cells do not determine.
-  double leverage(std::int64_t cell) const;
+  /// Whether x lies in the span of X's rows. With two attributes, that is whether a chain of seen
+  /// combinations connects its two values.
+  bool determines(std::int64_t combination) const;
+  /// x' (X'X)^+ x. It is 1 for a seen combination that the other seen ones do not determine.
+  double leverage(std::int64_t combination) const;
 
  private:
-  double quadratic_form(const std::vector<double>& matrix, std::int64_t cell) const;
+  double quadratic_form(const std::vector<double>& matrix, std::int64_t combination) const;
 
   const CombinationTable& table_;
+  // Both are [values, values]: (X'X)^+, and the projector onto the null space of X.
   std::vector<double> pseudo_inverse_, null_projector_;
 };
 

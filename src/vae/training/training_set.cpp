@@ -1,26 +1,26 @@
 #include "vae/training/training_set.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/hash.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
-#include "vae/frame.hpp"
+#include "vae/model/frame.hpp"
 #include "vae/streams.hpp"
-#include "vae/training/picture_trade.hpp"
 
 namespace polyad {
 namespace {
 
-std::vector<bool> held_out_cells(const CombinationTable& table,
-                                 const std::vector<std::string>& hold_out) {
-  std::vector<bool> held_out(table.cells());
+std::vector<bool> held_out_combinations(const CombinationTable& table,
+                                        const std::vector<std::string>& hold_out) {
+  std::vector<bool> held_out(table.size());
   for (const std::string& text : hold_out) {
     require(!trim(text).empty(), "--hold-out is empty; it takes a combination such as ",
             table.describe(table.values(0)));
     const Combination pattern = table.parse(text, "the label set");
-    for (std::int64_t cell = 0; cell < table.cells(); ++cell) {
-      if (table.matches(cell, pattern)) held_out[cell] = true;
+    for (std::int64_t combination = 0; combination < table.size(); ++combination) {
+      if (table.matches(combination, pattern)) held_out[combination] = true;
     }
   }
   return held_out;
@@ -28,45 +28,21 @@ std::vector<bool> held_out_cells(const CombinationTable& table,
 
 }  // namespace
 
-ImageSet TrainingSet::pictures(std::span<const std::int64_t> wanted) const {
-  if (ranks().size() == 1) return take_pictures(images, wanted);
-  const Shape shape = batch_of(std::ssize(wanted), picture_shape(images));
-  std::vector<std::uint8_t> pixels(shape.size());
-  trade_pictures(images, shares, std::vector(ranks().size(), wanted), pixels);
-  return {shape, std::move(pixels)};
-}
-
-std::vector<std::int64_t> TrainingSet::own_rows(std::span<const std::int64_t> all) const {
-  std::vector<std::int64_t> own;
-  for (const std::int64_t row : all) {
-    if (ranks().size() == 1 || shares.owns(row)) own.push_back(row - shares.first());
-  }
-  return own;
-}
-
-TrainingSet TrainingSet::own_part() const {
-  TrainingSet part{images, table, own_rows(rows), {}};
-  const auto first =
-      cells.begin() + (std::ranges::lower_bound(rows, shares.first()) - rows.begin());
-  part.cells.assign(first, first + part.size());
-  return part;
-}
-
 std::vector<std::int64_t> TrainingSet::counts() const {
-  std::vector<std::int64_t> in_cell(table.cells());
-  for (const std::int64_t cell : cells) ++in_cell[cell];
-  return in_cell;
+  std::vector<std::int64_t> result(table.size());
+  for (const std::int64_t combination : combinations) ++result[combination];
+  return result;
 }
 
 std::string TrainingSet::fingerprint() const {
   Hash hash;
-  hash.add(ranks().size() > 1 ? shares.total() : images.count());
+  hash.add(parallel.picture_count(images));
   for (const std::int64_t extent : picture_shape(images)) hash.add(extent);
   for (const Attribute& attribute : table.attributes()) {
     hash.add(attribute.name + list_names(attribute.values, attribute.values.size()));
   }
   for (const std::int64_t row : rows) hash.add(row);
-  for (const std::int64_t cell : cells) hash.add(cell);
+  for (const std::int64_t combination : combinations) hash.add(combination);
   const std::vector<std::int64_t> sample = spaced_rows(2048);
   for (std::size_t first = 0; first < sample.size(); first += 16) {
     const ImageSet some = pictures(
@@ -85,26 +61,30 @@ std::vector<std::int64_t> TrainingSet::spaced_rows(std::int64_t count) const {
 }
 
 TrainingSet select_pictures(const ImageSet& images, const Labels& labels,
-                            const std::vector<std::string>& hold_out, const Ranks& ranks) {
-  const Partition shares = Partition::held(ranks, images.count());
-  require(shares.total() > 0, "there are no pictures");
-  TrainingSet set{images, CombinationTable(labels.attributes), {}, {}, shares};
+                            const std::vector<std::string>& hold_out,
+                            const DataParallel& parallel) {
+  require(parallel.picture_count(images) > 0, "there are no pictures");
+  TrainingSet set{images, CombinationTable(labels.attributes), {}, {}, parallel};
   for (const Attribute& attribute : labels.attributes) {
     require(std::ssize(attribute.labels) == images.count(), "the attribute ",
             in_quotes(attribute.name), " has ", attribute.labels.size(), " labels for ",
             images.count(), " pictures");
   }
-  const std::vector<bool> held_out = held_out_cells(set.table, hold_out);
+  const std::vector<bool> held_out = held_out_combinations(set.table, hold_out);
+  constexpr std::int64_t left_out = -1;
+  std::vector<std::int64_t> combinations(images.count(), left_out);
   Combination values(set.table.modes());
   for (std::int64_t row = 0; row < images.count(); ++row) {
     std::ranges::transform(labels.attributes, values.begin(),
                            [row](const Attribute& attribute) { return attribute.labels[row]; });
     if (std::ranges::count(values, any_value) > 0) continue;
-    const std::int64_t cell = set.table.cell(values);
-    if (!held_out[cell]) set.add(shares.first() + row, cell);
+    const std::int64_t combination = set.table.index(values);
+    if (!held_out[combination]) combinations[row] = combination;
   }
-  set.rows = concatenated(ranks, std::move(set.rows));
-  set.cells = concatenated(ranks, std::move(set.cells));
+  combinations = parallel.join(std::move(combinations));
+  for (std::int64_t row = 0; row < std::ssize(combinations); ++row) {
+    if (combinations[row] != left_out) set.add(row, combinations[row]);
+  }
   require(!set.rows.empty(), "no pictures are left: each is held out or lacks a label");
   return set;
 }
@@ -114,26 +94,27 @@ BatchOrder::BatchOrder(const TrainingSet& set, std::int64_t batch, std::uint64_t
       batch_(batch),
       seed_(seed),
       rows_((set.size() + batch - 1) / batch * batch),
-      cells_(rows_.size()) {}
+      combinations_(rows_.size()) {}
 
 BatchOrder::Batch BatchOrder::batch(std::int64_t step) {
   const std::int64_t epoch = step / steps_per_epoch();
   if (epoch != epoch_) {
     epoch_ = epoch;
+    // This form of the Fisher-Yates shuffle copies as it goes, so no earlier epoch affects it.
     Rng rng = random_stream(seed_, Stream::shuffle, epoch);
     for (std::int64_t index = 0; index < set_.size(); ++index) {
       const std::int64_t place = rng.below(index + 1);
       rows_[index] = rows_[place];
-      cells_[index] = cells_[place];
+      combinations_[index] = combinations_[place];
       rows_[place] = set_.rows[index];
-      cells_[place] = set_.cells[index];
+      combinations_[place] = set_.combinations[index];
     }
     const std::int64_t shortfall = std::ssize(rows_) - set_.size();
     std::copy_n(rows_.begin(), shortfall, rows_.end() - shortfall);
-    std::copy_n(cells_.begin(), shortfall, cells_.end() - shortfall);
+    std::copy_n(combinations_.begin(), shortfall, combinations_.end() - shortfall);
   }
   const std::int64_t first = step % steps_per_epoch() * batch_;
-  return {std::span(rows_).subspan(first, batch_), std::span(cells_).subspan(first, batch_)};
+  return {std::span(rows_).subspan(first, batch_), std::span(combinations_).subspan(first, batch_)};
 }
 
 double rate_schedule(std::int64_t step, std::int64_t steps) {

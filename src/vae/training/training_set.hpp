@@ -6,57 +6,56 @@
 #include <string>
 #include <vector>
 
-#include "ranks/collective.hpp"
 #include "vae/combinations.hpp"
+#include "vae/training/data_parallel.hpp"
 
 namespace polyad {
 
-/// Under several ranks, each has all the rows and cells, but only its share of the pictures.
+/// A selection of pictures, and the combination of each.
 struct TrainingSet {
-  ImageSet images;  ///< This rank's. pictures() reaches all.
+  ImageSet images;  ///< All of them, unless `parallel` divides them. pictures() reaches any.
   CombinationTable table;
-  std::vector<std::int64_t> rows;   ///< Of the pictures in use.
-  std::vector<std::int64_t> cells;  ///< One for each of those.
-  Partition shares;                 ///< Of the pictures, if there are several ranks.
+  std::vector<std::int64_t> rows;          ///< The numbers of the selected pictures.
+  std::vector<std::int64_t> combinations;  ///< One for each of `rows`.
+  DataParallel parallel;
 
-  const Ranks& ranks() const { return shares.ranks(); }
-  /// A copy of these pictures, whoever holds them. Collective, like fingerprint().
-  ImageSet pictures(std::span<const std::int64_t> wanted) const;
-  /// Those of these rising rows that this rank holds, as its own `images` number them.
-  std::vector<std::int64_t> own_rows(std::span<const std::int64_t> all) const;
-  /// Those in use that this rank holds, as a set of its own.
-  TrainingSet own_part() const;
-  /// The same pictures, with none in use.
-  TrainingSet cleared() const { return {images, table, {}, {}, shares}; }
-
-  void add(std::int64_t row, std::int64_t cell) {
-    rows.push_back(row);
-    cells.push_back(cell);
-  }
   std::int64_t size() const { return std::ssize(rows); }
-  std::vector<std::int64_t> counts() const;  ///< The pictures in each cell.
-  /// Tells one set from another, by all labels and a sample of the pictures.
-  std::string fingerprint() const;
-  /// At most `count` rows, evenly spaced.
+  void add(std::int64_t row, std::int64_t combination) {
+    rows.push_back(row);
+    combinations.push_back(combination);
+  }
+  /// The same pictures, with none selected.
+  TrainingSet cleared() const { return {images, table, {}, {}, parallel}; }
+
+  /// A copy of the pictures in these rows.
+  ImageSet pictures(std::span<const std::int64_t> wanted) const {
+    return parallel.fetch(images, wanted);
+  }
+  /// At most `count` of `rows`, evenly spaced.
   std::vector<std::int64_t> spaced_rows(std::int64_t count) const;
+  /// How many pictures each combination of the table has.
+  std::vector<std::int64_t> counts() const;
+  /// A hash of all labels and a sample of the pictures, which tells one set from another.
+  std::string fingerprint() const;
 };
 
-/// The pictures that have every label and are not held out.
+/// Selects the pictures that have every label and are not held out.
 TrainingSet select_pictures(const ImageSet& images, const Labels& labels,
-                            const std::vector<std::string>& hold_out = {}, const Ranks& ranks = {});
+                            const std::vector<std::string>& hold_out = {},
+                            const DataParallel& parallel = {});
 
-/// Shuffles anew for each epoch. A batch depends only on its step's number, and the last of an
-/// epoch is filled up from that epoch's first, so that all have one size.
+/// Shuffles the set anew for each epoch. A batch depends only on its step's number, so a run can
+/// resume anywhere. An epoch's last batch is filled up from its first, so that all have one size.
 class BatchOrder {
  public:
   struct Batch {
-    std::span<const std::int64_t> rows, cells;
+    std::span<const std::int64_t> rows, combinations;
   };
 
   BatchOrder(const TrainingSet& set, std::int64_t batch, std::uint64_t seed);
 
   std::int64_t steps_per_epoch() const { return std::ssize(rows_) / batch_; }
-  /// Valid until the next call. Allocates nothing.
+  /// The result is valid until the next call. It allocates nothing.
   Batch batch(std::int64_t step);
 
  private:
@@ -64,10 +63,11 @@ class BatchOrder {
   std::int64_t batch_;
   std::uint64_t seed_;
   std::int64_t epoch_ = -1;
-  std::vector<std::int64_t> rows_, cells_;
+  std::vector<std::int64_t> rows_, combinations_;
 };
 
-/// A short warm-up, and a linear decay over the second half.
+/// The factor on the learning rate. It rises to 1 in a short warm-up, and falls linearly to 0 over
+/// the second half of the steps.
 double rate_schedule(std::int64_t step, std::int64_t steps);
 
 }  // namespace polyad

@@ -7,14 +7,17 @@
 #include "polyad/mixture.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
+#include "vae/state.hpp"
 
 namespace polyad {
 namespace {
 
 constexpr std::int64_t most_rows_to_fit = 2000;
-constexpr std::int64_t stray_ratio = 20;  // A stray cell has this many times less than its share.
+// A combination's pictures are strays if an even split between the unlabelled attribute's values
+// would give it more than this many times as many.
+constexpr std::int64_t stray_ratio = 20;
 
-// Each picture averaged down to `side` by `side`, as one row.
+// Averages each picture down to `side` by `side` -> f64 [rows.size(), side * side * channels].
 Tensor thumbnails(const ImageSet& images, std::span<const std::int64_t> rows, std::int64_t side) {
   const std::int64_t height = images.height(), width = images.width(), channels = images.channels();
   const double weight =
@@ -36,14 +39,18 @@ Tensor thumbnails(const ImageSet& images, std::span<const std::int64_t> rows, st
   return result;
 }
 
-// Those of the rows to fit to, from all ranks.
+// The thumbnails of an evenly spaced sample of the set.
 Tensor sample_thumbnails(const TrainingSet& set, std::int64_t side) {
-  const Tensor own = thumbnails(set.images, set.own_rows(set.spaced_rows(most_rows_to_fit)), side);
-  const std::vector<double> all = concatenated(set.ranks(), own.to_vector());
-  return tensor({std::ssize(all) / own.shape()[1], own.shape()[1]}, std::span(all));
+  const std::vector<std::int64_t> sample = set.spaced_rows(most_rows_to_fit);
+  const std::vector<double> all = set.parallel.map_pictures(
+      sample, [&](std::span<const std::int64_t> rows, std::size_t /*first*/) {
+        return thumbnails(set.images, rows, side).to_vector();
+      });
+  return tensor({std::ssize(sample), side * side * set.images.channels()}, std::span(all));
 }
 
-// Clusters thumbnails at the size where that gains the most, per number, over a single Gaussian.
+// The first guess for each picture is its thumbnail's cluster. Three sizes of thumbnail are tried.
+// The best is the one where clusters improve the BIC of a single Gaussian most, per column.
 std::vector<std::int32_t> guess_values(const TrainingSet& set, std::int64_t values,
                                        std::uint64_t seed) {
   FitOptions fit;
@@ -66,10 +73,12 @@ std::vector<std::int32_t> guess_values(const TrainingSet& set, std::int64_t valu
     best_side = side;
     best = clusters.mixture;
   }
-  const Tensor own =
-      best.predict(thumbnails(set.images, set.own_rows(set.rows), best_side)).clusters;
-  const std::span<const std::int32_t> guesses = own.values<std::int32_t>();
-  return concatenated(set.ranks(), std::vector(guesses.begin(), guesses.end()));
+  return set.parallel.map_pictures(
+      set.rows, [&](std::span<const std::int64_t> rows, std::size_t /*first*/) {
+        const Tensor clusters = best.predict(thumbnails(set.images, rows, best_side)).clusters;
+        const std::span<const std::int32_t> guesses = clusters.values<std::int32_t>();
+        return std::vector(guesses.begin(), guesses.end());
+      });
 }
 
 }  // namespace
@@ -90,32 +99,24 @@ TrainingSet with_unlabelled_attribute(const TrainingSet& set, const VaeOptions& 
     attributes.back().values.push_back(std::to_string(value));
   }
 
-  TrainingSet result{set.images, CombinationTable(attributes), set.rows, {}, set.shares};
+  TrainingSet result{set.images, CombinationTable(attributes), set.rows, {}, set.parallel};
   for (const std::int32_t guess : guess_values(set, values, options.seed)) {
-    Combination combination = set.table.values(set.cells[result.cells.size()]);
-    if (hidden) combination.erase(combination.begin() + static_cast<std::ptrdiff_t>(*hidden));
-    combination.push_back(guess);
-    result.cells.push_back(result.table.cell(combination));
+    Combination labels = set.table.values(set.combinations[result.combinations.size()]);
+    if (hidden) labels.erase(labels.begin() + static_cast<std::ptrdiff_t>(*hidden));
+    labels.push_back(guess);
+    result.combinations.push_back(result.table.index(labels));
   }
   return result;
 }
 
-std::vector<std::int32_t> infer_unlabelled(const Autoencoder& network, const ImageSet& images,
-                                           std::span<const std::int64_t> rows) {
-  const NoGrad no_grad;
-  std::vector<std::int32_t> values(rows.size());
-  in_batches(rows, network.frame(), [&](std::size_t first, std::span<const std::int64_t> part) {
-    const Tensor choices = argmax(network.classify(network.frame().load(images, part)));
-    std::ranges::copy(choices.values<std::int32_t>(), &values[first]);
-  });
-  return values;
-}
-
 TrainingSet with_inferred_labels(TrainingSet set, const Autoencoder& network) {
-  const std::vector<std::int32_t> values =
-      concatenated(set.ranks(), infer_unlabelled(network, set.images, set.own_rows(set.rows)));
+  const std::vector<std::int32_t> values = set.parallel.map_pictures(
+      set.rows, [&](std::span<const std::int64_t> rows, std::size_t /*first*/) {
+        return infer_unlabelled(network, set.images, rows);
+      });
   for (std::size_t index = 0; index < values.size(); ++index) {
-    set.cells[index] += values[index] - set.table.value(set.cells[index], set.table.modes() - 1);
+    set.combinations[index] =
+        set.table.with_value(set.combinations[index], set.table.modes() - 1, values[index]);
   }
   return set;
 }
@@ -125,10 +126,11 @@ TrainingSet without_strays(const TrainingSet& set) {
   const std::vector<std::int64_t> counts = set.counts();
   TrainingSet kept = set.cleared();
   for (std::size_t index = 0; index < set.rows.size(); ++index) {
-    const std::int64_t cell = set.cells[index];
-    const auto siblings = counts.begin() + cell / values * values;
+    const std::int64_t combination = set.combinations[index];
+    // The combinations that differ only in the last attribute have consecutive indices.
+    const auto siblings = counts.begin() + combination / values * values;
     const std::int64_t total = std::accumulate(siblings, siblings + values, std::int64_t{0});
-    if (counts[cell] * values * stray_ratio >= total) kept.add(set.rows[index], cell);
+    if (counts[combination] * values * stray_ratio >= total) kept.add(set.rows[index], combination);
   }
   return kept;
 }

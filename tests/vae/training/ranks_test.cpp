@@ -5,23 +5,22 @@
 #include "support/files.hpp"
 #include "testing.hpp"
 #include "vae/small_run.hpp"
-#include "vae/training/training_set.hpp"
 
 namespace polyad::testing {
 namespace {
 
 // Of three ranks, the first has no pictures.
-Vae train_share(const LabelledImages& data, const VaeOptions& options, VaeRun run,
-                const Ranks& ranks) {
+Vae train_on_part(const LabelledImages& data, const VaeOptions& options, VaeRun run,
+                  const Ranks& ranks) {
   const std::int64_t count = data.images.count();
   const std::int64_t cuts[] = {0, 0, count / 3, count};
-  const Partition shares = Partition::held(
+  const Partition partition = Partition::held(
       ranks, cuts[4 - ranks.size() + ranks.rank()] - cuts[3 - ranks.size() + ranks.rank()]);
   Labels labels = data.labels;
   for (Attribute& attribute : labels.attributes)
-    attribute.labels = shares.own_part(attribute.labels);
+    attribute.labels = partition.own_part(attribute.labels);
   run.ranks = ranks;
-  return train_vae(take_pictures(data.images, shares.own_part(all_rows(count))), labels, options,
+  return train_vae(take_pictures(data.images, partition.own_part(all_rows(count))), labels, options,
                    run);
 }
 
@@ -38,7 +37,7 @@ Vae check_ranks(const VaeOptions& options, int size) {
   const LabelledImages data = small_set();
   const Vae alone = train_vae(data.images, data.labels, options);
   const auto models =
-      on_ranks(size, [&](const Ranks& ranks) { return train_share(data, options, {}, ranks); });
+      on_ranks(size, [&](const Ranks& ranks) { return train_on_part(data, options, {}, ranks); });
   check_losses(models[0], alone);
   CHECK(models[0].state().fingerprint == alone.state().fingerprint);
   CHECK(models[0].state().counts == alone.state().counts);
@@ -70,6 +69,37 @@ TEST_CASE("ranks agree on an unlabelled attribute", "[ranks]") {
   check_ranks(options, 3);
 }
 
+// Calls the op itself, and not through a BatchNorm layer.
+class OwnNorm : public Layer {
+ public:
+  Tensor forward(const Tensor& x) const override {
+    return batch_norm(x, scale_, shift_, mean_, variance_, training());
+  }
+
+ private:
+  Tensor scale_ = add_parameter("scale", ones({3})), shift_ = add_parameter("shift", zeros({3}));
+  Tensor mean_ = add_buffer("mean", zeros({3})), variance_ = add_buffer("variance", ones({3}));
+};
+
+TEST_CASE("batch norm in a user's own networks sees the whole batch", "[ranks]") {
+  VaeOptions options = small_options();
+  options.prior = GENERATE(VaePrior::tucker, VaePrior::vamp);
+  options.networks.encoder = [](const VaeNetworkSizes& sizes, Rng& rng) {
+    auto network = std::make_shared<Sequential>();
+    network->add(OwnNorm()).add(Reshape({-1}));
+    network->add(Linear(sizes.height * sizes.width * sizes.channels, sizes.outputs, rng));
+    return network;
+  };
+  options.networks.decoder = [](const VaeNetworkSizes& sizes, Rng& rng) {
+    const Shape picture{sizes.height, sizes.width, sizes.channels};
+    auto network = std::make_shared<Sequential>();
+    network->add(Linear(sizes.inputs, picture.size(), rng, {}, Bias::none)).add(Reshape(picture));
+    network->add(BatchNorm(3));
+    return network;
+  };
+  check_ranks(options, 3);
+}
+
 TEST_CASE("a batch may be smaller than the number of ranks", "[ranks]") {
   VaeOptions options = small_options();
   options.hold_out = {"shape=ring", "shape=cross", "colour=green"};
@@ -90,7 +120,7 @@ TEST_CASE("any rank can stop the run, and any number of ranks can resume it", "[
                           .path = ranks.rank() == 0 ? folder.path(name) : folder.path("unused"),
                           .resume = true,
                           .stop = [&] { return ranks.rank() == size - 1 && ++asked > steps; }};
-                      return train_share(data, small_options(), run, ranks);
+                      return train_on_part(data, small_options(), run, ranks);
                     })
         .back();
   };

@@ -32,10 +32,10 @@ TEST_CASE("an epoch meets every picture, in an order that depends only on the st
   const std::int64_t first_of_first_epoch = order.batch(0).rows[0];
   std::set<std::int64_t> met;
   for (int step = 4; step < 8; ++step) {
-    const auto [rows, cells] = order.batch(step);
+    const auto [rows, combinations] = order.batch(step);
     REQUIRE(rows.size() == 16);
     met.insert(rows.begin(), rows.end());
-    CHECK(set.table.value(cells[5], 0) == labels.attributes[0].labels[rows[5]]);
+    CHECK(set.table.value(combinations[5], 0) == labels.attributes[0].labels[rows[5]]);
   }
   CHECK(met == std::set(set.rows.begin(), set.rows.end()));
   CHECK(order.batch(4).rows[0] != first_of_first_epoch);

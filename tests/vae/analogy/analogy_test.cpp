@@ -2,14 +2,14 @@
 #include <algorithm>
 
 #include "polyad/runtime.hpp"
+#include "ranks/collective.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 #include "support/ranks.hpp"
 #include "testing.hpp"
-#include "vae/completion/edit_routes.hpp"
-#include "vae/completion/editor.hpp"
+#include "vae/analogy/edit_routes.hpp"
+#include "vae/analogy/editor.hpp"
 #include "vae/small_run.hpp"
-#include "vae/training/training_set.hpp"
 
 using namespace polyad;
 
@@ -38,7 +38,7 @@ ImageSet as_pictures(const std::vector<std::uint8_t>& pixels) {
   return {{std::ssize(pixels) / side / side, side, side, 1}, pixels};
 }
 
-// The brightness of the square's middle, as a share of that of its rim.
+// The brightness of the square's middle, as a fraction of that of its rim.
 double filling(const ImageSet& pictures, int quarter) {
   double middle = 0, rim = 0;
   for (std::int64_t row = 0; row < pictures.count(); ++row) {
@@ -126,10 +126,10 @@ TEST_CASE("analogy draws a hole where the decoder never drew one", "[vae]") {
 
   // A stop in the middle of it must lose nothing.
   VaeRun run{.path = folder.path("model"), .resume = true};
-  for (const double share : {0.1, 0.95}) {  // While the editor learns, and then the decoder.
+  for (const double fraction : {0.1, 0.95}) {  // While the editor learns, and then the decoder.
     bool due = false;
     run.progress = [&](const Progress& now) {
-      due = now.stage == "redrawing by analogy" && now.done > share * now.total;
+      due = now.stage == "redrawing by analogy" && now.done > fraction * now.total;
     };
     run.stop = [&] { return due; };
     CHECK_FALSE(train_vae(images, labels, squares_options(), run).finished());
@@ -153,11 +153,11 @@ TEST_CASE("analogy draws a hole where the decoder never drew one", "[vae]") {
 TEST_CASE("ranks that share the analogy draw that hole too, and end with one model", "[ranks]") {
   const LabelledImages data = squares();
   const std::vector<Vae> models = testing::on_ranks(2, [&](const Ranks& ranks) {
-    const Partition shares = Partition::even(ranks, data.images.count());
+    const Partition partition = Partition::even(ranks, data.images.count());
     Labels labels = data.labels;
-    for (Attribute& each : labels.attributes) each.labels = shares.own_part(each.labels);
-    return train_vae(take_pictures(data.images, shares.own_part(all_rows(shares.total()))), labels,
-                     squares_options(), {.ranks = ranks});
+    for (Attribute& each : labels.attributes) each.labels = partition.own_part(each.labels);
+    return train_vae(take_pictures(data.images, partition.own_part(all_rows(partition.total()))),
+                     labels, squares_options(), {.ranks = ranks});
   });
   Rng rng(1);
   CHECK((testing::bytes_of(models[0]) == testing::bytes_of(models[1])));

@@ -1,4 +1,4 @@
-#include "vae/frame.hpp"
+#include "vae/model/frame.hpp"
 
 #include <numeric>
 
@@ -9,7 +9,8 @@
 namespace polyad {
 namespace {
 
-// Loops of a fixed length are the ones that compilers vectorise at -O2.
+// from [count] -> to [count]. It works in blocks, because at -O2 compilers vectorise only loops of
+// a fixed length.
 template <class From, class To, class Convert>
 void convert_run(const From* __restrict from, To* __restrict to, std::int64_t count,
                  Convert convert) {

@@ -1,4 +1,4 @@
-#include "vae/completion/distortion.hpp"
+#include "vae/analogy/distortion.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,23 +9,25 @@ namespace {
 
 constexpr double most_log_stretch = 0.2, most_turn = 0.2, most_log_brightness = 0.3;
 
-// The two pixels of a line between which a place lies.
-struct Between {
-  Between(float place, std::int64_t length) {
+// The two pixels of a line between which a place lies, for linear interpolation.
+struct Neighbours {
+  Neighbours(float place, std::int64_t length) {
     const float inside = std::clamp(place, 0.F, static_cast<float>(length - 1));
     first = static_cast<std::int64_t>(inside);
     second = std::min(first + 1, length - 1);
-    share = inside - static_cast<float>(first);
+    fraction = inside - static_cast<float>(first);
   }
 
   float blend(float at_first, float at_second) const {
-    return at_first + share * (at_second - at_first);
+    return at_first + fraction * (at_second - at_first);
   }
 
   std::int64_t first, second;
-  float share;
+  float fraction;
 };
 
+// picture [height, width, channels] -> to, of the same shape. `shape` is that of the whole batch.
+// Each pixel of the result is looked up at the place that the inverse distortion takes it to.
 void distort_one(const float* picture, const Shape& shape, const Distortion& how, float* to) {
   const std::int64_t rows = shape[1], columns = shape[2], channels = shape[3];
   const double middle_y = static_cast<double>(rows - 1) / 2;
@@ -37,9 +39,9 @@ void distort_one(const float* picture, const Shape& shape, const Distortion& how
     for (std::int64_t column = 0; column < columns; ++column) {
       const double y = static_cast<double>(row) - middle_y - how.down;
       const double x = static_cast<double>(column) - middle_x - how.right;
-      const Between down(static_cast<float>(middle_y + (cosine * y - sine * x) * y_scale), rows);
-      const Between across(static_cast<float>(middle_x + (cosine * x + sine * y) * x_scale),
-                           columns);
+      const Neighbours down(static_cast<float>(middle_y + (cosine * y - sine * x) * y_scale), rows);
+      const Neighbours across(static_cast<float>(middle_x + (cosine * x + sine * y) * x_scale),
+                              columns);
       for (std::int64_t channel = 0; channel < channels; ++channel) {
         const auto along = [&](std::int64_t line) {
           const float* const levels = picture + line * columns * channels + channel;
@@ -53,10 +55,10 @@ void distort_one(const float* picture, const Shape& shape, const Distortion& how
 
 }  // namespace
 
-Distortion random_distortion(double reach, Rng& rng) {
+Distortion random_distortion(double most_shift, Rng& rng) {
   const auto within = [&](double bound) { return bound * (2 * rng.uniform() - 1); };
-  return {.down = within(reach),
-          .right = within(reach),
+  return {.down = within(most_shift),
+          .right = within(most_shift),
           .taller = std::exp(within(most_log_stretch)),
           .wider = std::exp(within(most_log_stretch)),
           .turn = within(most_turn),

@@ -12,14 +12,15 @@
 
 namespace polyad {
 
-/// A picture lies in the middle of a black frame, whose sides can be halved `depth` times.
+/// Pads pictures, so that a network can halve their sides `depth` times. Each picture lies in the
+/// middle of a black frame.
 class Frame {
  public:
   static constexpr std::int64_t largest_side = largest_vae_side;
 
   /// The shape is (height, width, channels).
   Frame(const Shape& picture, int depth);
-  /// With the depth that leaves at most 5 by 5: 3 for 28 or 32 pixels, and 4 for 64.
+  /// Chooses the depth that leaves at most 5 by 5 pixels: 3 for sides of 28 or 32, and 4 for 64.
   static Frame for_dcgan(const Shape& picture);
 
   const Shape& picture() const { return picture_; }
@@ -30,9 +31,9 @@ class Frame {
     return std::clamp<std::int64_t>((3 << 17) / padded_.size(), 1, 256);
   }
 
-  /// [rows.size(), padded height, padded width, channels], in [0, 1].
+  /// The pictures in `rows` -> [rows.size(), padded height, padded width, channels], in [0, 1].
   Tensor load(const ImageSet& images, std::span<const std::int64_t> rows) const;
-  /// The reverse: cuts the frame off, and rounds.
+  /// The reverse. It cuts the frame off, and rounds into `pixels` [count, height, width, channels].
   void store(const Tensor& intensities, std::span<std::uint8_t> pixels) const;
 
  private:

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "polyad/nn.hpp"
-#include "vae/frame.hpp"
+#include "vae/model/frame.hpp"
 
 namespace polyad {
 
@@ -14,8 +14,10 @@ struct DcganOptions {
   bool batch_norm = false;
 };
 
+/// pictures [batch, height, width, channels], padded by the frame -> [batch, outputs]
 std::shared_ptr<Layer> dcgan_encoder(const Frame& frame, std::int64_t outputs,
                                      const DcganOptions& options, Rng& rng);
+/// [batch, inputs] -> the logits of such pictures
 std::shared_ptr<Layer> dcgan_decoder(const Frame& frame, std::int64_t inputs,
                                      const DcganOptions& options, Rng& rng);
 

@@ -11,7 +11,8 @@
 #include <vector>
 
 #include "polyad/nn.hpp"
-#include "vae/frame.hpp"
+#include "vae/model/frame.hpp"
+#include "vae/training/data_parallel.hpp"
 
 namespace polyad {
 
@@ -22,27 +23,28 @@ struct EditExamples {
 
 class Editor : public Module {
  public:
-  /// Several ranks, which must all make the same calls, share the work of learn() and apply().
-  Editor(const Shape& picture, std::int64_t edit_count, Rng& rng, Ranks ranks = {});
+  /// `picture` is (height, width, channels). The edits are numbered from 0.
+  Editor(const Shape& picture, std::int64_t edit_count, Rng& rng, DataParallel parallel = {});
 
   /// Calls `proceed` after each step, and returns false as soon as that does.
   bool learn(const EditExamples& examples, std::int64_t steps, std::int64_t batch, Rng& rng,
              const std::function<bool()>& proceed);
 
-  /// The share of the examples' squared change that it predicts, late in its training.
+  /// The fraction of the examples' squared change that it predicted in the last tenth of learn().
   double explained(std::int32_t edit) const;
   /// The examples' mean squared change, for intensities in [0, 1].
   double usual_change(std::int32_t edit) const;
-  /// On the examples, the squared error of apply(), as a share of its own squared change.
+  /// On the examples, the squared error of apply(), as a fraction of the squared change it makes.
   double disagreement(std::int32_t edit) const;
   ImageSet apply(const ImageSet& pictures, std::int32_t edit) const;
 
  private:
   struct Level {
     std::shared_ptr<Layer> down, up;
-    Tensor bias;  // One row for each edit, and a last one for being mirrored.
+    Tensor bias;  // [edits + 1, channels]. The last row is for being mirrored.
   };
-  struct Tally {
+  // Sums over one edit's pairs, of the squared change and of the squared error in predicting it.
+  struct Totals {
     double pairs = 0, change = 0, error = 0;
   };
 
@@ -50,10 +52,10 @@ class Editor : public Module {
   Tensor change(const Tensor& pictures, const Tensor& conditions) const;
 
   Frame frame_;
-  Ranks ranks_;
+  DataParallel parallel_;
   std::vector<Level> levels_;
   std::shared_ptr<Layer> middle_;
-  std::vector<Tally> tallies_;
+  std::vector<Totals> totals_;
 };
 
 }  // namespace polyad

@@ -1,4 +1,4 @@
-#include "vae/settings.hpp"
+#include "vae/training/defaults.hpp"
 
 #include <cmath>
 

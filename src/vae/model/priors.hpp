@@ -1,4 +1,6 @@
-// Functions from labels to vectors, and the VampPrior.
+// The mean M(y) of the prior N(M(y), I), as a learned function of the labels y.
+//
+// Equation numbers are those of Georgopoulos, Chrysos, Pantic and Panagakis (2020).
 #pragma once
 
 #include <cstdint>
@@ -12,37 +14,40 @@
 
 namespace polyad {
 
-/// For each attribute, i32 indices [batch] or one-hot rows [batch, values].
+/// A batch's labels. Each attribute has a tensor: i32 indices [batch], or one-hot rows
+/// [batch, values].
 using LabelBatch = PoolVector<Tensor>;
 
-LabelBatch label_batch(const CombinationTable& table, std::span<const std::int64_t> cells);
+LabelBatch label_batch(const CombinationTable& table, std::span<const std::int64_t> combinations);
 
-/// One attribute's part of logits [batch, all attributes' values].
+/// logits [batch, all attributes' values] -> [batch, this attribute's values]
 Tensor logits_of(const CombinationTable& table, const Tensor& logits, std::size_t mode);
 
-/// The sum of one learned vector for each attribute's value.
+/// Equation 10: the sum of one learned vector for each attribute's value.
 class MainEffects : public Module {
  public:
   MainEffects(const std::vector<std::int64_t>& extents, std::int64_t out, double deviation,
               Rng& rng);
+  /// labels -> [batch, out]
   Tensor operator()(std::span<const Tensor> labels) const;
 
  private:
-  std::vector<Tensor> effects_;
+  std::vector<Tensor> effects_;  // For each attribute, [values, out].
 };
 
-/// The paper's M(y), equation 15: main effects, and one term for each set of 2 to `order`
-/// attributes.
+/// M(y): the main effects, and one interaction for each set of 2 to `order` attributes.
 class MultilinearMean : public Module {
  public:
+  /// The interaction of one set of attributes.
   struct Term {
     std::vector<std::size_t> modes;
     std::shared_ptr<MultilinearLayer> layer;
+    /// The labels of all attributes -> [batch, latent]
     Tensor operator()(std::span<const Tensor> labels) const;
   };
   struct Value {
-    Tensor mean;
-    Tensor interaction;  ///< The part beyond the main effects. Undefined without terms.
+    Tensor mean;         ///< [batch, latent]
+    Tensor interaction;  ///< The sum of the terms alone. Undefined if there are none.
   };
 
   MultilinearMean(const CombinationTable& table, const VaeOptions& options, Rng& rng);
@@ -53,16 +58,5 @@ class MultilinearMean : public Module {
   std::shared_ptr<MainEffects> main_;
   std::vector<Term> terms_;
 };
-
-struct Posterior {
-  Tensor mean, log_var;
-
-  Tensor draw(Rng& rng) const { return mean + randn_like(mean, rng) * exp(0.5 * log_var); }
-};
-
-/// KL(posterior || an even mixture of the components), from one draw `codes`, as a batch mean.
-/// This is the VampPrior's term (Tomczak and Welling 2018).
-Tensor mixture_divergence(const Posterior& posterior, const Tensor& codes,
-                          const Posterior& components);
 
 }  // namespace polyad

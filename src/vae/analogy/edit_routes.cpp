@@ -1,4 +1,4 @@
-#include "vae/completion/edit_routes.hpp"
+#include "vae/analogy/edit_routes.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -7,22 +7,23 @@
 namespace polyad {
 namespace {
 
-// For each value of an attribute, the values that some pair of seen cells links it to.
+// For each value of an attribute, the values that some pair of seen combinations links it to.
 using Links = std::vector<std::set<std::int32_t>>;
 
 Links shown_changes(const CombinationTable& table, std::span<const std::int64_t> counts,
                     std::size_t mode) {
   Links links(table.extents()[mode]);
-  for (std::int64_t cell = 0; cell < table.cells(); ++cell) {
-    if (counts[cell] == 0) continue;
-    for (const std::int64_t other : seen_neighbours(table, counts, cell, mode)) {
-      links[table.value(cell, mode)].insert(table.value(other, mode));
+  for (std::int64_t combination = 0; combination < table.size(); ++combination) {
+    if (counts[combination] == 0) continue;
+    for (const std::int64_t other : seen_neighbours(table, counts, combination, mode)) {
+      links[table.value(combination, mode)].insert(table.value(other, mode));
     }
   }
   return links;
 }
 
-// A breadth-first search outwards from the missing cell's value, until it meets a seen cell.
+// A breadth-first search over one attribute's values, from the target's own until it meets a seen
+// combination. Edits that `edits` lacks are appended to it.
 std::optional<Route> find_route(const CombinationTable& table, std::span<const std::int64_t> counts,
                                 std::int64_t target, std::size_t mode, const Links& links,
                                 std::vector<Edit>& edits) {
@@ -30,7 +31,7 @@ std::optional<Route> find_route(const CombinationTable& table, std::span<const s
   std::vector<std::int32_t> queue{goal}, next_value(links.size(), -1);
   for (std::size_t head = 0; head < queue.size(); ++head) {
     std::int32_t value = queue[head];
-    Route route{target + (value - goal) * table.stride(mode), target, {}};
+    Route route{table.with_value(target, mode, value), target, {}};
     if (counts[route.source] > 0) {
       for (; value != goal; value = next_value[value]) {
         const Edit edit{mode, value, next_value[value]};
@@ -52,12 +53,12 @@ std::optional<Route> find_route(const CombinationTable& table, std::span<const s
 }  // namespace
 
 std::vector<std::int64_t> seen_neighbours(const CombinationTable& table,
-                                          std::span<const std::int64_t> counts, std::int64_t cell,
-                                          std::size_t mode) {
+                                          std::span<const std::int64_t> counts,
+                                          std::int64_t combination, std::size_t mode) {
   std::vector<std::int64_t> neighbours;
   for (std::int64_t value = 0; value < table.extents()[mode]; ++value) {
-    const std::int64_t other = cell + (value - table.value(cell, mode)) * table.stride(mode);
-    if (other != cell && counts[other] > 0) neighbours.push_back(other);
+    const std::int64_t other = table.with_value(combination, mode, value);
+    if (other != combination && counts[other] > 0) neighbours.push_back(other);
   }
   return neighbours;
 }
@@ -65,14 +66,14 @@ std::vector<std::int64_t> seen_neighbours(const CombinationTable& table,
 EditPlan plan_edits(const CombinationTable& table, std::span<const std::int64_t> counts,
                     std::span<const std::size_t> modes) {
   EditPlan plan;
-  std::vector<bool> routed(table.cells());
+  std::vector<bool> routed(table.size());
   for (const std::size_t mode : modes) {
     const Links links = shown_changes(table, counts, mode);
-    for (std::int64_t cell = 0; cell < table.cells(); ++cell) {
-      if (counts[cell] > 0 || routed[cell]) continue;
-      if (const auto route = find_route(table, counts, cell, mode, links, plan.edits)) {
+    for (std::int64_t combination = 0; combination < table.size(); ++combination) {
+      if (counts[combination] > 0 || routed[combination]) continue;
+      if (const auto route = find_route(table, counts, combination, mode, links, plan.edits)) {
         plan.routes.push_back(*route);
-        routed[cell] = true;
+        routed[combination] = true;
       }
     }
   }

@@ -1,4 +1,4 @@
-#include "vae/completion/distortion.hpp"
+#include "vae/analogy/distortion.hpp"
 
 #include <numbers>
 
