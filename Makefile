@@ -98,7 +98,8 @@ DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/rows.cpp
 # These load and assemble models, and leave the work to others. Optimising them for size takes
 # nothing from the speed, and much from a static program.
 COMPACT_SOURCES := $(wildcard src/nn/*.cpp src/io/text/json*.cpp) src/io/models/model_file.cpp \
-                   $(addprefix src/vae/,autoencoder.cpp dcgan.cpp priors.cpp settings.cpp storage.cpp)
+                   $(addprefix src/vae/,model/autoencoder.cpp model/dcgan.cpp model/priors.cpp \
+                                        settings.cpp storage.cpp)
 
 SIMD_SOURCES := $(call sources_in,src/backend/cpu/simd)
 SOURCES := $(filter-out $(SIMD_SOURCES) $(LEFT_OUT),$(call sources_in,src))

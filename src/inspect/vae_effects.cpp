@@ -63,7 +63,7 @@ std::vector<VaeEffect> vae_effects(const Vae& model) {
   if (prior == nullptr) return {};
   const NoGrad no_grad;
   const CombinationTable& table = network.table();
-  const Tensor means = network.prior_mean(label_batch(table, all_rows(table.cells())));
+  const Tensor means = network.prior_mean(label_batch(table, all_rows(table.size())));
   std::vector<VaeEffect> effects;
   for (std::size_t attribute = 0; attribute < model.attributes().size(); ++attribute)
     effects.push_back(effect_of(model.attributes(), means, {attribute}));

@@ -6,7 +6,7 @@
 
 #include "polyad/text.hpp"
 #include "ranks/collective.hpp"
-#include "vae/frame.hpp"
+#include "vae/model/frame.hpp"
 
 namespace polyad::cli {
 namespace {

@@ -11,7 +11,7 @@ namespace polyad {
 std::vector<std::string> random_hold_out(const std::vector<Attribute>& attributes,
                                          std::int64_t count, Rng& rng) {
   const CombinationTable table(attributes);
-  const std::int64_t combinations = table.cells();
+  const std::int64_t combinations = table.size();
   std::vector<std::int64_t> is_seen(combinations, 1);
   std::vector<std::vector<std::int64_t>> uses;  // [attribute][value]: seen combinations with it.
   uses.reserve(attributes.size());

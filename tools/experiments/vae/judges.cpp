@@ -10,8 +10,8 @@
 #include "polyad/model_file.hpp"
 #include "polyad/optim.hpp"
 #include "polyad/require.hpp"
-#include "vae/dcgan.hpp"
-#include "vae/priors.hpp"
+#include "vae/model/dcgan.hpp"
+#include "vae/model/priors.hpp"
 #include "vae/training/training_set.hpp"
 
 namespace polyad {
