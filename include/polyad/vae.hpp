@@ -177,7 +177,7 @@ class Vae {
 };
 
 /// The generator that `polyad vae sample --seed` and the C API's polyad_vae_sample use. With it,
-/// Vae::sample draws the same pictures of a combination as they do.
+/// Vae::sample draws the same pictures as they do for a combination that fixes every attribute.
 Rng vae_sampling_rng(std::uint64_t seed);
 
 /// How a training run reports and keeps its work. None of this affects the result.
