@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -78,10 +79,11 @@ class Mixture {
   MixtureSample sample(std::int64_t count, Rng& rng) const;
 
   /// A row is an anomaly if its log density is below this. Minus infinity flags nothing. A row
-  /// with missing cells is judged with those cells at their expected values.
+  /// with missing cells is tested with those cells at their expected values.
   double anomaly_threshold() const { return anomaly_threshold_; }
   void set_anomaly_threshold(double log_density);
-  /// So is a row whose cluster weighs less than this: an outlier that won a component of its own.
+  /// A row is also an anomaly if its cluster weighs less than this. That catches an outlier which
+  /// has been given a component of its own.
   double anomaly_weight() const { return anomaly_weight_; }
   void set_anomaly_weight(double weight);
 
@@ -123,7 +125,7 @@ struct MomentStartOptions {
 
 struct FitOptions {
   std::int64_t components = 0;       ///< 0 chooses by BIC.
-  std::int64_t most_components = 0;  ///< Bounds that choice. 0 goes on while BIC improves.
+  std::int64_t most_components = 0;  ///< Limits that choice. 0 goes on while BIC improves.
   /// The types to choose from by BIC. Empty means all.
   std::vector<Covariance> covariances;
   FitMethod method = FitMethod::automatic;
@@ -135,7 +137,7 @@ struct FitOptions {
   /// EM stops when it has less than this left to gain, in nats per row. By default 1e-6, and down
   /// to 1e-9 on small tables.
   std::optional<double> tolerance;
-  /// No variance, in any direction, falls below this share of the columns' variances. By default
+  /// No variance, in any direction, falls below this fraction of the columns' variances. By default
   /// each column gets a floor that suits its rounding and its repeated values, and the search does
   /// not reward a component for fitting a handful of rows tightly.
   std::optional<double> regularization;
@@ -146,10 +148,11 @@ struct FitOptions {
   std::size_t memory = std::size_t{192} << 20;  ///< Rows that take more bytes are streamed.
 
   Tensor row_weights;           ///< [count]. A weight of 2 counts like two copies of a row.
-  double anomaly_share = 0.01;  ///< The threshold flags this share of the fitted rows.
+  double anomaly_share = 0.01;  ///< The threshold flags this fraction of the fitted rows.
   std::uint64_t seed = 0;
   ProgressCallback progress;
-  /// Each passes its own rows and their weights, and all get the fit to those rows in their order.
+  /// Each rank passes its own rows and their weights. All get the same fit, that of all their rows
+  /// joined in the order of the ranks.
   Ranks ranks;
 };
 
@@ -177,7 +180,7 @@ struct MixtureFit {
   std::vector<MixtureCandidate> candidates;
   std::map<std::string, std::string> settings;  ///< The options, for the model file.
   std::vector<std::string> notes;  ///< What a user should know, such as a constant column.
-  TableNotation notation;          ///< Of the table, for the model file.
+  TableNotation notation;          ///< How the table was written, for the model file.
 };
 
 MixtureFit fit_mixture(const Tensor& rows, const FitOptions& options = {});
@@ -189,6 +192,31 @@ void save_mixture(const std::string& path, const Mixture& mixture);
 void save_mixture(const std::string& path, const MixtureFit& fit);
 Mixture load_mixture(const std::string& path);
 Mixture load_mixture(const ModelFile& file);
+
+/// The models that were compared when a saved mixture was fitted. Empty if the file lists none.
+std::vector<MixtureCandidate> load_mixture_candidates(const ModelFile& file);
+/// How the table of that fit was written. It has no columns if the file does not say.
+TableNotation load_mixture_notation(const ModelFile& file);
+
+/// Makes a fit remember which columns of its file it used, even if they had no names. Call it
+/// before saving, so that read_table_for_mixture() finds them in other files of that layout.
+void record_mixture_columns(MixtureFit& fit, const Table& table);
+
+struct TableForMixture {
+  Table table;  ///< The mixture's columns, in its order. The report warns of what was assumed.
+  std::vector<std::string> kept_names;  ///< The kept columns, as the file spells them.
+  /// Each call gives the text of one cell of the kept columns, row after row. The text is valid
+  /// while this function lives. Throws InputError after the last cell.
+  std::function<std::string_view()> next_kept_cell;
+};
+
+/// Reads a table as a saved mixture read its own, and refuses other units. Columns are matched by
+/// name if both sides have names, and otherwise by position if their number leaves no doubt.
+/// Columns that the options choose are taken in that order, unless they have the mixture's names.
+/// Those in `keep`, such as an id, are also kept as text.
+TableForMixture read_table_for_mixture(const ModelFile& file, const std::string& path,
+                                       const TableOptions& options = {},
+                                       const std::vector<std::string>& keep = {});
 
 }  // namespace polyad
 #pragma GCC visibility pop

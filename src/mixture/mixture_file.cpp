@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kind = "gmm";
 
-// Runs `read`, and blames the file for whatever it rejects.
+// Runs `read`, and reports whatever it rejects as damage to the file.
 template <class Read>
 auto blaming(const ModelFile& file, const Read& read) {
   try {
@@ -27,6 +27,18 @@ Json notation_json(const TableNotation& notation) {
     units.push_back(unit ? Json(*unit) : Json());
   }
   return Json::object({{"decimals", decimals}, {"units", units}, {"missing", notation.missing}});
+}
+
+Json candidates_json(const std::vector<MixtureCandidate>& candidates) {
+  Json list = Json::array();
+  for (const MixtureCandidate& candidate : candidates) {
+    list.push_back(Json::object({{"covariance", to_string(candidate.covariance)},
+                                 {"components", candidate.components},
+                                 {"log_likelihood", candidate.log_likelihood},
+                                 {"bic", candidate.bic},
+                                 {"doubtful", candidate.doubtful}}));
+  }
+  return list;
 }
 
 }  // namespace
@@ -55,7 +67,7 @@ ModelFile mixture::to_model_file(const MixtureFit& fit) {
                                        {"bic", fit.bic},
                                        {"converged", fit.converged}})
                              .dump();
-  file.metadata["candidates"] = mixture::to_json(fit.candidates).dump();
+  file.metadata["candidates"] = candidates_json(fit.candidates).dump();
   if (!fit.notation.columns.empty()) file.metadata["notation"] = notation_json(fit.notation).dump();
   return file;
 }
@@ -90,25 +102,27 @@ Mixture load_mixture(const ModelFile& file) {
 
 Mixture load_mixture(const std::string& path) { return load_mixture(read_model_file(path)); }
 
-Json mixture::to_json(const std::vector<MixtureCandidate>& candidates) {
-  Json list = Json::array();
-  for (const MixtureCandidate& candidate : candidates) {
-    list.push_back(Json::object({{"covariance", to_string(candidate.covariance)},
-                                 {"components", candidate.components},
-                                 {"log_likelihood", candidate.log_likelihood},
-                                 {"bic", candidate.bic},
-                                 {"doubtful", candidate.doubtful}}));
-  }
-  return list;
+mixture::SavedColumns mixture::saved_columns(const ModelFile& file) {
+  file.require_kind(kind);
+  const Shape shape = file.tensor("means").shape();
+  const std::string& text = file.text("columns");
+  return blaming(file, [&] {
+    require(shape.rank() == 2, "its means have the shape ", shape);
+    SavedColumns columns{shape[1], Json::parse(text, "columns").as_strings()};
+    require(columns.names.empty() || std::ssize(columns.names) == columns.count, "it has ",
+            columns.names.size(), " names for ", columns.count, " columns");
+    return columns;
+  });
 }
 
-TableNotation mixture::stored_notation(const ModelFile& file, const Mixture& mixture) {
+TableNotation load_mixture_notation(const ModelFile& file) {
+  const std::int64_t columns = mixture::saved_columns(file).count;
   if (!file.metadata.contains("notation")) return {};
   return blaming(file, [&] {
     const Json stored = Json::parse(file.text("notation"), "notation");
-    const std::vector<Json>&decimals = stored.at("decimals").items(),
-          &units = stored.at("units").items();
-    require(std::ssize(decimals) == mixture.dimensions() && units.size() == decimals.size(),
+    const std::vector<Json>& decimals = stored.at("decimals").items();
+    const std::vector<Json>& units = stored.at("units").items();
+    require(std::ssize(decimals) == columns && units.size() == decimals.size(),
             "its notation is not one for each column");
     TableNotation notation{std::vector<Notation>(units.size()), stored.at("missing").as_strings()};
     for (std::size_t c = 0; c < units.size(); ++c) {
@@ -120,7 +134,8 @@ TableNotation mixture::stored_notation(const ModelFile& file, const Mixture& mix
   });
 }
 
-std::vector<MixtureCandidate> mixture::stored_candidates(const ModelFile& file) {
+std::vector<MixtureCandidate> load_mixture_candidates(const ModelFile& file) {
+  file.require_kind(kind);
   std::vector<MixtureCandidate> candidates;
   if (!file.metadata.contains("candidates")) return candidates;
   return blaming(file, [&] {

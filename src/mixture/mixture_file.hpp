@@ -1,7 +1,10 @@
 // A mixture as the contents of a model file.
 #pragma once
 
-#include "polyad/json.hpp"
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
 
@@ -10,11 +13,11 @@ namespace polyad::mixture {
 ModelFile to_model_file(const Mixture& mixture);
 ModelFile to_model_file(const MixtureFit& fit);
 
-Json to_json(const std::vector<MixtureCandidate>& candidates);
-/// Those that were compared when the model was fitted. May be empty.
-std::vector<MixtureCandidate> stored_candidates(const ModelFile& file);
-
-/// How the fitted table was written. It has no columns if the file does not say.
-TableNotation stored_notation(const ModelFile& file, const Mixture& mixture);
+/// What a saved mixture says about its columns. Unlike load_mixture(), this factors no covariance.
+struct SavedColumns {
+  std::int64_t count = 0;
+  std::vector<std::string> names;  ///< One for each column, or none.
+};
+SavedColumns saved_columns(const ModelFile& file);
 
 }  // namespace polyad::mixture

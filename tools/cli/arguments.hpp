@@ -20,7 +20,7 @@ enum class Use { optional, required, repeatable };
 struct Operand {
   std::string name;  ///< Such as "TABLE".
   std::string help;
-  Use use = Use::required;  ///< Or optional, after all the required ones.
+  Use use = Use::required;  ///< Optional operands must follow all the required ones.
 };
 
 struct Flag {
@@ -32,11 +32,12 @@ struct Flag {
 
   /// A value such as "[TRACE.json]" may be left out.
   bool has_optional_value() const { return value.starts_with('[') && value.ends_with(']'); }
-  /// Whether the word after the flag is its value. An optional one must have its extension.
+  /// Whether the word after the flag is its value. If the value is optional, the word must
+  /// have its extension, such as .json, so that an operand is not taken for it.
   bool takes(std::string_view word) const;
 };
 
-/// Those that every command takes, such as --seed and --json.
+/// The flags that every command takes, such as --seed and --json.
 const std::vector<Flag>& common_flags();
 
 /// Values are checked as they are read, so read them all before any long work. Each reader takes

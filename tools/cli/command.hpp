@@ -25,7 +25,7 @@ struct Command {
   std::vector<Flag> flags;  ///< Besides the common ones.
   std::string details;      ///< Paragraphs for --help, separated by '\n'. They get wrapped.
   std::vector<std::string> examples;  ///< Whole command lines.
-  /// Returns the object that --json prints. InputError ends in exit status 2, any other in 1.
+  /// Returns the object that --json prints. InputError gives exit status 2, other errors 1.
   Json (*run)(const Arguments& arguments, Console& console) = nullptr;
   int position = 0;  ///< Commands that share a first word are listed by this, then by name.
   /// Whether it shares its work between job_ranks(). If not, only the first rank runs it.
@@ -34,7 +34,7 @@ struct Command {
   std::string family() const { return name.substr(0, name.find(' ')); }
 };
 
-/// Adds a command, or replaces the one of that name.
+/// Adds a command to the program.
 struct Registration {
   explicit Registration(Command command);
 };

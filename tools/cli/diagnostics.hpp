@@ -1,4 +1,4 @@
-// --profile, --check-nan and --kernels, which every command takes.
+// --profile, --check-nan, --kernels and --device, which every command takes.
 #pragma once
 
 #include <optional>
@@ -9,12 +9,13 @@
 
 namespace polyad::cli {
 
-/// Keeps the tools that the flags ask for switched on while it lives.
+/// Applies those flags. The profiler and the NaN check stay on while it lives.
 class Diagnostics {
  public:
   explicit Diagnostics(const Arguments& arguments);
 
-  /// Under --profile, shows the table, writes the trace and returns the same as JSON. Else null.
+  /// Shows the profile, writes the trace, and returns the profile as JSON. Without --profile it
+  /// only returns null.
   Json report(Console& console) const;
 
  private:

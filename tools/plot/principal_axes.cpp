@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backend/linalg.hpp"
+#include "mixture/matrix.hpp"
 #include "polyad/random.hpp"
 
 namespace polyad::mixture {
@@ -12,39 +13,55 @@ namespace {
 // Up to this many columns the axes are exact. Beyond it, they are the best in a subspace this wide.
 constexpr Index most_basis_vectors = 48;
 
-// The correlation matrix, which is only ever applied: it would hold the square of the columns.
+// Multiplies component j's dense covariance with a vector [columns].
+Values covariance_times(const MixtureComponents& model, Index j, std::span<const double> vector) {
+  Values result(model.columns());
+  for (Index c = 0; c < model.columns(); ++c) result[c] = dot(model.covariance_row(j, c), vector);
+  return result;
+}
+
+// The mixture's correlation matrix [columns, columns]. It may be too large to store, so it is only
+// ever multiplied with vectors.
 class Correlation {
  public:
-  explicit Correlation(const Gaussians& model) : model_(model), scaling_(scaling_of(model)) {}
+  explicit Correlation(const MixtureComponents& model) : model_(model) {
+    for (Index c = 0; c < model.columns(); ++c) {
+      center_.push_back(model.overall_mean(c));
+      deviations_.push_back(model.overall_deviation(c));
+    }
+  }
 
-  const Scaling& scaling() const { return scaling_; }
+  const Values& center() const { return center_; }
+  const Values& deviations() const { return deviations_; }
 
-  // The covariance is the weighted sum of each component's own and the square of its mean's offset.
+  // The mixture's covariance is the sum over j of weight_j (covariance_j + offset_j offset_j'),
+  // where offset_j is the component's mean less the mixture's.
   Values times(std::span<const double> vector) const {
     const Values x = over_deviations({vector.begin(), vector.end()});
     Values result(x.size());
-    for (const Component& each : model_.components) {
-      if (each.dense()) {
-        add_scaled(result, each.weight, times_vector(each.covariance, x));
+    for (Index j = 0; j < model_.count(); ++j) {
+      const double weight = model_.weight(j);
+      if (model_.is_dense()) {
+        add_scaled(result, weight, covariance_times(model_, j, x));
       } else {
         for (Index c = 0; c < std::ssize(x); ++c)
-          result[c] += each.weight * each.variance(c) * x[c];
+          result[c] += weight * model_.variance(j, c) * x[c];
       }
-      Values offset = each.mean;
-      add_scaled(offset, -1, scaling_.center);
-      add_scaled(result, each.weight * dot(offset, x), offset);
+      Values offset(model_.mean(j).begin(), model_.mean(j).end());
+      add_scaled(offset, -1, center_);
+      add_scaled(result, weight * dot(offset, x), offset);
     }
     return over_deviations(std::move(result));
   }
 
  private:
   Values over_deviations(Values vector) const {
-    for (Index c = 0; c < std::ssize(vector); ++c) vector[c] /= scaling_.scale[c];
+    for (Index c = 0; c < std::ssize(vector); ++c) vector[c] /= deviations_[c];
     return vector;
   }
 
-  const Gaussians& model_;
-  Scaling scaling_;
+  const MixtureComponents& model_;
+  Values center_, deviations_;
 };
 
 // Makes a row a unit vector orthogonal to those above it. Fails if it lies in their span.
@@ -63,11 +80,12 @@ bool orthonormalize(Matrix& basis, Index row) {
 
 }  // namespace
 
-// The block Lanczos method: the basis starts with `count` random vectors, and goes on with the
-// matrix's images of earlier ones. The small matrix that it sees has nearly the same leading axes.
-PrincipalAxes principal_axes(const Gaussians& model, Index count) {
+// The block Lanczos method. A basis starts with `count` random vectors, and each further one is the
+// correlation matrix times an earlier one. Projected onto that basis, the matrix is small, and has
+// nearly the same leading eigenvectors.
+PrincipalAxes principal_axes(const MixtureComponents& model, Index count) {
   const Correlation correlation(model);
-  const Index size = model.dimensions();
+  const Index size = model.columns();
   const Index steps = std::min(size, most_basis_vectors);
   Matrix basis(steps, size);
   Matrix projected(steps, steps);
@@ -82,17 +100,26 @@ PrincipalAxes principal_axes(const Gaussians& model, Index count) {
     if (row + count < steps) std::ranges::copy(image, basis.row(row + count).begin());
   }
   const Eigensystem eigen = symmetric_eigen(projected.values(), steps);
-  PrincipalAxes axes{
-      correlation.scaling().center, product(Matrix(count, steps, eigen.vectors), basis), {}};
+  Matrix directions = product(Matrix(count, steps, eigen.vectors), basis);
+  PrincipalAxes axes{.origin = correlation.center()};
   for (Index axis = 0; axis < count; ++axis) {
-    const std::span<double> direction = axes.directions.row(axis);
+    const std::span<double> direction = directions.row(axis);
     // An eigenvector's sign is arbitrary, so each axis is made to rise with its main column.
     const double sign =
         std::copysign(1, std::ranges::max(direction, {}, [](double x) { return x * x; }));
-    for (Index c = 0; c < size; ++c) direction[c] *= sign / correlation.scaling().scale[c];
-    axes.shares.push_back(eigen.values[axis] / static_cast<double>(size));
+    for (Index c = 0; c < size; ++c) direction[c] *= sign / correlation.deviations()[c];
+    axes.directions.emplace_back(direction.begin(), direction.end());
+    axes.fractions.push_back(eigen.values[axis] / static_cast<double>(size));
   }
   return axes;
+}
+
+double covariance_along(const MixtureComponents& model, Index j, std::span<const double> first,
+                        std::span<const double> second) {
+  if (model.is_dense()) return dot(first, covariance_times(model, j, second));
+  double total = 0;
+  for (Index c = 0; c < model.columns(); ++c) total += first[c] * second[c] * model.variance(j, c);
+  return total;
 }
 
 }  // namespace polyad::mixture

@@ -1,18 +1,27 @@
 // The directions in which a mixture spreads most, for drawing it.
 #pragma once
 
-#include "mixture/gaussians.hpp"
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "plot/mixture_components.hpp"
 
 namespace polyad::mixture {
 
 /// The leading eigenvectors of the mixture's own correlation matrix, so that units do not matter.
+/// A row's coordinate along an axis is the inner product of its direction with (row - origin).
 struct PrincipalAxes {
-  Values origin;      ///< [columns]: the mixture's mean.
-  Matrix directions;  ///< [count, columns]: coordinates are directions (x - origin).
-  Values shares;      ///< [count]: how much of the spread lies along each.
+  std::vector<double> origin;                   ///< [columns]: the mixture's mean.
+  std::vector<std::vector<double>> directions;  ///< [count, columns]
+  std::vector<double> fractions;  ///< [count]: how much of the spread lies along each axis.
 };
 
 /// Takes time and memory in proportion to the model's own size. `count` is at most the columns.
-PrincipalAxes principal_axes(const Gaussians& model, Index count);
+PrincipalAxes principal_axes(const MixtureComponents& model, std::int64_t count);
+
+/// The covariance of component j's coordinates along two directions [columns].
+double covariance_along(const MixtureComponents& model, std::int64_t j,
+                        std::span<const double> first, std::span<const double> second);
 
 }  // namespace polyad::mixture

@@ -1,22 +1,22 @@
-#include "mixture/scoring/table_match.hpp"
-
+// Reading a table for a saved mixture: finding its columns, and reading them as it did.
 #include <algorithm>
 
 #include "core/watch.hpp"
 #include "io/tables/column_names.hpp"
 #include "io/text/cells.hpp"
 #include "io/text/names.hpp"
-#include "loading/common_file.hpp"
 #include "loading/table.hpp"
 #include "mixture/mixture_file.hpp"
+#include "polyad/inputs.hpp"
 #include "polyad/json.hpp"
+#include "polyad/mixture.hpp"
 #include "polyad/require.hpp"
 #include "ranks/collective.hpp"
 
-namespace polyad::mixture {
+namespace polyad {
 namespace {
 
-// Present only if the fitted file had no names.
+// The setting that holds how many columns the fitted file had. It exists only if they had no names.
 constexpr const char* width_key = "unnamed_columns";
 
 std::string unnamed_width(const ModelFile& file) {
@@ -36,10 +36,11 @@ const std::string* first_absent(const std::vector<std::string>& names,
 }
 
 /// The names in the table of the mixture's columns, in the mixture's order.
-std::vector<std::string> match_columns(const ModelFile& file, const Mixture& mixture,
+std::vector<std::string> match_columns(const ModelFile& file, const mixture::SavedColumns& saved,
                                        TableData& data, const TableOptions& options) {
   const TableReport& report = data.report;
-  const std::vector<std::string>&names = mixture.columns(), all = names_in(report);
+  const std::vector<std::string>& names = saved.names;
+  const std::vector<std::string> all = names_in(report);
   const std::string width = unnamed_width(file);
   const bool is_named = !names.empty() && width.empty();
   if (options.columns.empty() && !names.empty()) {
@@ -49,8 +50,8 @@ std::vector<std::string> match_columns(const ModelFile& file, const Mixture& mix
   }
   const Table chosen = choose_columns(data, options);
   if (is_named && report.has_names && first_absent(chosen.names(), names) == nullptr) return names;
-  require(chosen.columns() == mixture.dimensions(), report.source, " has ", chosen.columns(),
-          " columns of numbers, but ", file.source, " was fitted to ", mixture.dimensions(),
+  require(chosen.columns() == saved.count, report.source, " has ", chosen.columns(),
+          " columns of numbers, but ", file.source, " was fitted to ", saved.count,
           "; choose them with --columns or --ignore");
   if (is_named || report.has_names) {
     data.report.warnings.push_back(
@@ -60,8 +61,8 @@ std::vector<std::string> match_columns(const ModelFile& file, const Mixture& mix
   return chosen.names();
 }
 
-/// Two units are a conflict, and so is a percent sign on one side, which changes the scale. Bare
-/// numbers beside a unit may well be in that unit.
+/// Two different units are an error. So is a percent sign on only one side, as it changes the
+/// scale. Any other unit on only one side gets a warning, since the bare numbers may be in it too.
 void compare_units(const std::vector<std::string>& names, const TableNotation& fitted,
                    const std::string& model, TableData& data) {
   const std::vector<std::size_t> columns =
@@ -71,7 +72,8 @@ void compare_units(const std::vector<std::string>& names, const TableNotation& f
   };
   for (std::size_t i = 0; i < fitted.columns.size(); ++i) {
     StoredColumn& column = data.columns[columns[i]];
-    const std::optional<std::string>&then = fitted.columns[i].unit, &now = column.notation.unit;
+    const std::optional<std::string>& then = fitted.columns[i].unit;
+    const std::optional<std::string>& now = column.notation.unit;
     if (!then || !now || *then == *now || !column.flaw.text.empty()) continue;
     const bool is_conflict = (!then->empty() && !now->empty()) || *then == "%" || *now == "%";
     Finding& finding = is_conflict ? column.flaw : column.doubt;
@@ -82,7 +84,7 @@ void compare_units(const std::vector<std::string>& names, const TableNotation& f
   }
 }
 
-/// The values of an array are used where they lie, so a code for a missing one cannot be replaced.
+/// An array's values are used in place, so a code such as -999 cannot be replaced by NaN.
 void refuse_missing_codes(const std::vector<std::string>& spellings, TableData& data) {
   for (const std::string& spelling : spellings) {
     const std::optional<double> code = parse_number(spelling, '.');
@@ -96,41 +98,41 @@ void refuse_missing_codes(const std::vector<std::string>& spellings, TableData& 
   }
 }
 
+/// Hands out the cells one by one, and checks that no more are asked for than there are.
+std::function<std::string_view()> cell_reader(KeptCells cells, std::int64_t count) {
+  return [cells = std::move(cells), count]() mutable {
+    require(count-- > 0, "next_kept_cell: all the kept cells have been read");
+    return cells.next();
+  };
+}
+
 }  // namespace
 
-void record_columns(MixtureFit& fit, const Table& table) {
+void record_mixture_columns(MixtureFit& fit, const Table& table) {
   fit.mixture.set_columns(table.names());
   if (!table.report().has_names) fit.settings[width_key] = join_text(table.report().columns.size());
 }
 
-MatchedTable read_for_mixture(const ModelFile& file, const Mixture& mixture,
-                              const std::string& path, const TableOptions& options,
-                              const std::vector<std::string>& keep) {
+TableForMixture read_table_for_mixture(const ModelFile& file, const std::string& path,
+                                       const TableOptions& options,
+                                       const std::vector<std::string>& keep) {
   const Stage stage("read a table");
-  const ModelColumns expected{mixture.columns(), stored_notation(file, mixture)};
   return together(options.ranks, [&] {
+    const mixture::SavedColumns saved = mixture::saved_columns(file);
+    const ModelColumns expected{saved.names, load_mixture_notation(file)};
     TableData data = load_table(read_common_file(path, options.ranks), options, display_name(path),
                                 expected, keep);
-    const std::vector<std::string> names = match_columns(file, mixture, data, options);
-    // An array cannot show units, and holds the values as the mixture has them.
+    const std::vector<std::string> names = match_columns(file, saved, data, options);
+    // An array has no units, so its values are taken to be in those of the mixture.
     if (data.is_text) compare_units(names, expected.notation, file.source, data);
     if (!data.is_text) refuse_missing_codes(expected.notation.missing, data);
     std::vector<std::string> kept_names;
     for (const std::size_t c : find_columns(names_in(data.report), keep, data.report.source))
       kept_names.push_back(data.report.columns[c].name);
-    const KeptCells kept = data.kept;
-    return MatchedTable{choose_columns(std::move(data), {.columns = names}), kept_names, kept};
+    const auto next_cell = cell_reader(data.kept, data.rows * std::ssize(kept_names));
+    return TableForMixture{choose_columns(std::move(data), {.columns = names}), kept_names,
+                           next_cell};
   });
 }
 
-Tensor spaced_rows(const Table& table, std::int64_t most) {
-  const std::int64_t count = std::min(most, table.rows());
-  Tensor rows = empty({count, table.columns()}, DType::f64);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const std::int64_t row = i * table.rows() / count;
-    table.copy_rows(row, row + 1, &rows.mutable_values<double>()[i * table.columns()]);
-  }
-  return rows;
-}
-
-}  // namespace polyad::mixture
+}  // namespace polyad

@@ -1,10 +1,9 @@
+// polyad data check
 #include <algorithm>
 
+#include "cli/files/column_summary.hpp"
 #include "cli/files/inputs.hpp"
-#include "io/pictures/picture_source.hpp"
-#include "io/tables/column_summary.hpp"
-#include "loading/images.hpp"
-#include "loading/table.hpp"
+#include "polyad/inputs.hpp"
 #include "polyad/text.hpp"
 
 namespace polyad::cli {
@@ -102,7 +101,7 @@ Json check(const Arguments& arguments, Console& console) {
   const ImageOptions for_pictures = picture_options(arguments, console);
   const TableOptions for_table = table_options(arguments);
   if (is_folder(path)) return check_pictures(read_images(path, for_pictures), arguments, console);
-  const Bytes file = read_file(path);
+  const Bytes file = read_file(path);  // Only once, since a pipe cannot be read again.
   const bool is_for_pictures = arguments.has("--labels") || arguments.has("--image-array");
   if (is_for_pictures || (!arguments.has("--array") && holds_pictures(file, name))) {
     return check_pictures(parse_images(file, for_pictures, name), arguments, console);

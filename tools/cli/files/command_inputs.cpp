@@ -6,9 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "io/labels/label_rows.hpp"
-#include "io/pictures/folder.hpp"
 #include "polyad/files.hpp"
+#include "polyad/inputs.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -79,7 +78,7 @@ void CommandInputs::find_files() {
     if (path == "-") continue;
     protect(role, path);
     if (!names_pictures(role) || !is_folder(path)) continue;
-    const FolderListing listing = list_pictures(path);
+    const FolderFiles listing = list_folder_files(path);
     for (const std::string& name : listing.pictures)
       protect("a picture of " + role, path + '/' + name);
     for (const std::string& name : listing.others) {

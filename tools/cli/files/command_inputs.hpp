@@ -13,7 +13,7 @@
 
 namespace polyad::cli {
 
-/// The absolute path without links, also of a file that does not exist yet.
+/// The absolute path with its links resolved. The file need not exist yet.
 std::string resolved(const std::string& path);
 
 /// The inputs are every operand, the value of every flag that takes a FILE, IMAGES, a MODEL or a
@@ -25,7 +25,8 @@ class CommandInputs {
 
   CommandInputs(const Command& command, const Arguments& arguments);
 
-  /// Pictures bring the labels beside them, unless `has_labels` says that others are named.
+  /// Adding pictures also adds the labels found beside them, unless `has_labels` says that the
+  /// command was given others.
   void add(const std::string& role, const std::string& path, bool has_labels = false);
   /// Stops protecting the input in this role: a flag's name, or `found_labels`. Call it only for
   /// an output that the command is meant to read and then bring up to date.
@@ -45,7 +46,8 @@ class CommandInputs {
 
   std::vector<Input> inputs_;
   std::vector<std::string> label_places_;
-  /// By device and inode. It is filled at the first question, since a folder may be large.
+  /// Each input file's role, by device and inode. Listing a large folder is slow, so this is filled
+  /// only when role_of() needs it.
   std::map<std::pair<dev_t, ino_t>, std::string> roles_;
 };
 

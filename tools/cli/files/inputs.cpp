@@ -5,8 +5,6 @@
 #include <cstdlib>
 
 #include "polyad/text.hpp"
-#include "ranks/collective.hpp"
-#include "vae/model/frame.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -99,8 +97,8 @@ TableOptions table_options(const Arguments& arguments) {
 }
 
 void describe(const Table& table, Console& console, const Ranks& ranks) {
-  const std::int64_t rows = total_over(ranks, table.rows());
-  const std::int64_t missing = total_over(ranks, table.missing_cells());
+  const std::int64_t rows = ranks.sum(table.rows());
+  const std::int64_t missing = ranks.sum(table.missing_cells());
   const TableReport& report = table.report();
   console.note("Read ", grouped(rows), rows == 1 ? " row" : " rows", " from ", report.source, " (",
                report.format, ")");
@@ -123,10 +121,10 @@ Json to_json(const Table& table, const Ranks& ranks) {
   }
   return Json::object({{"source", report.source},
                        {"format", report.format},
-                       {"rows", total_over(ranks, table.rows())},
+                       {"rows", ranks.sum(table.rows())},
                        {"columns", table.names()},
                        {"left_out", left_out},
-                       {"missing_cells", total_over(ranks, table.missing_cells())},
+                       {"missing_cells", ranks.sum(table.missing_cells())},
                        {"notes", report.notes},
                        {"warnings", report.warnings}});
 }
@@ -170,7 +168,8 @@ ImageOptions picture_reading_options(const Arguments& arguments, Console& consol
 
 void read_as_recorded(const VaeOptions& recorded, ImageOptions& options) {
   if (options.background == Background::automatic) options.background = recorded.background;
-  // With no level recorded, the formats' own white was used, and none may be detected now.
+  // A model without a white level was trained with each format's own, which 65535 stands for.
+  // Detecting one here would scale these pictures differently.
   if (options.white_level == 0)
     options.white_level = recorded.white_level > 0 ? recorded.white_level : 65535;
 }
@@ -178,8 +177,8 @@ void read_as_recorded(const VaeOptions& recorded, ImageOptions& options) {
 ImageOptions picture_options(const Arguments& arguments, Console& console) {
   ImageOptions options = picture_reading_options(arguments, console);
   read_size(arguments, "--size", options.width, options.height);
-  // Pictures are scaled for the sake of a VAE, which takes none larger.
-  if (arguments.has("--size")) options.largest_side = Frame::largest_side;
+  // Pictures are scaled only for a VAE, so a size that none takes is refused before the work.
+  if (arguments.has("--size")) options.largest_side = largest_vae_side;
   options.channels = arguments.choice("--channels", 0, {{"1", 1}, {"3", 3}});
   return options;
 }
@@ -206,7 +205,7 @@ LabelOptions label_options(const Arguments& arguments) {
 }
 
 void describe(const ImageSet& images, Console& console, const Ranks& ranks) {
-  const std::int64_t count = total_over(ranks, images.count());
+  const std::int64_t count = ranks.sum(images.count());
   console.note("Read ", grouped(count), images.channels() == 1 ? " grey" : " colour",
                count == 1 ? " picture" : " pictures", " of ", images.width(), 'x', images.height(),
                " from ", images.source);

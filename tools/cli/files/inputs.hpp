@@ -20,9 +20,9 @@ std::vector<Flag> table_flags();
 TableOptions table_options(const Arguments& arguments);
 
 /// Notes the table's size, the columns used and left out, and whatever was assumed. Given
-/// several ranks, these reports are collective, and count all their shares.
+/// several ranks, these reports are collective, and count the rows of all ranks.
 void describe(const Table& table, Console& console, const Ranks& ranks = {});
-/// {"source", "format", "rows", "columns", "left_out", "missing_cells", "notes"}
+/// {"source", "format", "rows", "columns", "left_out", "missing_cells", "notes", "warnings"}
 Json to_json(const Table& table, const Ranks& ranks = {});
 
 /// --size and --channels. A command that takes them from a model leaves these out.

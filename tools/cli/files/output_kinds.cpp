@@ -2,17 +2,24 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
 
-#include "io/files/byte_order.hpp"
-#include "io/files/file_kind.hpp"
-#include "io/files/limits.hpp"
+#include "polyad/files.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::cli {
 namespace {
 
 constexpr std::string_view png_signature = "\x89PNG";
 
-// Takes one cell from the front of `rest`, without its quotes and the guard against formulas.
+std::uint64_t big_endian_number(std::string_view bytes) {
+  std::uint64_t number = 0;
+  for (const char byte : bytes) number = number << 8 | static_cast<unsigned char>(byte);
+  return number;
+}
+
+// Takes one cell from the front of `rest`, without its quotes, and without the apostrophe that
+// CsvWriter puts before text that looks like a formula.
 std::string take_cell(std::string_view& rest) {
   std::string cell;
   if (!rest.starts_with('"')) {
@@ -34,9 +41,12 @@ std::string take_cell(std::string_view& rest) {
 }  // namespace
 
 Json model_metadata(std::string_view bytes, std::string_view kind) {
-  const FieldReader file{bytes, "a model"};
-  if (!is_safetensors(bytes) || file.integer(0, 8) > limits::model_header_bytes) return {};
-  const Json metadata = Json::parse(file.slice(8, file.integer(0, 8))).at("__metadata__");
+  // A safetensors file starts with the size of its JSON header, as 8 bytes in little-endian order.
+  constexpr std::uint64_t largest_header = 100'000'000;
+  if (bytes.size() <= 8 || bytes[8] != '{') return {};
+  const std::uint64_t size = big_endian_number(std::string(bytes.rend() - 8, bytes.rend()));
+  if (size > largest_header || size > bytes.size() - 8) return {};
+  const Json metadata = Json::parse(bytes.substr(8, size)).at("__metadata__");
   const bool fits = metadata.at("kind") == kind && metadata.at("format_version") == "1";
   return fits ? metadata : Json();
 }
@@ -50,12 +60,13 @@ Recognizer named_format(const std::string& path) {
   return [signature](std::string_view bytes) { return bytes.starts_with(signature); };
 }
 
-// It has the header, one chunk of pixels that starts as stb's deflate stream does, and the end.
+// Polyad's encoder, stb, writes just three chunks: the header, the pixels and the end. Its deflate
+// stream always starts with the same two bytes.
 bool is_drawn_png(std::string_view bytes) {
   constexpr std::size_t pixel_chunk = 33, bytes_around_pixels = 57;
-  const FieldReader file{bytes, "a picture", true};
-  return bytes.starts_with(png_signature) && file.slice(pixel_chunk + 4, 6) == "IDAT\x78\x5E" &&
-         file.integer(pixel_chunk, 4) + bytes_around_pixels == bytes.size();
+  return bytes.size() >= bytes_around_pixels && bytes.starts_with(png_signature) &&
+         bytes.substr(pixel_chunk + 4, 6) == "IDAT\x78\x5E" &&
+         big_endian_number(bytes.substr(pixel_chunk, 4)) + bytes_around_pixels == bytes.size();
 }
 
 bool all_rows_fit(std::string_view bytes,

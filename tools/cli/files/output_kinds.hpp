@@ -16,7 +16,8 @@ namespace polyad::cli {
 Json model_metadata(std::string_view bytes, std::string_view kind);
 Recognizer model_of_kind(const std::string& kind);
 
-/// For a path that --out names and that ends in .png or .npy: any file of that format.
+/// Accepts any PNG file if the path ends in .png, and otherwise any NPY file. It is for a path that
+/// the user has named with --out.
 Recognizer named_format(const std::string& path);
 /// Whether a PNG file is laid out as Polyad's encoder does it, unlike cameras and editors.
 bool is_drawn_png(std::string_view bytes);

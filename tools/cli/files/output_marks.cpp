@@ -10,18 +10,18 @@
 #include <fstream>
 
 #include "cli/files/outputs.hpp"
-#include "io/files/inflate.hpp"
+#include "polyad/files.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
 
 namespace polyad::cli {
 namespace {
 
-// A mark reads "DIGEST INODE-PLACE COMMAND".
+// A mark reads "DIGEST INODE-PLACE COMMAND". See digest_of() and place_of().
 constexpr const char* attribute = "user.polyad.output";
 
 std::string list_beside(const std::string& path) {
-  return without_links(folder_of(without_links(path))) + "/.polyad-marks";
+  return std::filesystem::path(resolved(path)).replace_filename(".polyad-marks");
 }
 
 // The file is read in pieces, since a mapping of all of it would count as the command's memory.
@@ -42,10 +42,12 @@ ino_t inode_of(const std::string& path) {
   return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
-// The folder goes by its inode, so that it may be renamed as a whole.
+// Identifies a file's folder and name. The folder is given by its inode, so that renaming it does
+// not make its files count as moved.
 std::string place_of(const std::string& path) {
-  return join_text(inode_of(folder_of(path)), '-',
-                   checksum(std::filesystem::path(path).filename().string()));
+  const std::filesystem::path file(path);
+  return join_text(inode_of(file.has_parent_path() ? file.parent_path() : "."), '-',
+                   checksum(file.filename().string()));
 }
 
 Mark parse(std::string_view text, const std::string& digest, const std::string& path) {
@@ -93,7 +95,7 @@ std::optional<Mark> OutputMarks::find(const std::string& path) {
     for (std::string line; std::getline(list, line);) lines.insert(line);
   }
   if (lines.empty()) return std::nullopt;
-  // Files with equal bytes have a line each, so the closest match wins.
+  // Several lines may have this digest. Prefer one for this very file, and from this command.
   const std::string digest = digest_of(path);
   const std::string here = join_text(digest, ' ', inode_of(path), '-', place_of(path), ' ');
   for (const std::string& start : {here + command_, here, digest + ' '}) {

@@ -16,13 +16,14 @@ namespace polyad::cli {
 struct Mark {
   std::string command;
   bool is_intact = false;  ///< Whether the file still has the size and checksum that were marked.
-  /// `moved` is the marked file itself, under another name or in another folder.
+  /// `moved` is the marked file itself, under another name or in another folder. `copy` is another
+  /// file, which has taken the mark along.
   enum class Place { original, moved, copy } place = Place::original;
 };
 
 /// A mark is an extended attribute, so it changes no byte and follows a file that is moved. Where
 /// the file system has none, it is a line of the hidden file .polyad-marks in the same folder.
-/// Failing to leave one is no error: at worst, the next run asks for --force.
+/// Failing to leave a mark is no error. At worst, the next run asks for --force.
 class OutputMarks {
  public:
   explicit OutputMarks(std::string command) : command_(std::move(command)) {}

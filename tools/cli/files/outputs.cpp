@@ -32,7 +32,7 @@ void Outputs::claim_marked(const std::string& path, const Recognizer& is_own) {
   if (reserve(path) && !is_earlier_output(path, is_own)) require_force(path);
 }
 
-// Returns whether there is a file to be judged.
+// Makes the checks that all claims share. Returns whether the output would replace any data.
 bool Outputs::reserve(const std::string& path) {
   if (!is_first_rank() || is_standard_output(path)) return false;
   require_no_input(path);

@@ -30,18 +30,19 @@ class Outputs {
   /// For a file whose contents show whose it is, such as a model.
   void claim(const std::string& path, const Recognizer& is_own);
   /// For a file that a user's own may resemble, such as a table. Call mark() once it is written.
-  /// An earlier file is judged by its mark, and by `is_own` only if it has none.
+  /// An earlier file is recognised by its mark, and by `is_own` only if it has none.
   void claim_marked(const std::string& path, const Recognizer& is_own);
   void mark(const std::string& path) { marks_.add(path); }
 
-  /// The part of a claim that even --force does not lift, for a file that is judged later.
+  /// Refuses an output that is also an input, even under --force. Every claim does this too.
   void require_no_input(const std::string& path);
   /// For an input that the arguments do not name. The claims so far are checked against it.
   void add_input(const std::string& role, const std::string& path);
-  /// The judgement of claim_marked(), without the refusal.
+  /// Whether claim_marked() would accept the file without --force.
   bool is_earlier_output(const std::string& path, const Recognizer& is_own);
+  /// Whether the mark is this command's, and the file has not changed since.
   bool wrote(const Mark& mark) const { return mark.command == command_ && mark.is_intact; }
-  /// Refuses, with the reason, to lose a file that is not an earlier output, unless under --force.
+  /// Unless --force was given, throws an InputError that says why the file may not be replaced.
   void require_force(const std::string& path);
 
   bool is_forced() const { return is_forced_; }
@@ -58,7 +59,7 @@ class Outputs {
   std::set<std::string> claimed_;
 };
 
-/// Those of the command that is running.
+/// The outputs of the command that is running.
 Outputs& outputs();
 
 /// False if there is no such file, or it is empty, a pipe, a device or standard output.

@@ -5,7 +5,8 @@
 
 #include "cli/files/output_kinds.hpp"
 #include "cli/vae/inputs.hpp"
-#include "io/arrays/array_writer.hpp"
+#include "polyad/csv_writer.hpp"
+#include "polyad/files.hpp"
 #include "polyad/text.hpp"
 
 namespace polyad::cli {
@@ -41,7 +42,7 @@ std::string padded(std::int64_t number, std::size_t digits) {
   return std::string(digits - std::min(digits, text.size()), '0') + text;
 }
 
-// Those of the names that count from 1 without a gap, as pictures without labels do.
+// Pictures without labels are named "01.png", "02.png" and so on. This finds such a run of names.
 Names counted_pictures(const Names& names) {
   for (std::size_t digits = 8; digits > 0; --digits) {
     Names run;
@@ -105,7 +106,8 @@ PictureFolder::PictureFolder(std::string path, bool has_labels) : path_(std::mov
       if (name == labels_name) return has_labels && !listed.empty();
       return listed.contains(name) && is_drawn_png(bytes);
     };
-    // A mark follows a picture that the user has put aside, so alone it counts only in its place.
+    // A picture that the user has renamed or moved keeps its mark, but must not be removed. So a
+    // mark is enough only for a file in its original place. A copy must also look like an output.
     const std::optional<Mark> mark = outputs().marks().find(file);
     const Mark::Place place = mark ? mark->place : Mark::Place::copy;
     if (place == Mark::Place::original) {
@@ -132,11 +134,11 @@ void PictureFolder::write(const Vae& model, const ImageSet& images,
     const std::string& name = names.emplace_back(picture_name(model, images, labels, index));
     if (stale.erase(name) == 0 && holds_data(path_ + name)) outputs().require_force(path_ + name);
   }
+  const Shape one_picture{1, images.height(), images.width(), images.channels()};
   FileBatch batch;
   for (std::int64_t index = 0; index < images.count(); ++index) {
     const std::string path = path_ + names[index];
-    const std::string png =
-        encode_png(images.height(), images.width(), images.channels(), images.picture(index));
+    const std::string png = encode_png(ImageSet(one_picture, images.picture(index), nullptr));
     outputs().marks().add(batch.add(path, png), path, png);
   }
   batch.commit();

@@ -8,12 +8,9 @@
 #include "cli/files/output_kinds.hpp"
 #include "cli/gmm/report.hpp"
 #include "cli/job.hpp"
-#include "loading/common_file.hpp"
-#include "loading/table.hpp"
-#include "mixture/scoring/table_match.hpp"
+#include "polyad/inputs.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/text.hpp"
-#include "ranks/collective.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -21,24 +18,30 @@ namespace {
 constexpr std::int64_t zero = 0;
 constexpr std::int64_t most_components = 1'000'000;
 
-// All of it, on every rank.
+// Every rank gets all the rows, and not only a stretch of them.
 Table read_whole_table(const std::string& path) {
   return parse_table(read_common_file(path, job_ranks()), {}, display_name(path));
 }
 
-// This rank's part of a file of weights.
+// Reads a file with a weight for every row, and returns those of this rank's rows.
 Tensor read_weights(const std::string& path, const Table& table) {
   const Table file = read_whole_table(path);
   require(file.columns() == 1, path, " must hold one column of weights, not ", file.columns());
-  const Partition shares = Partition::held(job_ranks(), table.rows());
-  require(file.rows() == shares.total(), "the row weights [", file.rows(),
-          "] must be one number for each of the ", shares.total(), " rows");
-  Tensor weights = empty({shares.count()}, DType::f64);
-  file.copy_rows(shares.first(), shares.last(), weights.mutable_values<double>().data());
+  const Ranks& ranks = job_ranks();
+  const std::vector<std::string> counts = ranks.gather(std::to_string(table.rows()));
+  std::int64_t first = 0, total = 0;
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank == ranks.rank()) first = total;
+    total += std::stoll(counts[rank]);
+  }
+  require(file.rows() == total, "the row weights [", file.rows(),
+          "] must be one number for each of the ", total, " rows");
+  Tensor weights = empty({table.rows()}, DType::f64);
+  file.copy_rows(first, first + table.rows(), weights.mutable_values<double>().data());
   return weights;
 }
 
-// A number, or a file with the diagonal or the whole matrix.
+// The flag's value is one variance, or a file that holds the diagonal or the whole matrix.
 Tensor known_covariance(const Arguments& arguments) {
   const std::string text = arguments.text("--known-covariance");
   double number = 0;
@@ -114,7 +117,7 @@ Tensor take_weights(const std::string& name, Table& table) {
     return fold_name(column.name) == fold_name(name);
   };
   if (std::ranges::none_of(table.report().columns, has_name) &&
-      on_any_rank(job_ranks(), path_exists(name))) {
+      job_ranks().any(path_exists(name))) {
     return read_weights(name, table);
   }
   const Table column = table.select({name});
@@ -135,9 +138,9 @@ Table read_rows(const Arguments& arguments, TableOptions reading, FitOptions& op
     const ModelFile file =
         parse_model_file(read_common_file(start, reading.ranks).view, display_name(start));
     options.start = load_mixture(file);
-    if (!weights.empty() && !on_any_rank(reading.ranks, path_exists(weights)))
+    if (!weights.empty() && !reading.ranks.any(path_exists(weights)))
       reading.ignore.push_back(weights);
-    table = mixture::read_for_mixture(file, options.start, path, reading).table;
+    table = read_table_for_mixture(file, path, reading).table;
   } else {
     table = read_table(path, reading);
   }
@@ -163,7 +166,7 @@ Json fit(const Arguments& arguments, Console& console) {
 
   options.progress = console.progress();
   MixtureFit result = fit_mixture(table, options);
-  mixture::record_columns(result, table);
+  record_mixture_columns(result, table);
   if (arguments.has("--anomaly-threshold")) result.mixture.set_anomaly_threshold(threshold);
   if (is_first_rank()) save_mixture(out, result);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;

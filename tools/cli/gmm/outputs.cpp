@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/files/output_kinds.hpp"
-#include "io/text/cells.hpp"
+#include "polyad/files.hpp"
 #include "polyad/text.hpp"
 
 namespace polyad::cli {
@@ -15,7 +15,8 @@ void require_csv_name(const std::string& path) {
   }
 }
 
-// A column in front that this call would not write again may be one that the user added.
+// Only the columns that this call keeps may come before the results. The user may have added any
+// other, and it would be lost.
 bool holds_predictions(std::string_view bytes, const std::vector<std::string>& kept) {
   const Cells results{"cluster", "probability", "log_density", "anomaly"};
   const auto is_kept = [&](const std::string& name) {

@@ -17,8 +17,8 @@ void claim_predictions(const std::string& path, const std::vector<std::string>& 
 void claim_samples(const std::string& path, const Mixture& mixture,
                    const std::vector<std::string>& heading, std::uint64_t seed, std::int64_t batch);
 
-/// Whether CSV has this heading, only numbers below it, and the first row that the seed draws from
-/// the mixture in batches of `batch` rows. The heading alone may also be that of a user's table.
+/// Whether CSV holds earlier samples. A user's table may have the same heading and only numbers
+/// too, so the first row must also be the one that the seed draws, in batches of `batch` rows.
 bool holds_samples(std::string_view bytes, const Mixture& mixture,
                    const std::vector<std::string>& heading, std::uint64_t seed, std::int64_t batch);
 

@@ -6,12 +6,14 @@
 #include <numeric>
 #include <set>
 
-#include "io/tables/column_names.hpp"
-#include "mixture/mixture_file.hpp"
+#include "plot/mixture_components.hpp"
 
 namespace polyad::cli {
 namespace {
 
+using mixture::MixtureComponents;
+
+// Prints the BIC of each candidate, with a row for each count and a column for each type.
 void print_comparison(const MixtureFit& fit, Console& console) {
   std::set<Covariance> types;
   std::map<std::int64_t, std::map<Covariance, std::string>> cells;
@@ -48,88 +50,71 @@ void print_comparison(const MixtureFit& fit, Console& console) {
       has_doubts ? "; ? flattered by a component of very few rows" : "", ")\n", table, '\n');
 }
 
-// Each component's mean and deviation in each column.
-class Profiles {
- public:
-  explicit Profiles(const Mixture& mixture)
-      : type_(mixture.covariance_type()),
-        size_(mixture.dimensions()),
-        weights_(mixture.weights().to_vector()),
-        means_(mixture.means().to_vector()),
-        covariances_(mixture.covariances().to_vector()) {}
+// Component j's mean and standard deviation in column c, to two significant digits of the latter.
+std::string mean_and_deviation(const MixtureComponents& components, std::int64_t j,
+                               std::int64_t c) {
+  const double mean = components.mean(j)[c];
+  const double deviation = std::sqrt(components.variance(j, c));
+  const int decimals = 1 - static_cast<int>(std::floor(std::log10(deviation)));
+  if (decimals > 8 || decimals < -10) return join_text(mean, " ± ", deviation);
+  return fixed(mean, std::max(decimals, 0)) + " ± " + fixed(deviation, std::max(decimals, 0));
+}
 
-  double weight(std::int64_t j) const { return weights_[j]; }
-
-  // To two significant digits of the deviation.
-  std::string text(std::int64_t j, std::int64_t c) const {
-    const double deviation = std::sqrt(variance(j, c));
-    const int decimals = 1 - static_cast<int>(std::floor(std::log10(deviation)));
-    if (decimals > 8 || decimals < -10) return join_text(mean(j, c), " ± ", deviation);
-    return fixed(mean(j, c), std::max(decimals, 0)) + " ± " +
-           fixed(deviation, std::max(decimals, 0));
+// The columns in which component j's mean is the most standard deviations from the mixture's.
+std::vector<std::int64_t> distinctive_columns(const MixtureComponents& components, std::int64_t j,
+                                              std::int64_t count) {
+  std::vector<double> distances(components.columns());
+  for (std::int64_t c = 0; c < components.columns(); ++c) {
+    distances[c] = std::abs(components.mean(j)[c] - components.overall_mean(c)) /
+                   components.overall_deviation(c);
   }
+  std::vector<std::int64_t> order(components.columns());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::int64_t c) { return distances[c]; });
+  order.resize(count);
+  return order;
+}
 
-  // Those in which the component lies furthest from the whole mixture, for their spread.
-  std::vector<std::int64_t> telling_columns(std::int64_t j, std::int64_t count) const {
-    std::vector<double> distances(size_);
-    for (std::int64_t c = 0; c < size_; ++c) {
-      double center = 0;
-      double spread = 0;
-      for (std::int64_t i = 0; i < std::ssize(weights_); ++i) center += weight(i) * mean(i, c);
-      for (std::int64_t i = 0; i < std::ssize(weights_); ++i) {
-        spread += weight(i) * (variance(i, c) + std::pow(mean(i, c) - center, 2));
-      }
-      distances[c] = std::abs(mean(j, c) - center) / std::sqrt(spread);
-    }
-    std::vector<std::int64_t> order(size_);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::int64_t c) { return distances[c]; });
-    order.resize(count);
-    return order;
+Json candidates_json(const std::vector<MixtureCandidate>& candidates) {
+  Json list = Json::array();
+  for (const MixtureCandidate& candidate : candidates) {
+    list.push_back(Json::object({{"covariance", to_string(candidate.covariance)},
+                                 {"components", candidate.components},
+                                 {"log_likelihood", candidate.log_likelihood},
+                                 {"bic", candidate.bic},
+                                 {"doubtful", candidate.doubtful}}));
   }
-
- private:
-  double mean(std::int64_t j, std::int64_t c) const { return means_[j * size_ + c]; }
-  double variance(std::int64_t j, std::int64_t c) const {
-    switch (type_) {
-      case Covariance::full: return covariances_[(j * size_ + c) * size_ + c];
-      case Covariance::tied: return covariances_[c * size_ + c];
-      case Covariance::diagonal: return covariances_[j * size_ + c];
-      default: return covariances_[j];
-    }
-  }
-
-  Covariance type_;
-  std::int64_t size_;
-  std::vector<double> weights_, means_, covariances_;
-};
+  return list;
+}
 
 }  // namespace
 
 std::vector<std::string> column_names(const Mixture& mixture) {
   std::vector<std::string> names = mixture.columns();
-  while (std::ssize(names) < mixture.dimensions()) names.push_back(unnamed_column(names.size()));
+  while (std::ssize(names) < mixture.dimensions())
+    names.push_back(join_text("column_", names.size() + 1));
   return names;
 }
 
 void print_components(const Mixture& mixture, Console& console) {
   constexpr std::int64_t most_columns = 6;
-  constexpr std::int64_t telling_count = 3;
+  constexpr std::int64_t distinctive_count = 3;
   const std::vector<std::string> names = column_names(mixture);
   const bool shows_all = mixture.dimensions() <= most_columns;
   std::vector<std::string> heading{"cluster", "weight"};
   if (shows_all) heading.insert(heading.end(), names.begin(), names.end());
   if (!shows_all) heading.emplace_back("most distinctive columns");
   AlignedTable table(heading);
-  const Profiles profiles(mixture);
+  const MixtureComponents components(mixture);
   for (std::int64_t j = 0; j < mixture.components(); ++j) {
-    std::vector<std::string> row{join_text(j), percent(profiles.weight(j))};
+    std::vector<std::string> row{join_text(j), percent(components.weight(j))};
     if (shows_all) {
-      for (std::int64_t c = 0; c < mixture.dimensions(); ++c) row.push_back(profiles.text(j, c));
+      for (std::int64_t c = 0; c < mixture.dimensions(); ++c)
+        row.push_back(mean_and_deviation(components, j, c));
     } else {
       std::vector<std::string> parts;
-      for (const std::int64_t c : profiles.telling_columns(j, telling_count)) {
-        parts.push_back(names[c] + " = " + profiles.text(j, c));
+      for (const std::int64_t c : distinctive_columns(components, j, distinctive_count)) {
+        parts.push_back(names[c] + " = " + mean_and_deviation(components, j, c));
       }
       row.push_back(joined(parts));
     }
@@ -151,10 +136,11 @@ void print_fit(const MixtureFit& fit, Console& console) {
     console.print("Missing cells, marginalised out: ", grouped(fit.missing_cells));
   }
   if (std::isfinite(mixture.anomaly_threshold())) {
-    const bool has_strays = mixture.weights().to_vector().back() < mixture.anomaly_weight();
-    console.print(
-        "Anomalies are rows with a log density below ", mixture.anomaly_threshold(),
-        has_strays ? ", or in a cluster of under " + percent(mixture.anomaly_weight(), 2) : "");
+    const bool has_tiny_cluster = mixture.weights().to_vector().back() < mixture.anomaly_weight();
+    console.print("Anomalies are rows with a log density below ", mixture.anomaly_threshold(),
+                  has_tiny_cluster
+                      ? ", or in a cluster of under " + percent(mixture.anomaly_weight(), 2)
+                      : "");
   }
 }
 
@@ -185,7 +171,7 @@ Json fit_json(const MixtureFit& fit) {
                        {"weights", mixture.weights().to_vector()},
                        {"means", means_json(mixture)},
                        {"search_rows", fit.search_rows},
-                       {"candidates", mixture::to_json(fit.candidates)},
+                       {"candidates", candidates_json(fit.candidates)},
                        {"notes", fit.notes}});
 }
 

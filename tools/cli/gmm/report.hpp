@@ -6,7 +6,7 @@
 
 namespace polyad::cli {
 
-/// "column_1" and so on, if the mixture has none.
+/// The mixture's names for its columns, or "column_1" and so on if it has none.
 std::vector<std::string> column_names(const Mixture& mixture);
 void print_components(const Mixture& mixture, Console& console);
 Json means_json(const Mixture& mixture);

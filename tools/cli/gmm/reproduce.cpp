@@ -3,11 +3,12 @@
 #include "cli/files/output_kinds.hpp"
 #include "experiments/mixture/experiments.hpp"
 #include "polyad/csv_writer.hpp"
+#include "polyad/files.hpp"
 
 namespace polyad::cli {
 namespace {
 
-// An earlier table has the headings that the result beside it has.
+// A table is an earlier output if it has the headings of the records in the result.json beside it.
 bool is_table_of(const std::string& result_path, std::string_view bytes) {
   const std::vector<Json> records = Json::parse(read_file(result_path).view).at("results").items();
   return all_rows_fit(bytes, [&](std::size_t row, const Cells& cells) {

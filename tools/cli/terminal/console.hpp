@@ -1,5 +1,5 @@
 // Where a command's words go: results to standard output, all else to standard error. Of several
-// ranks, only the first is heard.
+// ranks, only the first prints.
 #pragma once
 
 #include <string_view>

@@ -11,13 +11,13 @@ namespace {
 constexpr std::string_view erase_line = "\r\033[K";
 constexpr int bar_width = 20;
 
-// Seconds. Stages that end before their first showing leave no trace.
-struct Pace {
+// The seconds before a stage is first shown, and between updates. A short stage is never shown.
+struct Delays {
   double first;
   double between;
 };
-constexpr Pace terminal_pace{0.2, 0.1};
-constexpr Pace log_pace{2, 10};
+constexpr Delays terminal_delays{0.2, 0.1};
+constexpr Delays log_delays{2, 10};
 
 std::string bar(double fraction) {
   const int filled = static_cast<int>(fraction * bar_width);
@@ -47,8 +47,9 @@ std::string ProgressDisplay::update(const Progress& progress, double now) {
     stage_shown_ = false;
     return join_text(clear(), describe(progress, now, false), '\n');
   }
-  const Pace pace = on_terminal ? terminal_pace : log_pace;
-  if (now < (stage_shown_ ? last_shown_ + pace.between : stage_start_ + pace.first)) return text;
+  const Delays delays = on_terminal ? terminal_delays : log_delays;
+  if (now < (stage_shown_ ? last_shown_ + delays.between : stage_start_ + delays.first))
+    return text;
   stage_shown_ = true;
   last_shown_ = now;
   if (!on_terminal) return describe(progress, now, false) + '\n';

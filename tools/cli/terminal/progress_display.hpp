@@ -13,7 +13,7 @@ class ProgressDisplay {
   /// `columns` is the terminal's width, or 0 for a file or a pipe.
   explicit ProgressDisplay(int columns) : columns_(columns) {}
 
-  /// What to write for a report made at time `now`, in seconds. Mostly nothing.
+  /// What to write for a report made at time `now`, in seconds. It is usually empty.
   std::string update(const Progress& progress, double now);
   /// What to write to take the bar away, before other text.
   std::string clear();

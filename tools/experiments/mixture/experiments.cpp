@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "experiments/mixture/problems.hpp"
-#include "mixture/matrix.hpp"
 #include "polyad/moments.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/optim.hpp"
@@ -14,7 +13,11 @@
 namespace polyad::mixture {
 namespace {
 
-constexpr double success_margin = 0.005;  // Nats per row below EM from the truth.
+using Index = std::int64_t;
+using Values = std::vector<double>;
+
+// A fit succeeds if it ends within this many nats per row of EM that starts at the true parameters.
+constexpr double success_margin = 0.005;
 
 ProblemSpec spec_of(const Json& settings, double noise) {
   const Json* spherical = settings.find("spherical");
@@ -100,7 +103,8 @@ void compare_on(const ProblemSpec& spec, Index starts, Rng& rng, const std::func
 
 enum class Augmentation { none, implicit, recovered };
 
-// The means-only third moment of rows with next to no noise, from a random start.
+// Fits the means-only third moment from a random start. The rows have next to no noise, so any
+// error comes from the ambiguity of scale.
 MixtureParameters fit_third_moment(const KnownProblem& problem, Augmentation kind, double constant,
                                    Rng& rng) {
   const Index count = problem.truth.components();

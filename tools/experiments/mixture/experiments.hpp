@@ -11,16 +11,16 @@ namespace polyad::mixture {
 struct Findings {
   std::vector<std::string> heading;
   std::vector<std::vector<Json>> rows;  ///< Text or numbers.
-  std::vector<Chart> charts;            ///< To be shown two abreast.
+  std::vector<Chart> charts;            ///< To be shown two to a row.
   std::string legend;                   ///< What the columns mean.
 };
 
-/// EM against moments of order 3 and 4, from several starts on each problem.
+/// Compares EM with moments of order 3 and 4, from several starts on each problem.
 Findings compare_methods(const Json& settings, std::uint64_t seed,
                          const ProgressCallback& progress);
-/// How far the means-only moment strays as the noise grows.
+/// Measures how far the means-only moment strays as the noise grows.
 Findings measure_bias(const Json& settings, std::uint64_t seed, const ProgressCallback& progress);
-/// The weights that one moment leaves open, with and without augmentation.
+/// Shows that one moment does not determine the weights, unless the rows are augmented.
 Findings show_scale_ambiguity(const Json& settings, std::uint64_t seed,
                               const ProgressCallback& progress);
 

@@ -10,7 +10,7 @@ struct ProblemSpec {
   std::int64_t components = 20;
   std::int64_t rows = 8000;
   double noise = 0.1;      ///< The variances are uniform up to twice this.
-  bool spherical = false;  ///< Or else they all equal it.
+  bool spherical = false;  ///< If set, all variances equal `noise` instead.
 };
 
 struct KnownProblem {
@@ -22,7 +22,8 @@ struct KnownProblem {
 /// The weights vary by up to a factor of 5.
 KnownProblem make_problem(const ProblemSpec& spec, Rng& rng);
 
-/// For each true mean, the fitted one that stands for it. No swap would bring the pairs closer.
+/// For each true mean, the index of the fitted one that is paired with it. Pairs are swapped until
+/// no swap brings them closer.
 std::vector<std::int64_t> match_components(const Tensor& true_means, const Tensor& fitted_means);
 
 struct Errors {

@@ -6,9 +6,9 @@
 
 #include "polyad/table.hpp"
 
-namespace polyad {
+namespace polyad::cli {
 
-/// Over the cells that have a value. NaN if none has.
+/// The figures cover the cells that have a value, and are NaN if none has.
 struct ColumnSummary {
   std::int64_t missing;
   double mean, deviation, least, greatest;
@@ -16,4 +16,4 @@ struct ColumnSummary {
 
 std::vector<ColumnSummary> summarize_columns(const Table& table);
 
-}  // namespace polyad
+}  // namespace polyad::cli

@@ -1,12 +1,13 @@
-#include "io/tables/column_summary.hpp"
+#include "cli/files/column_summary.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace polyad {
+namespace polyad::cli {
 namespace {
 
-/// Sums about the first value, which keeps a large offset from swamping the spread.
+/// Sums the differences from the column's first value, and their squares. Summing the values
+/// themselves would lose the variance to rounding if they are far from zero.
 struct Sums {
   std::int64_t count = 0;
   double origin = 0, first = 0, second = 0, least = INFINITY, greatest = -INFINITY;
@@ -47,4 +48,4 @@ std::vector<ColumnSummary> summarize_columns(const Table& table) {
   return summaries;
 }
 
-}  // namespace polyad
+}  // namespace polyad::cli
