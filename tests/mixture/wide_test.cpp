@@ -1,5 +1,6 @@
 // A mixture's principal axes, and models with too many columns for a matrix of their squares.
 #include "backend/linalg.hpp"
+#include "mixture/gaussians.hpp"
 #include "mixture/helpers.hpp"
 #include "plot/mixture_charts.hpp"
 #include "plot/principal_axes.hpp"
@@ -33,10 +34,12 @@ TEST_CASE("The principal axes are the correlation matrix's leading eigenvectors"
                                                type, Scaling::identity(size));
       const Tensor correlation = correlation_of(model);
       const Values exact = symmetric_eigen(correlation.to_vector(), size).values;
-      const PrincipalAxes axes = principal_axes(gaussians, 2);
-      CHECK(axes.shares[0] * size == Approx(exact[0]).epsilon(1e-4));
-      CHECK(axes.shares[1] * size == Approx(exact[1]).epsilon(1e-4));
-      const Tensor unit = to_tensor(axes.directions.values(), {2, size}) *
+      const PrincipalAxes axes = principal_axes(MixtureComponents(model), 2);
+      CHECK(axes.fractions[0] * size == Approx(exact[0]).epsilon(1e-4));
+      CHECK(axes.fractions[1] * size == Approx(exact[1]).epsilon(1e-4));
+      const Tensor unit = concatenate({to_tensor(axes.directions[0], {1, size}),
+                                       to_tensor(axes.directions[1], {1, size})},
+                                      0) *
                           to_tensor(scaling_of(gaussians).scale, {size});
       CHECK(relative_error(matmul(unit, transpose(unit)), eye(2, DType::f64)) < 1e-9);
       CHECK(relative_error(matmul(matmul(unit, correlation), transpose(unit)),
