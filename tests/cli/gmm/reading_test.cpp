@@ -2,7 +2,6 @@
 #include <array>
 #include <functional>
 
-#include "io/arrays/array_writer.hpp"
 #include "polyad/files.hpp"
 #include "polyad/json.hpp"
 #include "polyad/random.hpp"

@@ -1,4 +1,3 @@
-#include "io/arrays/array_writer.hpp"
 #include "mixture/helpers.hpp"
 #include "polyad/images.hpp"
 #include "polyad/json.hpp"

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <map>
 
-#include "io/files/inflate.hpp"
+#include "polyad/files.hpp"
 #include "polyad/text.hpp"
 #include "polyad/vae.hpp"
 #include "support/files.hpp"
@@ -254,7 +254,8 @@ TEST_CASE("not even force replaces an input", "[cli][outputs]") {
   }
 }
 
-// Flags are known to name inputs by the placeholders in their help, which this holds in place.
+// The program tells which flags name inputs from the placeholders in their help, such as FILE.
+// This test notices if a change to the help leaves an input unprotected.
 TEST_CASE("every flag that names an input protects it", "[cli][outputs]") {
   const Place place;
   place.write("in.json", "mine");

@@ -1,3 +1,4 @@
+// polyad data check, and how other commands treat the files that they are given.
 #include "io/helpers.hpp"
 #include "polyad/json.hpp"
 #include "support/program.hpp"
