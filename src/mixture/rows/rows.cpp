@@ -97,7 +97,7 @@ Rows Rows::all(const Source& source, std::size_t memory) {
   }
   rows.ranks_ = source.ranks();
   rows.is_partial_ = true;
-  rows.has_gaps_ = on_any_rank(rows.ranks_, rows.has_gaps_);
+  rows.has_gaps_ = rows.ranks_.any(rows.has_gaps_);
   sum_over(rows.ranks_, {&rows.weight_, 1});
   rows.offer_to_device(memory);
   return rows;

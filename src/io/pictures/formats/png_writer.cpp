@@ -28,9 +28,4 @@ std::string encode_png(std::int64_t height, std::int64_t width, std::int64_t cha
   return std::string(as_text(std::span(png.get(), size)));
 }
 
-void write_png(const std::string& path, std::int64_t height, std::int64_t width,
-               std::int64_t channels, std::span<const std::uint8_t> pixels) {
-  write_file(path, encode_png(height, width, channels, pixels));
-}
-
 }  // namespace polyad
