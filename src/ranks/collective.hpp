@@ -31,8 +31,6 @@ auto together(const Ranks& ranks, const Body& body) {
 /// the pool only.
 void sum_over(const Ranks& ranks, std::span<float> values);
 void sum_over(const Ranks& ranks, std::span<double> values);
-inline std::int64_t total_over(const Ranks& ranks, std::int64_t count) { return ranks.sum(count); }
-inline bool on_any_rank(const Ranks& ranks, bool holds) { return ranks.any(holds); }
 
 /// Every rank's packet, in the order of the ranks.
 std::vector<Packet> gather(const Ranks& ranks, const Packet& own);

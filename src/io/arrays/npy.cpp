@@ -148,12 +148,6 @@ void write_npy(const std::string& path, const Tensor& values) {
               values.shape(), bytes_of(values));
 }
 
-void write_npy(const std::string& path, const Shape& shape, std::span<const std::uint8_t> values) {
-  require(shape.size() == std::ssize(values), "write_npy: ", values.size(),
-          " values do not fill the shape ", shape);
-  write_array(path, "|u1", shape, as_text(values));
-}
-
 void write_npy(const std::string& path, const ImageSet& images) {
   write_array(path, "|u1", images.shape(), as_text(images.pixels()));
 }
