@@ -176,7 +176,7 @@ TEST_CASE("docs/api.md names every public type, function and method", "[cli]") {
     Names names = matches(header, R"(^(?:class|struct|enum class|using|concept) (\w+))");
     names.merge(
         matches(header, R"(^(?:  )?(?!return)[A-Za-z][^=(\n]* (?!operator)([a-z_0-9]+)\()"));
-    for (const char* obvious : {"begin", "end", "push_back", "void"}) names.erase(obvious);
+    for (const char* obvious : {"begin", "end", "push_back", "void", "what"}) names.erase(obvious);
     count += names.size();
     INFO(file.path().filename());
     CHECK(unmentioned(names, reference) == none);

@@ -24,6 +24,7 @@ bool listed_before(const Command& first, const Command& second) {
 }  // namespace
 
 Registration::Registration(Command command) {
+  std::erase_if(registry(), [&](const Command& known) { return known.name == command.name; });
   const auto place = std::upper_bound(registry().begin(), registry().end(), command, listed_before);
   registry().insert(place, std::move(command));
 }

@@ -34,7 +34,8 @@ struct Command {
   std::string family() const { return name.substr(0, name.find(' ')); }
 };
 
-/// Adds a command to the program.
+/// Adds a command, or replaces the one of that name. `reproduce` registers itself again whenever a
+/// runner brings it more flags.
 struct Registration {
   explicit Registration(Command command);
 };

@@ -202,11 +202,11 @@ const Registration fit_command({
           "stop when less than this is left to gain, in nats per row; 0 never stops early "
           "(default 1e-6, and down to 1e-9 on small tables)"},
          {"--regularization", "R",
-          "floor every variance at this share of its column's, and judge by likelihood alone "
+          "floor every variance at this fraction of its column's, and compare by likelihood alone "
           "(default: floors that suit each column, and a guard against spikes)"},
          {"--weights", "COLUMN|FILE", "how many times each row counts"},
          {"--anomaly-share", "S",
-          "the share of these rows that the threshold flags (default 0.01)"},
+          "the fraction of these rows that the threshold flags (default 0.01)"},
          {"--anomaly-threshold", "L", "store this log density as the threshold instead"},
          {"--order", "D", "the order of the moment tensor (default 4)"},
          {"--moments", "exact|means-only|debiased", "what is matched to it (default exact)"},
