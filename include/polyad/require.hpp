@@ -56,6 +56,11 @@ std::string join_parts(std::initializer_list<TextPart> parts);
 [[noreturn, gnu::cold]] void reject_parts(std::initializer_list<TextPart> parts);
 
 }  // namespace detail
+}  // namespace polyad
+#pragma GCC visibility pop
+
+// Every message makes its own instance of these, and the shared library need not export those.
+namespace polyad {
 
 /// Joins strings, numbers, and anything with a to_string, such as shapes.
 template <class... Parts>
@@ -76,4 +81,3 @@ void require(bool condition, const Parts&... parts) {
 }
 
 }  // namespace polyad
-#pragma GCC visibility pop

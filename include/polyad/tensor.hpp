@@ -30,7 +30,7 @@ inline constexpr DType dtype_of = std::is_same_v<T, float>    ? DType::f32
 
 namespace detail {
 struct TensorState;
-struct TensorAccess;
+struct [[gnu::visibility("hidden")]] TensorAccess;
 }  // namespace detail
 
 /// A contiguous, row-major array that remembers how it was computed. A Tensor is a handle: copies

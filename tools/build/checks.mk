@@ -17,9 +17,10 @@ check-all: ## Run the checks that CI leaves out, except check-aarch64
 	+@$(again) sanitize POINTER_CHECKS=1
 	+@$(again) check-threads check-clang
 
-check-symbols: $(LIBRARY) $(SHARED_LIBRARY) $(CLI_OBJECTS) ## Check what the libraries export and share
+check-symbols: static shared $(CLI_OBJECTS) ## Check what the libraries export, and what a static program links
 	@tools/build/check_exports.sh $(SHARED_LIBRARY) $(LIBRARY) $(CLI_OBJECTS)
 	@tools/build/check_isa_symbols.sh $(filter %.avx2.o %.avx512.o,$(OBJECTS))
+	@$(call settings,BUILD CXX) tools/build/check_emulation_link.sh
 
 check-no-avx: ## Run the kernels' tests on an emulated x86-64 CPU without AVX
 	+@POLYAD_TEST_DEVICE=cpu $(again) test TESTS='$(wildcard tests/backend/*_test.cpp)' \

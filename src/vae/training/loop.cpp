@@ -121,7 +121,7 @@ Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& op
 
     if (run.observe) run.observe(trainer.model());
     if (trainer.state().finished) return trainer.model();
-    const auto stop = [&] { return on_any_rank(run.ranks, run.stop && run.stop()); };
+    const auto stop = [&] { return run.ranks.any(run.stop && run.stop()); };
     return training_loop(trainer, saved.files, run, stop);
   });
 }
