@@ -194,7 +194,7 @@ polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixtur
 
 /// Where scoring puts its results. Leave NULL those that are not wanted. A row is an anomaly if its
 /// log density is below the model's `anomaly_threshold`, or if its cluster weighs less than
-/// `anomaly_weight`. A row with missing cells is judged as if those were typical.
+/// `anomaly_weight`. A row with missing cells is tested as if those were typical.
 typedef struct polyad_scores {
   size_t size;
   double* log_densities;  ///< [count]

@@ -7,7 +7,6 @@
 #include "io/tables/table_data.hpp"
 #include "mixture/fit_options.hpp"
 #include "mixture/fit_report.hpp"
-#include "mixture/rows/checks.hpp"
 #include "mixture/rows/floors.hpp"
 #include "mixture/rows/survey.hpp"
 #include "mixture/search/selection.hpp"
@@ -133,11 +132,11 @@ MixtureFit fit_table(Source source, const FitOptions& options) {
 }  // namespace
 }  // namespace mixture
 
-// Under MPI, every rank makes this call with its own rows. Only rows/ deals with that from here on.
+// Under MPI, every rank makes this call with its own rows. RowPartition deals with that.
 MixtureFit fit_mixture(const Table& table, const FitOptions& options) {
   const Stage stage("fit a mixture");
   return together(options.ranks, [&] {
-    const Partition partition = Partition::held(options.ranks, table.rows());
+    const mixture::RowPartition partition(options.ranks, table.rows());
     mixture::require_same_task(options, table);
     mixture::check_fit_options(options, partition.total(), table.columns());
     mixture::Source source{.table = &table, .partition = &partition};

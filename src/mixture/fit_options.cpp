@@ -1,5 +1,6 @@
 #include "mixture/fit_options.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "mixture/moments/moment_terms.hpp"
@@ -50,6 +51,24 @@ void check_fit_options(const FitOptions& options, Index rows, Index columns) {
   require(options.components == 0 || options.components == start.components(),
           "the starting mixture has ", start.components(), " components, not ", options.components);
   require(options.covariances.size() <= 1, "a starting mixture can take only one covariance type");
+}
+
+void check_row_weights(const Tensor& weights, const RowPartition& partition) {
+  const Index rows = partition.last() - partition.first();
+  require(weights.shape() == Shape{rows}, "the row weights ", weights.shape(),
+          " must be one number for each of the ", rows, " rows");
+  const Values values = weights.to_vector();
+  const auto is_valid = [](double weight) { return std::isfinite(weight) && weight >= 0; };
+  const auto wrong = std::ranges::find_if_not(values, is_valid);
+  if (wrong != values.end()) {
+    reject("the weight of row ", partition.first() + (wrong - values.begin()) + 1, " is ",
+           std::isnan(*wrong) ? "missing" : format_number(*wrong), "; weights must be at least 0");
+  }
+  const Values own_largest{values.empty() ? 0 : std::ranges::max(values)};
+  const double largest = std::ranges::max(partition.joined(own_largest));
+  require(largest > 0, "the row weights are all 0");
+  require(largest > 1e-20 && largest < 1e20, "the largest row weight is ", largest,
+          "; a weight counts copies of a row, so rescale them");
 }
 
 std::map<std::string, std::string> describe_settings(const FitOptions& options) {

@@ -105,7 +105,7 @@ class Sample {
   explicit Sample(const Tensor& values)
       : table_(values),
         scaling_(Scaling::identity(table_.columns())),
-        partition_(Partition::even({}, table_.rows())),
+        partition_({}, table_.rows()),
         limits_{Values(table_.columns(), 1e-6), Values(table_.columns(), 1.0)} {}
 
   Rows all(std::size_t memory) const { return Rows::all(source(), memory); }
@@ -131,7 +131,7 @@ class Sample {
 
   Table table_;
   Scaling scaling_;
-  Partition partition_;
+  RowPartition partition_;
   Limits limits_;
 };
 

@@ -1,5 +1,5 @@
 #include "mixture/helpers.hpp"
-#include "plot/mixture_charts.hpp"
+#include "plot/mixture/charts.hpp"
 #include "support/files.hpp"
 
 using namespace polyad;

@@ -2,8 +2,8 @@
 #include "backend/linalg.hpp"
 #include "mixture/gaussians.hpp"
 #include "mixture/helpers.hpp"
-#include "plot/mixture_charts.hpp"
-#include "plot/principal_axes.hpp"
+#include "plot/mixture/charts.hpp"
+#include "plot/mixture/principal_axes.hpp"
 #include "polyad/runtime.hpp"
 #include "support/files.hpp"
 

@@ -36,22 +36,6 @@ Precision precision_of(const Tensor& values) {
   return values.dtype() == DType::f32 ? Precision::f32 : Precision::f64;
 }
 
-// Returns this rank's jobs. Each goes, the costliest first, to the rank that has the least work
-// yet.
-std::vector<Index> own_jobs(const Ranks& ranks, std::span<const Index> costs) {
-  std::vector<Index> order(costs.size()), own;
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](Index job) { return costs[job]; });
-  std::vector<Index> loads(ranks.size());
-  for (const Index job : order) {
-    const auto lightest = std::ranges::min_element(loads);
-    *lightest += costs[job];
-    if (lightest - loads.begin() == ranks.rank()) own.push_back(job);
-  }
-  std::ranges::sort(own);
-  return own;
-}
-
 }  // namespace
 
 Rows::Rows(Index count, Index columns, Precision precision)
@@ -95,19 +79,19 @@ Rows Rows::all(const Source& source, std::size_t memory) {
                        ? static_cast<double>(table.rows())
                        : std::accumulate(source.weights.begin(), source.weights.end(), 0.0);
   }
-  rows.ranks_ = source.ranks();
+  rows.partition_ = *source.partition;
   rows.is_partial_ = true;
-  rows.has_gaps_ = rows.ranks_.any(rows.has_gaps_);
-  sum_over(rows.ranks_, {&rows.weight_, 1});
+  rows.has_gaps_ = rows.partition_.any(rows.has_gaps_);
+  rows.partition_.sum({&rows.weight_, 1});
   rows.offer_to_device(memory);
   return rows;
 }
 
 Rows Rows::picked(const Source& source, std::span<const Index> picks, Precision precision) {
   Rows rows(std::ssize(picks), source.table->columns(), precision);
-  if (rows.count_ * rows.columns_ >= least_to_divide) rows.ranks_ = source.ranks();
+  if (rows.count_ * rows.columns_ >= least_to_divide) rows.partition_ = *source.partition;
   // One process reads block by block, and so needs no second copy of the rows.
-  const bool is_alone = source.ranks().size() == 1;
+  const bool is_alone = source.partition->is_alone();
   const Matrix all = is_alone ? Matrix() : source.fetch(picks);
   rows.hold([&](Block& block, Index first, Index count) {
     const Matrix own = is_alone ? source.fetch(picks.subspan(first, count)) : Matrix();
@@ -144,7 +128,7 @@ Rows Rows::on_device(const Tensor& values) {
   return rows;
 }
 
-// The decision depends only on the rows, so ranks that have the same rows all decide alike.
+// The decision depends only on the rows, so processes that have the same rows all decide alike.
 void Rows::offer_to_device(std::size_t memory) {
   Device* const device = chosen_device();
   if (device == nullptr || !suits_device(count_, columns_)) return;
@@ -193,19 +177,19 @@ Index Rows::task_count(Index size) const {
 }
 
 Values Rows::sum(Index size, const Body& body) const {
-  if (!is_partial_) return sum_in_tasks(ranks_, size, body);
+  if (!is_partial_) return sum_in_tasks(partition_, size, body);
   Values sums = sum_locally(size, body);
-  sum_over(ranks_, sums);
+  partition_.sum(sums);
   return sums;
 }
 
 Values Rows::sum_anywhere(Index size, DType dtype, const Body& body) const {
   if (device_rows_ == nullptr) return sum(size, body);
-  // If every rank has all the rows, the first one sums them alone, so that the result has the same
+  // If every process has all the rows, the leader sums them alone, so that the result has the same
   // bytes as in one process.
-  const bool takes_part = is_partial_ || ranks_.rank() == 0;
+  const bool takes_part = is_partial_ || partition_.is_leader();
   Values sums = takes_part ? device_rows_->sum(*this, size, dtype, body) : Values(size);
-  sum_over(ranks_, sums);
+  partition_.sum(sums);
   return sums;
 }
 
@@ -221,32 +205,14 @@ void Rows::for_each_block(Index first, Index last,
   });
 }
 
-// Each rank has labelled one run of the rows, and those runs are in the order of the ranks.
+// Each process has labelled one run of the rows, and those runs are in order.
 Labels Rows::completed(Labels labels) const {
-  if (ranks_.size() == 1) return labels;
+  if (partition_.is_alone()) return labels;
   std::erase(labels, no_label);
-  return concatenated(ranks_, std::move(labels));
+  return partition_.joined(std::move(labels));
 }
 
-std::vector<Values> Rows::run_jobs(std::span<const Index> costs,
-                                   const std::function<Values(Index)>& job) const {
-  std::vector<Values> results(costs.size());
-  const std::vector<Index> own = own_jobs(ranks_, costs);
-  parallel_for(std::ssize(own),
-               [&](Index task, int /*worker*/) { results[own[task]] = job(own[task]); });
-  if (ranks_.size() == 1) return results;
-  Packet own_results;
-  for (const Index index : own) own_results.put(index, results[index]);
-  for (Packet& packet : gather(ranks_, own_results)) {
-    for (Index index = 0; !packet.is_used_up();) {
-      packet.take(index);
-      packet.take(results[index]);
-    }
-  }
-  return results;
-}
-
-Values Rows::sum_in_tasks(const Ranks& ranks, Index size, const Body& body) const {
+Values Rows::sum_in_tasks(const RowPartition& partition, Index size, const Body& body) const {
   struct Worker {
     Workspace workspace;
     Block block;
@@ -254,11 +220,10 @@ Values Rows::sum_in_tasks(const Ranks& ranks, Index size, const Body& body) cons
   const Index tasks = task_count(size);
   const Index stride = (size + 15) / 16 * 16;  // No two tasks share a cache line.
   const Buffer partial(sizeof(double) * tasks * stride);
-  const auto first_task = [&](Index rank) { return rank * tasks / ranks.size(); };
-  const Index own_tasks = first_task(ranks.rank() + 1) - first_task(ranks.rank());
-  std::vector<Worker> workers(worker_count(own_tasks));
-  parallel_for(own_tasks, [&](Index own_task, int number) {
-    const Index task = first_task(ranks.rank()) + own_task;
+  const std::pair<Index, Index> own = partition.own_tasks(tasks);
+  std::vector<Worker> workers(worker_count(own.second - own.first));
+  parallel_for(own.second - own.first, [&](Index own_task, int number) {
+    const Index task = own.first + own_task;
     auto& [workspace, streamed] = workers[number];
     const std::span sums(partial.as<double>() + task * stride, size);
     std::ranges::fill(sums, 0.0);
@@ -275,20 +240,8 @@ Values Rows::sum_in_tasks(const Ranks& ranks, Index size, const Body& body) cons
             has_next ? &blocks_[index + 1] : nullptr});
     }
   });
-  // Every rank gets every task's sums, so that all add them in the same order.
-  if (ranks.size() > 1) {
-    const auto sums_of = [&](Index rank) {
-      const Index bytes = sizeof(double) * stride;
-      return std::span(partial.as<char>() + first_task(rank) * bytes,
-                       (first_task(rank + 1) - first_task(rank)) * bytes);
-    };
-    const std::span<char> own = sums_of(ranks.rank());
-    PoolVector<Parcels> parcels;
-    for (int other = 0; other < ranks.size(); ++other) {
-      parcels.push_back({{own.data(), own.size()}, sums_of(other)});
-    }
-    exchange(ranks, parcels, tasks * size);
-  }
+  // Every process gets every task's sums, so that all add them in the same order.
+  partition.complete_task_sums(partial.as<double>(), tasks, stride);
   Values totals(partial.as<double>(), partial.as<double>() + size);
   for (Index task = 1; task < tasks; ++task) {
     add_scaled(totals, 1, {partial.as<double>() + task * stride, totals.size()});

@@ -2,7 +2,7 @@
 //
 // EM, the moments and k-means are all sums over the rows. Each gives this class a body that adds
 // one block to the sums. Whether the blocks are held or streamed, and how they are divided among
-// threads, ranks and a device, is decided here.
+// threads, processes and a device, is decided here.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,6 @@
 
 #include "mixture/rows/block.hpp"
 #include "mixture/rows/source.hpp"
-#include "ranks/collective.hpp"
 
 namespace polyad::mixture {
 
@@ -44,10 +43,10 @@ class Rows {
   using Body = std::function<void(const Visit&)>;
 
   Rows() = default;
-  /// The whole table, of which each rank keeps its own rows. If they would take more than `memory`
-  /// bytes, they are streamed: every pass reads them again.
+  /// The whole table, of which each process keeps its own rows. If they would take more than
+  /// `memory` bytes, they are streamed: every pass reads them again.
   static Rows all(const Source& source, std::size_t memory);
-  /// A sample of the table. Every rank keeps all of it in memory.
+  /// A sample of the table. Every process keeps all of it in memory.
   static Rows picked(const Source& source, std::span<const Index> picks, Precision precision);
   /// An f32 or f64 matrix [count, columns], in its own units and type.
   static Rows of_tensor(const Tensor& values);
@@ -59,13 +58,13 @@ class Rows {
   /// Writes one row to values [columns]. The rows must be held in memory.
   void copy_row(Index row, std::span<double> values) const;
 
-  Index count() const { return count_; }  ///< Of the rows on this rank.
+  Index count() const { return count_; }  ///< Of the rows on this process.
   Index columns() const { return columns_; }
-  double weight() const { return weight_; }    ///< The total, over all ranks.
-  bool has_gaps() const { return has_gaps_; }  ///< Whether a cell is missing, on any rank.
+  double weight() const { return weight_; }    ///< The total, over all processes.
+  bool has_gaps() const { return has_gaps_; }  ///< Whether a cell is missing, on any process.
   Precision precision() const { return precision_; }
 
-  // ---- Passes that may be divided among ranks, so that a body sees only some of the blocks
+  // ---- Passes that may be divided among processes, so that a body sees only some of the blocks
 
   /// Returns the totals of `size` sums. Runs of blocks that depend only on the sizes are summed in
   /// parallel and then added in order, so the thread count does not change the result.
@@ -80,15 +79,16 @@ class Rows {
   /// Completes the labels that the bodies of sum() have written for a sample. Rows that they did
   /// not see must hold no_label, and all calls of sum() must have had the same size.
   Labels completed(Labels labels) const;
-  /// False if those passes talk to other ranks, and so must be made by one thread at a time.
-  bool allows_concurrent_passes() const { return ranks_.size() == 1; }
+  /// False if those passes talk to other processes, and so must be made by one thread at a time.
+  bool allows_concurrent_passes() const { return partition_.is_alone(); }
 
   /// Runs independent jobs on subsets of a sample in parallel, and returns every job's result.
-  /// Ranks divide the jobs by their costs.
   std::vector<Values> run_jobs(std::span<const Index> costs,
-                               const std::function<Values(Index)>& job) const;
+                               const std::function<Values(Index)>& job) const {
+    return partition_.run_jobs(costs, job);
+  }
 
-  // ---- Passes in which the body sees every block that this rank has
+  // ---- Passes in which the body sees every block that this process has
 
   Values sum_locally(Index size, const Body& body) const { return sum_in_tasks({}, size, body); }
   void for_each(const Body& body) const { sum_locally(0, body); }
@@ -100,9 +100,9 @@ class Rows {
   Rows(Index count, Index columns, Precision precision);
   Index block_count() const { return (count_ + block_rows - 1) / block_rows; }
   Index task_count(Index size) const;
-  /// Divides a pass into tasks, and those among the ranks, which must each have all these rows. The
-  /// result does not depend on how many ranks there are.
-  Values sum_in_tasks(const Ranks& ranks, Index size, const Body& body) const;
+  /// Divides a pass into tasks, and those among the processes, which must each have all these rows.
+  /// The result does not depend on how many processes there are.
+  Values sum_in_tasks(const RowPartition& partition, Index size, const Body& body) const;
   /// Calls load(block, first row, row count) for every block, and keeps them.
   void hold(const std::function<void(Block&, Index, Index)>& load);
   /// Makes a device's copy, if one is chosen and worth using. Rows with gaps stay on the CPU, where
@@ -118,8 +118,8 @@ class Rows {
   std::vector<Block> blocks_;
   std::optional<Source> stream_;  // Where the blocks are read from, if they are not held.
   std::shared_ptr<DeviceRows> device_rows_;
-  Ranks ranks_;  // Those that divide a pass. For a small sample or a subset, this process alone.
-  bool is_partial_ = false;  // Whether each rank has only its own rows, and not a copy of all.
+  RowPartition partition_;   // For a small sample or a subset, this process alone.
+  bool is_partial_ = false;  // Whether each process has only its own rows, and not a copy of all.
 };
 
 template <class Item, class Find>
@@ -128,7 +128,7 @@ std::vector<Item> Rows::collect(const Find& find) const {
   sum(0, [&](const Visit& visit) { find(visit, by_block[visit.first_row / block_rows]); });
   std::vector<Item> items;
   for (const auto& part : by_block) items.insert(items.end(), part.begin(), part.end());
-  return concatenated(ranks_, std::move(items));
+  return partition_.joined(std::move(items));
 }
 
 }  // namespace polyad::mixture

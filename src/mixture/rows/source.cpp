@@ -9,7 +9,7 @@ namespace polyad::mixture {
 
 Matrix Source::fetch(std::span<const Index> picks) const {
   const Index width = columns() + 1;
-  // Each value is zero on all ranks but its owner, so a sum over the ranks gives it to all of them.
+  // Only the owner of a row fills it in, so a sum gives it to all.
   Matrix rows(std::ssize(picks), width);
   parallel_for((rows.rows() + block_rows - 1) / block_rows, [&](Index task, int /*worker*/) {
     for (Index i = task * block_rows; i < std::min(rows.rows(), (task + 1) * block_rows); ++i) {
@@ -19,7 +19,7 @@ Matrix Source::fetch(std::span<const Index> picks) const {
       rows(i, width - 1) = weights.empty() ? 1 : weights[row];
     }
   });
-  sum_over(ranks(), rows.values());
+  partition->sum(rows.values());
   return rows;
 }
 
@@ -27,7 +27,7 @@ Matrix Source::fetch(std::span<const Index> picks) const {
 // sampled evenly.
 std::vector<Index> Source::draw_sample(const std::vector<std::uint8_t>& is_usable, Index size,
                                        Rng& rng) const {
-  const Partition usable = Partition::held(ranks(), std::ranges::count(is_usable, 1));
+  const RowPartition usable = partition->selection(std::ranges::count(is_usable, 1));
   const Index rows = usable.total();
   std::vector<Index> sample;
   Index row = -1;
@@ -39,7 +39,7 @@ std::vector<Index> Source::draw_sample(const std::vector<std::uint8_t>& is_usabl
     while (position < wanted) position += is_usable[++row];
     sample.push_back(partition->first() + row);
   }
-  return concatenated(ranks(), std::move(sample));
+  return partition->joined(std::move(sample));
 }
 
 }  // namespace polyad::mixture

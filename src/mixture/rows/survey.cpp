@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <set>
+#include <tuple>
 
 #include "core/threads/parallel.hpp"
 #include "core/watch.hpp"
@@ -50,8 +51,8 @@ struct Stretch {
   Index missing_cells = 0;
 };
 
-// Calls body(row, values [columns], weight) for this rank's usable rows in [first, last), until it
-// returns false. A row is usable if it has a weight and at least one value.
+// Calls body(row, values [columns], weight) for this process's usable rows in [first, last), until
+// it returns false. A row is usable if it has a weight and at least one value.
 template <class Body>
 void for_each_row(const Source& source, Index first, Index last, const Body& body) {
   const Table& table = *source.table;
@@ -70,9 +71,9 @@ void for_each_row(const Source& source, Index first, Index last, const Body& bod
   }
 }
 
-// Continues a stretch as far as this rank's rows go, and marks those that are usable.
+// Continues a stretch as far as this process's rows go, and marks those that are usable.
 void advance(const Source& source, Stretch& stored, std::vector<std::uint8_t>& is_usable) {
-  const Partition& partition = *source.partition;
+  const RowPartition& partition = *source.partition;
   Stretch stretch = stored;  // A copy, since neighbouring stretches share a cache line.
   const Index last = std::min(stretch.end, partition.last());
   for_each_row(source, stretch.next - partition.first(), last - partition.first(),
@@ -93,9 +94,9 @@ void advance(const Source& source, Stretch& stored, std::vector<std::uint8_t>& i
   stored = std::move(stretch);
 }
 
-// The stretches depend only on the number of rows. One that goes on beyond a rank's rows is handed
-// to the next rank. So the standard units have the same bits for any number of ranks and threads,
-// and so has the whole search.
+// The stretches depend only on the number of rows. One that goes on beyond a process's rows is
+// handed to the next. So the standard units have the same bits for any number of processes and
+// threads, and so has the whole search.
 std::vector<Stretch> sum_stretches(const Source& source, std::vector<std::uint8_t>& is_usable) {
   const Index rows = source.total_rows();
   const Index tasks = std::clamp<Index>(rows / (4 * block_rows), 1, 64);
@@ -114,21 +115,9 @@ std::vector<Stretch> sum_stretches(const Source& source, std::vector<std::uint8_
     parallel_for(std::ssize(own), [&](Index index, int /*worker*/) {
       advance(source, stretches[own[index]], is_usable);
     });
-    if (source.ranks().size() == 1) break;
-    Packet advanced;
-    for (const Index task : own) {
-      const Stretch& stretch = stretches[task];
-      advanced.put(task, stretch.next, stretch.columns, stretch.rows, stretch.weight,
-                   stretch.missing_cells);
-    }
-    for (Packet& packet : gather(source.ranks(), advanced)) {
-      for (Index task = 0; !packet.is_used_up();) {
-        packet.take(task);
-        Stretch& stretch = stretches[task];
-        packet.take(stretch.next, stretch.columns, stretch.rows, stretch.weight,
-                    stretch.missing_cells);
-      }
-    }
+    source.partition->update_all(stretches, own, [](Stretch& each) {
+      return std::tie(each.next, each.columns, each.rows, each.weight, each.missing_cells);
+    });
   }
   return stretches;
 }
@@ -206,7 +195,7 @@ Index count_distinct_rows(const Source& source, Index enough, std::vector<Index>
   DistinctRows seen;
   seen.add(source, sample, enough);
   if (seen.count() == enough) return enough;
-  // What is new to one rank may repeat a row of an earlier one, so these are only candidates.
+  // What is new to one process may repeat a row of an earlier one, so these are only candidates.
   DistinctRows seen_here = seen;
   std::vector<Index> candidates;
   for_each_row(source, 0, source.table->rows(),
@@ -214,7 +203,7 @@ Index count_distinct_rows(const Source& source, Index enough, std::vector<Index>
                  if (seen_here.add(values)) candidates.push_back(source.partition->first() + row);
                  return seen_here.count() < enough;
                });
-  for (const Index row : seen.add(source, concatenated(source.ranks(), candidates), enough)) {
+  for (const Index row : seen.add(source, source.partition->joined(candidates), enough)) {
     sample.insert(std::ranges::lower_bound(sample, row), row);
   }
   return seen.count();

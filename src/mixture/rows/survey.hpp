@@ -18,7 +18,7 @@ struct Survey {
 };
 
 /// Refuses a column that is empty, or too large or small to square.
-/// The result does not depend on how the rows are divided among ranks.
+/// The result does not depend on how the rows are partitioned.
 Survey survey_table(const Source& source, Index sample_size, Rng& rng);
 
 /// Counts no further than `enough`. If the sample has fewer distinct rows than that, those that it

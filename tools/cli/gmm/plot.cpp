@@ -5,7 +5,7 @@
 #include "cli/files/output_kinds.hpp"
 #include "cli/gmm/inputs.hpp"
 #include "cli/gmm/report.hpp"
-#include "plot/mixture_charts.hpp"
+#include "plot/mixture/charts.hpp"
 #include "polyad/files.hpp"
 #include "polyad/text.hpp"
 

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "plot/mixture_components.hpp"
+#include "plot/mixture/components.hpp"
 
 namespace polyad::cli {
 namespace {

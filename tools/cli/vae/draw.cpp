@@ -6,7 +6,7 @@
 #include "cli/files/picture_folder.hpp"
 #include "cli/vae/inputs.hpp"
 #include "cli/vae/options.hpp"
-#include "plot/vae_figures.hpp"
+#include "plot/vae/figures.hpp"
 #include "polyad/text.hpp"
 
 namespace polyad::cli {

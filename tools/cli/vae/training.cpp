@@ -8,7 +8,7 @@
 #include "cli/files/output_kinds.hpp"
 #include "cli/job.hpp"
 #include "cli/terminal/stop_signals.hpp"
-#include "plot/vae_figures.hpp"
+#include "plot/vae/figures.hpp"
 #include "polyad/files.hpp"
 
 namespace polyad::cli {

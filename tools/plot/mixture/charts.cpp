@@ -1,10 +1,10 @@
-#include "plot/mixture_charts.hpp"
+#include "plot/mixture/charts.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "plot/mixture_components.hpp"
-#include "plot/principal_axes.hpp"
+#include "plot/mixture/components.hpp"
+#include "plot/mixture/principal_axes.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad::mixture {

@@ -1,4 +1,4 @@
-#include "plot/mixture_components.hpp"
+#include "plot/mixture/components.hpp"
 
 #include <cmath>
 

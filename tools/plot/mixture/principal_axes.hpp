@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "plot/mixture_components.hpp"
+#include "plot/mixture/components.hpp"
 
 namespace polyad::mixture {
 

@@ -1,4 +1,4 @@
-#include "plot/tsne.hpp"
+#include "plot/vae/tsne.hpp"
 
 #include <algorithm>
 #include <cmath>

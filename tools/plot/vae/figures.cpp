@@ -1,4 +1,4 @@
-#include "plot/vae_figures.hpp"
+#include "plot/vae/figures.hpp"
 
 #include <algorithm>
 #include <cmath>

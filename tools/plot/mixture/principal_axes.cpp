@@ -1,4 +1,4 @@
-#include "plot/principal_axes.hpp"
+#include "plot/mixture/principal_axes.hpp"
 
 #include <algorithm>
 #include <cmath>
