@@ -10,11 +10,12 @@
 #include "polyad/error.hpp"
 #include "polyad/shape.hpp"
 
-#pragma GCC visibility push(default)
+// Only three functions are marked as visible. Every message makes its own instance of the
+// templates, and the shared library need not export those.
 namespace polyad {
 
 /// Six significant digits, whatever the locale.
-std::string format_number(double value);
+[[gnu::visibility("default")]] std::string format_number(double value);
 
 namespace detail {
 
@@ -52,15 +53,11 @@ class TextPart {
   void (*append_)(std::string& text, const void* part);
 };
 
-std::string join_parts(std::initializer_list<TextPart> parts);
-[[noreturn, gnu::cold]] void reject_parts(std::initializer_list<TextPart> parts);
+[[gnu::visibility("default")]] std::string join_parts(std::initializer_list<TextPart> parts);
+[[noreturn, gnu::cold, gnu::visibility("default")]] void reject_parts(
+    std::initializer_list<TextPart> parts);
 
 }  // namespace detail
-}  // namespace polyad
-#pragma GCC visibility pop
-
-// Every message makes its own instance of these, and the shared library need not export those.
-namespace polyad {
 
 /// Joins strings, numbers, and anything with a to_string, such as shapes.
 template <class... Parts>

@@ -51,6 +51,9 @@ std::string exact_text(double value);
 /// Counts characters, not the bytes of UTF-8.
 std::size_t text_width(std::string_view text);
 
+class AlignedTable;
+std::string to_string(const AlignedTable& table);  ///< Without a final line break.
+
 /// Aligned columns. Those in which every cell is a number align right.
 class AlignedTable {
  public:
@@ -59,10 +62,9 @@ class AlignedTable {
 
   void add_row(std::vector<std::string> cells);
 
-  /// Without a final line break.
+ private:
   friend std::string to_string(const AlignedTable& table);
 
- private:
   std::vector<std::vector<std::string>> rows_;
   bool has_heading_ = false;
 };
