@@ -63,6 +63,7 @@ COMPILE_COMPACT = $(COMPILE_SOURCE) $(if $(filter -O2,$(CXXFLAGS)),-Os)
 # Tests spend their time in the library, so optimising them would only slow the build.
 COMPILE_TEST = $(COMPILE) $(TEST_WARNINGS) $(TEST_INCLUDES) -O0
 LINK = $(CXX) $(CXXFLAGS) $(LDFLAGS)
+LINK_DYNAMIC = $(filter-out -static -static-pie,$(LINK))
 LIBS := $(strip $(if $(WITH_OPENMP),-fopenmp) $(BLAS_LIBS) $(LDLIBS))
 
 # Each file in src/backend/cpu/simd is compiled once per instruction set, and always optimised.
@@ -204,7 +205,7 @@ $(LIBRARY): $(OBJECTS) $(OPTIONS)/library
 $(TOOLS_LIBRARY): $(TOOL_OBJECTS) $(OPTIONS)/tools
 	$(call step,archive) rm -f $@ && $(AR) rcs $@ $(TOOL_OBJECTS)
 $(SHARED_LIBRARY): $(OBJECTS) tools/build/exports.map $(OPTIONS)/library $(OPTIONS)/link
-	$(call step,link   ) $(filter-out -static -static-pie -pie,$(LINK)) -shared -Wl,-soname,$(SONAME) \
+	$(call step,link   ) $(filter-out -pie,$(LINK_DYNAMIC)) -shared -Wl,-soname,$(SONAME) \
 	  -Wl,--version-script=tools/build/exports.map -Wl,-Bsymbolic-functions $(OBJECTS) $(LIBS) -o $@
 	@ln -sf $(@F) $(BUILD)/$(SONAME) && ln -sf $(SONAME) $(BUILD)/libpolyad.so
 $(PROGRAM): $(LIBRARY) $(TOOLS_LIBRARY) $(CLI_OBJECTS) $(OPTIONS)/program

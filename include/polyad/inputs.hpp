@@ -21,7 +21,8 @@ Bytes read_common_file(const std::string& path, const Ranks& ranks);
 bool holds_pictures(const Bytes& file, const std::string& name);
 
 /// read_table() and read_images() for the contents of one file, which messages call `name`. If the
-/// options name several ranks, all must pass the same bytes.
+/// options name several ranks, all must pass the same bytes. The result may view the bytes in
+/// place, so they need an `owner` or must outlive it.
 Table parse_table(const Bytes& file, const TableOptions& options, const std::string& name);
 ImageSet parse_images(const Bytes& file, const ImageOptions& options, const std::string& name);
 

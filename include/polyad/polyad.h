@@ -145,8 +145,8 @@ typedef struct polyad_fit_options {
   int32_t iterations;      ///< The most of one run of EM. By default 2000.
   uint64_t seed;
   double tolerance;           ///< EM stops with less than this left to gain, in nats per row.
-  double regularization;      ///< No variance falls below this share of the columns' variances.
-  double anomaly_share;       ///< The share of the rows to call anomalies. By default 0.01.
+  double regularization;      ///< No variance falls below this fraction of the columns' variances.
+  double anomaly_share;       ///< The fraction of the rows to call anomalies. By default 0.01.
   const double* row_weights;  ///< [count]. A weight of 2 counts like two copies of a row.
   const char* const* column_names;  ///< [columns]. `polyad gmm predict` matches tables by them.
   /// Called on the fitting thread. `total` is 0 if unknown. Return 0 to go on, or else to cancel.

@@ -36,7 +36,8 @@ class Ranks {
   /// Whether Polyad was built with MPI=1.
   static bool has_mpi();
   /// These call MPI_Init_thread and MPI_Finalize, for a program that does not use MPI itself.
-  /// Without MPI in the build, the first throws InputError and the second does nothing.
+  /// The first throws InputError without MPI in the build, or if MPI has been started before. The
+  /// second does nothing unless MPI is running.
   static void start_mpi();
   static void stop_mpi();
 
@@ -62,6 +63,8 @@ class Ranks {
   bool any(bool condition) const { return sum(condition ? 1 : 0) > 0; }
   /// Every rank's bytes, in the order of the ranks.
   std::vector<std::string> gather(std::string_view bytes) const;
+  /// Throws InputError unless all ranks give the same text: "<what> differs between ranks: ...".
+  void require_same(std::string_view what, std::string_view text) const;
   /// A count for set_thread_count() that divides each machine's cores and CPU quota among the ranks
   /// on it. It is 0, which keeps the default, for a single rank or if OMP_NUM_THREADS is set.
   int fair_thread_count() const;

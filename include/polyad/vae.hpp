@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -138,9 +139,12 @@ class Vae {
   /// How many training pictures had this combination, which needs a value for every attribute.
   std::int64_t training_pictures(const Combination& combination) const;
   const std::vector<VaeLoss>& losses() const;
-  bool finished() const;       ///< False for a checkpoint.
-  std::int64_t step() const;   ///< The training steps that are done.
-  std::int64_t steps() const;  ///< The training steps of the whole run.
+  bool finished() const;                 ///< False for a checkpoint.
+  std::int64_t step() const;             ///< The training steps that are done.
+  std::int64_t steps() const;            ///< The training steps of the whole run.
+  std::int64_t parameter_count() const;  ///< How many values it has learned.
+  /// What save_vae writes beside the tensors. docs/formats.md lists the keys.
+  std::map<std::string, std::string> metadata() const;
 
   /// Reads "digit=2,colour=orange", regardless of case. Attributes not named get `any_value`.
   Combination combination(std::string_view text) const;
@@ -198,15 +202,16 @@ struct VaeRun {
   /// writes `path`. Any rank can `stop`.
   Ranks ranks;
 
-  /// Where checkpoints would go if the run started now. That is `path` itself, so that it always
-  /// holds a model that opens. If that would replace anything but a checkpoint, it is `path` plus
-  /// ".checkpoint". It is empty if `path` is empty, a device or a pipe.
+  /// Where checkpoints would go if the run started now. Usually that is `path` itself, so that it
+  /// always holds a model that opens. It is `path` plus ".checkpoint" if that file exists, or if
+  /// `path` holds anything but a checkpoint. It is empty unless `path` can be an ordinary file.
   std::string checkpoint_path() const;
   /// If the run finds another run's file where its checkpoints go, it keeps a copy under this name:
   /// `path` plus ".earlier", ".earlier.2" and so on, whichever is the first that is free.
   std::string set_aside_path() const;
-  /// The options of the saved run that this one would resume, if there is one. They say how to read
-  /// the pictures again. Every rank must call it.
+  /// With `resume`, the options of the saved run, if there is one. They say how to read the
+  /// pictures again. Like train_vae, it throws InputError if `path` cannot be written. It is
+  /// collective.
   std::optional<VaeOptions> options_to_resume(const VaeNetworks& networks = {}) const;
 };
 
@@ -215,8 +220,6 @@ Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& op
               const VaeRun& run = {});
 
 void save_vae(const std::string& path, const Vae& model);
-/// A copy of what save_vae writes, for example to keep the model in memory or to read its metadata.
-ModelFile to_model_file(const Vae& model);
 /// A model with networks of your own needs the same ones again.
 Vae load_vae(const std::string& path, const VaeNetworks& networks = {});
 Vae load_vae(const ModelFile& file, const VaeNetworks& networks = {});

@@ -9,10 +9,6 @@
 #include "core/pool.hpp"
 #include "polyad/autograd.hpp"
 
-namespace polyad {
-class SyncBatchNorm;
-}
-
 namespace polyad::detail {
 
 struct TensorState {
@@ -21,8 +17,6 @@ struct TensorState {
   std::int64_t size;
   std::shared_ptr<Storage> storage;
   std::shared_ptr<Node> node;  ///< Null unless the tensor requires a gradient.
-  /// Null except on a network's buffers, while several ranks train it. See ops/sync_batch_norm.hpp.
-  const SyncBatchNorm* sync_batch_norm = nullptr;
 };
 
 struct TensorAccess {
@@ -53,7 +47,7 @@ void* raw_for_update(const Tensor& x);
 /// The same as raw(), on this device rather than the current one. Null is the host.
 void* raw_on(Device* device, const Tensor& x);
 
-/// Tensors that share their values have the same one.
+/// The storage behind a tensor. Tensors that share their values return the same pointer.
 detail::Storage* storage_of(const Tensor& x);
 
 /// The same values under another shape of the same size, outside any graph.

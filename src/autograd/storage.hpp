@@ -10,7 +10,8 @@
 
 namespace polyad {
 class Device;
-}
+class SyncBatchNorm;
+}  // namespace polyad
 
 namespace polyad::detail {
 
@@ -31,6 +32,8 @@ class Storage {
   std::uint64_t version = 0;  ///< Counts writes, so that Saved can tell.
   /// If set, the values are indices below this, and a check need not fetch them from a device.
   std::int64_t index_bound = INT64_MAX;
+  /// Null except in a network that several ranks are training. See ops/sync_batch_norm.hpp.
+  const SyncBatchNorm* sync_batch_norm = nullptr;
 
  private:
   static constexpr int on_host = 1;

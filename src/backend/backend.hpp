@@ -63,8 +63,10 @@ class Backend {
   virtual void convolve_weight_gradient(const Window& window, const void* image, const void* output,
                                         void* weight) const;
 
+  /// image [batch, height, width, channels] -> output [batch, out height, out width, channels]
   virtual void pool(const Window& window, Pooling pooling, const void* image, void* output) const;
-  /// The first largest element of a window gets its gradient. An average does not read `image`.
+  /// The other way. The first largest element of a window gets its gradient. An average does not
+  /// read `image`.
   virtual void pool_gradient(const Window& window, Pooling pooling, const void* image,
                              const void* output_gradient, void* image_gradient) const;
 
@@ -82,12 +84,15 @@ class Backend {
                                void* variance) const;
   /// x [rows, channels] -> out [rows, channels]
   virtual void normalize(const Normalization& norm, const void* x, void* out) const;
+  /// x, gradient [rows, channels] -> out
   /// `own_moments` says that the mean and the deviation were computed from x, and so vary with it.
   virtual void normalize_gradient(const Normalization& norm, bool own_moments, const void* x,
                                   const void* gradient, const NormalizationGradients& out) const;
+  /// logits, targets [count] -> out [1]
   /// out = factor * sum(softplus(logits) - logits * targets)
   virtual void bernoulli_loss(DType dtype, Index count, double factor, const void* logits,
                               const void* targets, void* out) const;
+  /// loss_gradient [1], logits, targets [count] -> out [count]
   /// out = factor * loss_gradient[0] * (sigmoid(logits) - targets)
   virtual void bernoulli_gradient(DType dtype, Index count, double factor,
                                   const void* loss_gradient, const void* logits,

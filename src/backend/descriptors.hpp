@@ -139,7 +139,7 @@ struct Channels {
 /// What follows a product: a bias for each channel (if not null), then a rectifier.
 struct Epilogue {
   const void* bias = nullptr;
-  double negative_slope = 1;
+  double negative_slope = 1;  ///< 0 is ReLU, and 1 is no activation.
 };
 
 /// rectify((x - mean) * inverse_deviation * scale + shift), with one constant of each per channel.
@@ -153,9 +153,9 @@ struct Normalization {
 };
 
 struct NormalizationGradients {
-  void* x;  ///< May be the memory of the incoming gradient.
-  void* scale;
-  void* shift;
+  void* x;      ///< [rows, channels]. May be the memory of the incoming gradient.
+  void* scale;  ///< [channels]
+  void* shift;  ///< [channels]
 };
 
 /// One Adam update of `count` elements, with the bias corrections folded into `step` and

@@ -33,8 +33,8 @@ std::uint64_t trial_digest() {
 
 void require_same_arithmetic(const Ranks& ranks) {
   if (ranks.size() == 1) return;
-  require_same(ranks, "Polyad's version", version());
-  require_same(ranks, "the device", active_device());
+  ranks.require_same("Polyad's version", version());
+  ranks.require_same("the device", active_device());
   const auto kernels = concatenated(ranks, std::vector{std::string(active_kernels())});
   const auto digests = concatenated(ranks, std::vector{trial_digest()});
   for (int other = 1; other < ranks.size(); ++other) {

@@ -1,3 +1,4 @@
+// Planning a strided loop over several arrays at once.
 #include "backend/descriptors.hpp"
 
 namespace polyad {

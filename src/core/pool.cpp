@@ -87,7 +87,7 @@ class Pool {
   void give_back(Block* block) {
     const std::lock_guard lock(mutex_);
     use_.live_bytes -= block->capacity;
-    // A block from the heap that predates the buffer is not used again.
+    // Once the caller has given a buffer, earlier blocks from the heap are freed and not cached.
     if (!keeps_blocks || (has_buffer() && !buffer_.contains(block))) return discard(block);
     use_.cached_bytes += block->capacity;
     block->next_free = free_lists_[block->size_class];

@@ -5,7 +5,7 @@
 
 namespace polyad {
 
-// Not by to_chars, whose tables would add 136 kB to a static program.
+// This uses snprintf, because the tables of std::to_chars would add 136 kB to a static program.
 std::string format_number(double value) {
   std::array<char, 48> digits{};
   std::snprintf(digits.data(), digits.size(), "%.6g", value);

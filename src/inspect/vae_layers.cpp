@@ -1,5 +1,6 @@
 // Listing a VAE's layers, with the shapes of their outputs.
 #include <map>
+#include <typeinfo>
 
 #include "polyad/inspect.hpp"
 #include "polyad/require.hpp"
@@ -12,7 +13,8 @@ using ShapesByLayer = std::map<std::string, Shape>;
 
 // Runs the input through the layer, and notes the shape after each of its parts.
 Tensor note_outputs(const std::string& name, const Layer& layer, Tensor x, ShapesByLayer& outputs) {
-  if (dynamic_cast<const Sequential*>(&layer) != nullptr) {
+  // A subclass of Sequential may have a forward() of its own, so it is run as a whole.
+  if (typeid(layer) == typeid(Sequential)) {
     for (const auto& [part, child] : layer.children())
       x = note_outputs(join_text(name, '.', part), dynamic_cast<const Layer&>(*child), x, outputs);
   } else {

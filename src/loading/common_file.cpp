@@ -44,9 +44,9 @@ bool is_one_file(const std::string& path, const Ranks& ranks) {
 
 Bytes read_own_copy(const std::string& path, const Ranks& ranks) {
   Bytes bytes = read_raw_file(path);
-  require_same(ranks, path, join_text(bytes.view.size(), " bytes"));
+  ranks.require_same(path, join_text(bytes.view.size(), " bytes"));
   if (!is_one_file(path, ranks))
-    require_same(ranks, path, join_text("checksum ", file_digest(path)));
+    ranks.require_same(path, join_text("checksum ", file_digest(path)));
   return bytes;
 }
 
@@ -54,10 +54,12 @@ Bytes read_own_copy(const std::string& path, const Ranks& ranks) {
 
 Bytes read_common_file(const std::string& path, const Ranks& ranks) {
   if (ranks.size() == 1) return read_file(path);
-  bool is_passed_on = is_stream(path);
-  broadcast(ranks, 0, is_passed_on);
-  const Bytes bytes = is_passed_on ? pass_on(path, ranks) : read_own_copy(path, ranks);
-  return is_gzip(bytes.view) ? gunzip(bytes.view, display_name(path)) : bytes;
+  return together(ranks, [&] {
+    bool is_passed_on = is_stream(path);
+    broadcast(ranks, 0, is_passed_on);
+    const Bytes bytes = is_passed_on ? pass_on(path, ranks) : read_own_copy(path, ranks);
+    return is_gzip(bytes.view) ? gunzip(bytes.view, display_name(path)) : bytes;
+  });
 }
 
 std::uint64_t file_digest(const std::string& path) {

@@ -130,14 +130,14 @@ ImageSet decode_folder(const std::string& folder, const FolderListing& listing,
 // The pictures themselves are compared only if the ranks have separate copies of them.
 void require_same_folder(const std::string& folder, const FolderListing& listing,
                          const Ranks& ranks) {
-  require_same(ranks, folder, join_text(listing.pictures.size(), " pictures"));
+  ranks.require_same(folder, join_text(listing.pictures.size(), " pictures"));
   const auto fingerprints = concatenated(ranks, std::vector{listing.fingerprint});
   if (std::ranges::count(fingerprints, listing.fingerprint) == ranks.size()) return;
   std::uint64_t hash = 0;
   for (const std::string& name : listing.pictures) {
     hash = digest(join_text(name, '/', file_digest(join_text(folder, '/', name))), hash);
   }
-  require_same(ranks, folder, join_text("checksum ", hash));
+  ranks.require_same(folder, join_text("checksum ", hash));
 }
 
 ImageSet read_folder(const std::string& folder, const ImageOptions& options) {
@@ -172,10 +172,9 @@ ImageSet read_images(const std::string& path, const ImageOptions& options) {
   require_valid(options);
   return together(options.ranks, [&] {
     const bool is_there = path == "-" || path_exists(path);
-    require_same(options.ranks, path,
-                 is_folder(path) ? "a folder"
-                 : is_there      ? "a file"
-                                 : "missing");
+    options.ranks.require_same(path, is_folder(path) ? "a folder"
+                                     : is_there      ? "a file"
+                                                     : "missing");
     return is_folder(path)
                ? read_folder(path, options)
                : decode_file(read_common_file(path, options.ranks), options, display_name(path));

@@ -12,7 +12,7 @@ namespace {
 Labels find_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
   require(images.count() > 0, "read_labels: there are no pictures");
   const std::string file = path.empty() ? labels_beside(images.source) : path;
-  require_same(options.ranks, "the file of labels", file.empty() ? "none" : "present");
+  options.ranks.require_same("the file of labels", file.empty() ? "none" : "present");
   if (file.empty()) return labels_of_folders(images, options);
   const Bytes bytes = read_common_file(file, options.ranks);
   return labels_from(parse_text_table(bytes, options.format, display_name(file)), images, options);

@@ -17,7 +17,11 @@
 //   m_j = first_j / count_j
 //   S_j = second_j / count_j - m_j m_j'
 //
-// No iteration lowers the likelihood. The details lie below this file:
+// No iteration lowers the likelihood.
+//
+// A covariance is "dense" if it is a matrix (full or tied), and otherwise only its diagonal is
+// kept. It is "shared" if it is tied and no cell is missing, so that its work is done once for all
+// components. The details lie below this file:
 //
 //   em/density.cpp                     r_ij for one block of rows
 //   em/statistics.cpp                  the three sums for one block
@@ -50,13 +54,17 @@ double checked(const char* source, double log_likelihood) {
 Solution run_em(const Problem& problem, Gaussians model, const EmPlan& plan) {
   EmRun run(problem, plan);
   while (run.needs_step()) {
-    const Stage stage("EM step");
-    const Statistics statistics = e_step(problem.rows, model, plan.accuracy);
-    Gaussians next = m_step(statistics, model, problem.limits);
+    auto [likelihood, next] = em_step(problem, model, plan.accuracy);
     // This returns `next`, or a mixture further along EM's path if the plan allows acceleration.
-    model = run.advance(std::move(model), statistics.log_likelihood, std::move(next));
+    model = run.advance(std::move(model), likelihood, std::move(next));
   }
   return run.finish(std::move(model));
+}
+
+EmStep em_step(const Problem& problem, const Gaussians& model, Accuracy accuracy) {
+  const Stage stage("EM step");
+  const Statistics statistics = e_step(problem.rows, model, accuracy);
+  return {statistics.log_likelihood, m_step(statistics, model, problem.limits)};
 }
 
 // The responsibilities of all rows are never stored. Each block's are added to the sums while the
@@ -64,10 +72,12 @@ Solution run_em(const Problem& problem, Gaussians model, const EmPlan& plan) {
 Statistics e_step(const Rows& rows, const Gaussians& model, Accuracy accuracy) {
   const Density density(model, rows.has_gaps());
   const Accumulator accumulator(model, density);
-  const bool may_use_f32 = accuracy == Accuracy::rough && rows.precision() == Precision::both;
+  // f32 is twice as fast, but is used only if no component is too narrow for it.
+  const bool may_use_f32 = accuracy == Accuracy::rough && rows.stored_types() == StoredTypes::both;
   const DType dtype = may_use_f32 && density.suits_f32() ? DType::f32 : DType::f64;
   count_flops(rows.count(), density.flops_per_row() + accumulator.flops_per_row());
 
+  // This calls the body for each block of rows, on threads or on a device, and adds up visit.sums.
   Values sums = rows.sum_anywhere(accumulator.layout().size(), dtype, [&](const Visit& visit) {
     with_real_type(dtype, [&]<class T>(T) {
       // block [columns, block rows] -> responsibilities [components, block rows]
@@ -76,6 +86,7 @@ Statistics e_step(const Rows& rows, const Gaussians& model, Accuracy accuracy) {
       accumulator.add(visit, posterior);  // To count_j, first_j and second_j.
     });
   });
+  // sums[0] is the log-likelihood, without a constant that all rows have in common.
   const double per_row = checked("an EM step", sums[0] / rows.weight() + density.offset());
   return {.layout = accumulator.layout(),
           .sums = std::move(sums),
@@ -89,12 +100,13 @@ Gaussians m_step(const Statistics& statistics, const Gaussians& model, const Lim
     if (!statistics.has_rows(j)) return;
     auto& [weight, mean, covariance] = next.components[j];
     weight = statistics.count(j);
+    // A dense component sums x less its old mean, which is added back below.
     mean = statistics.first_moment(j);         // first_j / count_j
     if (statistics.layout.shared) return;      // One covariance for all is set below.
     covariance = statistics.second_moment(j);  // second_j / count_j
     if (statistics.layout.dense) {
       add_outer(covariance, -1, mean, mean);
-      add_scaled(mean, 1, model.components[j].mean);  // Dense sums are taken about the old mean.
+      add_scaled(mean, 1, model.components[j].mean);
     } else {
       for (Index c = 0; c < model.dimensions(); ++c) covariance(0, c) -= mean[c] * mean[c];
     }
@@ -105,14 +117,8 @@ Gaussians m_step(const Statistics& statistics, const Gaussians& model, const Lim
   return next;
 }
 
-EmStep em_step(const Problem& problem, const Gaussians& model, Accuracy accuracy) {
-  const Stage stage("EM step");
-  const Statistics statistics = e_step(problem.rows, model, accuracy);
-  return {statistics.log_likelihood, m_step(statistics, model, problem.limits)};
-}
-
 Gaussians estimate_from_labels(const Problem& problem, const Gaussians& model,
-                               const Labels& labels) {
+                               const RowLabels& labels) {
   const Stage stage("estimate from labels");
   const Rows& rows = problem.rows;
   const Density density(model, rows.has_gaps());

@@ -59,7 +59,7 @@ EmStep em_step(const Problem& problem, const Gaussians& model, Accuracy accuracy
 /// The same with hard assignments: each row belongs wholly to the component that its label names.
 /// `model` has one component for each label, and supplies the values of missing cells.
 Gaussians estimate_from_labels(const Problem& problem, const Gaussians& model,
-                               const Labels& labels);
+                               const RowLabels& labels);
 /// Per unit of row weight.
 double log_likelihood(const Rows& rows, const Gaussians& model);
 

@@ -95,7 +95,6 @@ FinalRun run_em_on_all_rows(const FitSetup& setup, Search& search, Gaussians mod
   // A pass over the whole table also counts the weight of rows that have no values. Their density
   // is 1, so they add nothing to the total, and must not dilute the mean.
   solution.log_likelihood *= problem.rows.weight() / survey.weight;
-  solution.penalized_likelihood *= problem.rows.weight() / survey.weight;
   std::ranges::stable_sort(solution.model.components, std::greater{}, &Component::weight);
   return {std::move(solution), wanted, search.reseeded() > reseeded_before};
 }
@@ -108,7 +107,7 @@ MixtureFit fit_table(Source source, const FitOptions& options) {
   const Index distinct =
       count_distinct_rows(source, enough_distinct_rows(options, survey), survey.sample);
   const Choices choices = choices_for(options, survey.rows, source.columns(), distinct);
-  const Rows sample = Rows::picked(source, survey.sample, Precision::both);
+  const Rows sample = Rows::picked(source, survey.sample, StoredTypes::both);
 
   // 2. Choose floors for the variances, so that no component can collapse.
   const Limits limits = limits_for(options, survey, sample, distinct);
@@ -138,11 +137,10 @@ MixtureFit fit_mixture(const Table& table, const FitOptions& options) {
   return together(options.ranks, [&] {
     const mixture::RowPartition partition(options.ranks, table.rows());
     mixture::require_same_task(options, table);
-    mixture::check_fit_options(options, partition.total(), table.columns());
+    mixture::check_fit_options(options, partition, table.columns());
     mixture::Source source{.table = &table, .partition = &partition};
     Tensor weights;
     if (options.row_weights.defined()) {
-      mixture::check_row_weights(options.row_weights, partition);
       weights = cast(options.row_weights.detach(), DType::f64);
       source.weights = weights.values<double>();
     }
@@ -153,8 +151,9 @@ MixtureFit fit_mixture(const Table& table, const FitOptions& options) {
 MixtureFit fit_mixture(const Tensor& rows, const FitOptions& options) {
   return together(options.ranks, [&] {
     // A Table refuses to be empty, but one rank among several may have no rows.
-    const bool has_no_rows = options.ranks.size() > 1 && rows.rank() > 0 && rows.shape()[0] == 0;
-    return fit_mixture(has_no_rows ? empty_table(rows.shape()) : Table(rows), options);
+    const bool has_no_rows = rows.rank() > 0 && rows.shape()[0] == 0;
+    const bool is_alone = options.ranks.size() == 1;
+    return fit_mixture(has_no_rows && !is_alone ? empty_table(rows.shape()) : Table(rows), options);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "mixture/moments/moment_terms.hpp"
+#include "mixture/rows/row_partition.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
 
@@ -11,6 +12,24 @@ namespace polyad::mixture {
 namespace {
 
 bool is_nonnegative(double value) { return std::isfinite(value) && value >= 0; }
+
+// weights [this rank's rows]
+void check_row_weights(const Tensor& weights, const RowPartition& partition) {
+  const Index rows = partition.last() - partition.first();
+  require(weights.shape() == Shape{rows}, "the row weights ", weights.shape(),
+          " must be one number for each of the ", rows, " rows");
+  const Values values = weights.to_vector();
+  const auto wrong = std::ranges::find_if_not(values, is_nonnegative);
+  if (wrong != values.end()) {
+    reject("the weight of row ", partition.first() + (wrong - values.begin()) + 1, " is ",
+           std::isnan(*wrong) ? "missing" : format_number(*wrong), "; weights must be at least 0");
+  }
+  const Values own_largest{values.empty() ? 0 : std::ranges::max(values)};
+  const double largest = std::ranges::max(partition.joined(own_largest));
+  require(largest > 0, "the row weights are all 0");
+  require(largest > 1e-20 && largest < 1e20, "the largest row weight is ", largest,
+          "; a weight counts copies of a row, so rescale them");
+}
 
 void check_moments(const MomentStartOptions& options, Index size) {
   check_options({options.order, options.augmentation});
@@ -30,7 +49,8 @@ void check_moments(const MomentStartOptions& options, Index size) {
 
 }  // namespace
 
-void check_fit_options(const FitOptions& options, Index rows, Index columns) {
+void check_fit_options(const FitOptions& options, const RowPartition& partition, Index columns) {
+  const Index rows = partition.total();
   require(rows > 0 && columns > 0, "a mixture cannot be fitted to ", rows, " rows of ", columns,
           " columns");
   require(options.components >= 0 && options.most_components >= 0,
@@ -43,6 +63,7 @@ void check_fit_options(const FitOptions& options, Index rows, Index columns) {
           "the regularization must be at least 0");
   require(options.anomaly_share >= 0 && options.anomaly_share < 1,
           "the share of anomalies must be at least 0 and below 1, not ", options.anomaly_share);
+  if (options.row_weights.defined()) check_row_weights(options.row_weights, partition);
   check_moments(options.moments, columns);
   const Mixture& start = options.start;
   if (!start.defined()) return;
@@ -51,24 +72,6 @@ void check_fit_options(const FitOptions& options, Index rows, Index columns) {
   require(options.components == 0 || options.components == start.components(),
           "the starting mixture has ", start.components(), " components, not ", options.components);
   require(options.covariances.size() <= 1, "a starting mixture can take only one covariance type");
-}
-
-void check_row_weights(const Tensor& weights, const RowPartition& partition) {
-  const Index rows = partition.last() - partition.first();
-  require(weights.shape() == Shape{rows}, "the row weights ", weights.shape(),
-          " must be one number for each of the ", rows, " rows");
-  const Values values = weights.to_vector();
-  const auto is_valid = [](double weight) { return std::isfinite(weight) && weight >= 0; };
-  const auto wrong = std::ranges::find_if_not(values, is_valid);
-  if (wrong != values.end()) {
-    reject("the weight of row ", partition.first() + (wrong - values.begin()) + 1, " is ",
-           std::isnan(*wrong) ? "missing" : format_number(*wrong), "; weights must be at least 0");
-  }
-  const Values own_largest{values.empty() ? 0 : std::ranges::max(values)};
-  const double largest = std::ranges::max(partition.joined(own_largest));
-  require(largest > 0, "the row weights are all 0");
-  require(largest > 1e-20 && largest < 1e20, "the largest row weight is ", largest,
-          "; a weight counts copies of a row, so rescale them");
 }
 
 std::map<std::string, std::string> describe_settings(const FitOptions& options) {

@@ -5,15 +5,14 @@
 #include <string>
 
 #include "backend/descriptors.hpp"
-#include "mixture/rows/row_partition.hpp"
 #include "polyad/mixture.hpp"
 
 namespace polyad::mixture {
 
-/// Checks all but the row weights, for a table of this size.
-void check_fit_options(const FitOptions& options, Index rows, Index columns);
-/// weights [rows of this process]
-void check_row_weights(const Tensor& weights, const RowPartition& partition);
+class RowPartition;
+
+/// Throws InputError unless the options suit a table with these rows and columns.
+void check_fit_options(const FitOptions& options, const RowPartition& partition, Index columns);
 /// The settings that a model file records.
 std::map<std::string, std::string> describe_settings(const FitOptions& options);
 

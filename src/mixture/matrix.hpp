@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "backend/descriptors.hpp"
@@ -30,6 +31,8 @@ class Matrix {
   std::span<const double> row(Index index) const {
     return values().subspan(index * columns_, columns_);
   }
+  /// Its members, for sending it to another process.
+  auto fields() { return std::tie(rows_, columns_, values_); }
 
  private:
   Index rows_ = 0;

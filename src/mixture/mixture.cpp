@@ -115,7 +115,7 @@ struct Mixture::State {
     const Index size = dimensions();
     const Index count = std::ssize(rows) / size;
     const auto load = [&](Block& block, Index first, Index length) {
-      block.load(rows.subspan(first * size, length * size), {}, scaling, Precision::f64);
+      block.load(rows.subspan(first * size, length * size), {}, scaling, StoredTypes::f64);
     };
     const auto write = [&](const Scorer::Scores& scores, Index first, Index length) {
       write_outputs(owner, scores, first, length, out);

@@ -15,7 +15,7 @@ std::string activation_text(Activation activation) {
   return slope == 1 ? "" : slope == 0 ? ", relu" : join_text(", leaky relu ", slope);
 }
 
-std::string activation_text(const Tensor& bias, Activation activation) {
+std::string epilogue_text(const Tensor& bias, Activation activation) {
   return join_text(bias.defined() ? "" : ", no bias", activation_text(activation));
 }
 
@@ -40,7 +40,7 @@ std::string Reshape::description() const { return join_text("to ", sample_shape_
 
 std::string Linear::description() const {
   return join_text(weight_.shape()[0], " -> ", weight_.shape()[1],
-                   activation_text(bias_, activation_));
+                   epilogue_text(bias_, activation_));
 }
 
 std::string Embedding::description() const {
@@ -49,12 +49,12 @@ std::string Embedding::description() const {
 
 std::string Conv2d::description() const {
   return join_text(weight_.shape()[2], " -> ", weight_.shape()[3], window_text(weight_, options_),
-                   activation_text(bias_, options_.activation));
+                   epilogue_text(bias_, options_.activation));
 }
 
 std::string ConvTranspose2d::description() const {
   return join_text(weight_.shape()[3], " -> ", weight_.shape()[2], window_text(weight_, options_),
-                   activation_text(bias_, options_.activation));
+                   epilogue_text(bias_, options_.activation));
 }
 
 std::string BatchNorm::description() const {

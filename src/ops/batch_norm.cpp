@@ -45,7 +45,8 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, Ten
   require_slope(op, slope);
 
   // When several ranks each hold a slice of the batch, `sync` combines their moments.
-  const SyncBatchNorm* const sync = training ? SyncBatchNorm::attached_to(running_mean) : nullptr;
+  const SyncBatchNorm* const sync =
+      training ? SyncBatchNorm::attached_to(scale, running_mean) : nullptr;
   ChannelMoments used;
   if (sync != nullptr) {
     const Index rows_per_sample = layout.rows / x.shape()[0];

@@ -4,9 +4,10 @@
 //
 //   image   [batch, height, width, channels]
 //   weight  [kernel height, kernel width, channels, features]
-//   output  [batch, output height, output width, features]
+//   output  [batch, output height, output width, features]   Features are its channels.
 //
-// Copy each window of the image into one row of a matrix, patches(image). Then the convolution is a
+// Copy each window of the image into one row of a matrix, patches(image), and view the weight as
+// [kernel height * kernel width * channels, features]. Then the convolution is a
 // matrix product, and has a matrix product's gradients. With ' for the transpose and d for the
 // gradient of the loss, the backend's three passes are:
 //
@@ -42,7 +43,7 @@ void count_pass(const Window& w) {
   count_flops(2, w.batch, w.y.output, w.x.output, w.y.kernel, w.x.kernel, w.channels, w.features);
 }
 
-// output, weight -> image
+// d output, weight -> d image
 Tensor adjoint(const Window& window, const Tensor& output, const Tensor& weight) {
   Tensor image = empty(image_shape(window), window.dtype);
   backend().convolve_adjoint(window, raw(output), raw(weight), {}, raw(image));
@@ -58,7 +59,7 @@ Tensor convolved(const Window& window, const Tensor& image, const Tensor& weight
   return output;
 }
 
-// image, output -> weight
+// image, d output -> d weight
 Tensor weight_gradient(const Window& window, const Tensor& image, const Tensor& output) {
   Tensor gradient = empty(weight_shape(window), window.dtype);
   backend().convolve_weight_gradient(window, raw(image), raw(output), raw(gradient));
@@ -86,7 +87,8 @@ Shape upsampled_shape(const Tensor& x, const Tensor& weight, const ConvOptions& 
 
 }  // namespace
 
-// Here x is the window's image, and y is its output.
+// Here x is the window's image, and y is its output. The closure numbers the inputs as record() was
+// given them: 0 is x, 1 the weight and 2 the bias.
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
               const ConvOptions& options) {
   constexpr const char* op = "conv2d";

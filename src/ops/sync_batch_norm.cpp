@@ -9,19 +9,15 @@ namespace polyad {
 
 SyncBatchNorm::SyncBatchNorm(Ranks ranks, const NamedTensors& state, Ignored ignored)
     : ranks_(std::move(ranks)), ignored_(ignored) {
-  for (const auto& [name, values] : state) {
-    if (!values.requires_grad()) buffers_.push_back(values);
-  }
+  for (const auto& [name, values] : state) state_.push_back(values);
 }
 
 void SyncBatchNorm::attach() const {
-  for (const Tensor& buffer : buffers_) detail::TensorAccess::state(buffer).sync_batch_norm = this;
+  for (const Tensor& values : state_) storage_of(values)->sync_batch_norm = this;
 }
 
 void SyncBatchNorm::detach() const {
-  for (const Tensor& buffer : buffers_) {
-    detail::TensorAccess::state(buffer).sync_batch_norm = nullptr;
-  }
+  for (const Tensor& values : state_) storage_of(values)->sync_batch_norm = nullptr;
 }
 
 // Variances cannot be added, so the ranks add up the sums of x and of x^2, and their counts.

@@ -18,9 +18,9 @@ struct ChannelMoments {
 
 /// Makes a network's batch norms train with the moments of all ranks' samples.
 ///
-/// It attaches itself to the network's buffers, and batch_norm() finds it on the running mean that
-/// it is given. That reaches the BatchNorm layer, and also a user's layer that calls the op itself.
-/// The op is then collective, forwards and backwards.
+/// It attaches itself to the network's parameters and buffers, and batch_norm() finds it on the
+/// scale or the running mean that it is given. That reaches the BatchNorm layer, and also a user's
+/// layer that calls the op itself. The op is then collective, forwards and backwards.
 ///
 /// The methods that the op calls are virtual, so that a program which never trains does not link
 /// them or the collectives.
@@ -40,8 +40,9 @@ class SyncBatchNorm {
   void attach() const;
   void detach() const;
   /// Null if none is attached.
-  static const SyncBatchNorm* attached_to(const Tensor& running_mean) {
-    return detail::TensorAccess::state(running_mean).sync_batch_norm;
+  static const SyncBatchNorm* attached_to(const Tensor& scale, const Tensor& running_mean) {
+    const SyncBatchNorm* const on_scale = storage_of(scale)->sync_batch_norm;
+    return on_scale != nullptr ? on_scale : storage_of(running_mean)->sync_batch_norm;
   }
 
   /// How many samples at the start of x [batch, ..., channels] count towards the moments.
@@ -63,7 +64,7 @@ class SyncBatchNorm {
 
  private:
   Ranks ranks_;
-  std::vector<Tensor> buffers_;
+  std::vector<Tensor> state_;
   Ignored ignored_;
 };
 

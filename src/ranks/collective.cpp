@@ -228,8 +228,8 @@ void exchange(const Ranks& ranks, std::span<const Parcels> parcels, std::int64_t
   deliver(link_of(ranks), [&](int other) { return parcels[other]; });
 }
 
-void require_same(const Ranks& ranks, std::string_view what, std::string_view text) {
-  const std::vector<std::string> texts = ranks.gather(text);
+void Ranks::require_same(std::string_view what, std::string_view text) const {
+  const std::vector<std::string> texts = gather(text);
   for (std::size_t other = 1; other < texts.size(); ++other) {
     require(texts[other] == texts[0], what, " differs between ranks: ", texts[0],
             " on rank 0, but ", texts[other], " on rank ", other);

@@ -58,9 +58,6 @@ std::vector<T> concatenated(const Ranks& ranks, std::vector<T> items) {
 /// that would differ if they disagreed on the parcels' sizes.
 void exchange(const Ranks& ranks, std::span<const Parcels> parcels, std::int64_t layout);
 
-/// Throws InputError unless all ranks give the same text: "<what> differs between ranks: ...".
-void require_same(const Ranks& ranks, std::string_view what, std::string_view text);
-
 /// Adds bytes to a hash, so that ranks can compare long inputs without sending them. It detects
 /// accidents, and is not cryptographic.
 std::uint64_t digest(std::string_view bytes, std::uint64_t hash = 0);

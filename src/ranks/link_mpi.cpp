@@ -132,11 +132,15 @@ Ranks Ranks::mpi_communicator(int handle) {
 bool Ranks::has_mpi() { return true; }
 
 void Ranks::start_mpi() {
-  int provided = 0;
+  int has_started = 0, provided = 0;
+  check(MPI_Initialized(&has_started), "MPI_Initialized");
+  require(has_started == 0, "Ranks: a process can start MPI only once");
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
   if (provided < MPI_THREAD_FUNNELED) throw Error("this MPI library does not allow threads");
 }
 
-void Ranks::stop_mpi() { check(MPI_Finalize(), "MPI_Finalize"); }
+void Ranks::stop_mpi() {
+  if (is_running()) check(MPI_Finalize(), "MPI_Finalize");
+}
 
 }  // namespace polyad

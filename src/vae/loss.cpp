@@ -14,21 +14,23 @@ namespace {
 // These two weights are relative to that of the KL term.
 constexpr double label_weight = 5;
 constexpr double interaction_weight = 0.05;
+
+// A lower one makes the soft draws in draw_one_hot() more nearly one-hot.
 constexpr double gumbel_temperature = 0.7;
 
-// Draws z [batch, latent] from q by the reparameterisation trick, which lets the gradient reach
-// q's mean and variance.
 Tensor draw_codes(const Posterior& q, BatchNoise& noise) {
-  return q.mean + noise.normal(q.mean.shape(), q.mean.dtype()) * exp(0.5 * q.log_var);
+  return q.codes_from(noise.normal(q.mean.shape(), q.mean.dtype()));
 }
 
 // -log p(y | z): the sum of the attributes' cross-entropies.
 Tensor label_loss(const Autoencoder& network, const Tensor& z, std::span<const Tensor> y) {
   const Tensor logits = network.decode_labels(z);
   Tensor total;
-  for (std::size_t mode = 0; mode < y.size(); ++mode) {
-    const Tensor term = cross_entropy(logits_of(network.table(), logits, mode), y[mode].detach());
-    total = mode == 0 ? term : total + term;
+  for (std::size_t attribute = 0; attribute < y.size(); ++attribute) {
+    // A drawn label (see unlabelled_loss) is a fixed target here, and gets no gradient.
+    const Tensor term =
+        cross_entropy(logits_of(network.table(), logits, attribute), y[attribute].detach());
+    total = attribute == 0 ? term : total + term;
   }
   return total;
 }
@@ -36,6 +38,15 @@ Tensor label_loss(const Autoencoder& network, const Tensor& z, std::span<const T
 // The loss of MLC-VAE, which is equation 9 with its sign changed:
 //
 //   -log p(x | z) + beta KL(q(z | x, y) || N(M(y), I)) - log p(y | z),   with z drawn from q.
+//
+//   q(z | x, y)   the encoder's Gaussian over the codes
+//   p(x | z)      the decoder: a Bernoulli distribution for each pixel and channel
+//   M(y)          the prior's mean: a learned vector for each label (the main effects), plus terms
+//                 that depend on several labels (the interaction); see model/priors.hpp
+//   p(y | z)      a classifier that recovers the labels from the code
+//   beta          the weight of the KL term
+//
+// That is the whole loss with the option `plain`. The default loss is at the function's end.
 //
 // x is [batch, height, width, channels], and y has a tensor for each attribute. z, M(y), and q's
 // mean and log variance are [batch, latent]. Each term is summed over a picture and averaged over

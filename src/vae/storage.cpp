@@ -176,12 +176,7 @@ detail::VaeState from_model_file(const ModelFile& file, const VaeNetworks& netwo
          "the same ones to load_vae can open it");
 }
 
-ModelFile to_model_file(const Vae& model) {
-  ModelFile file = to_model_file(model.state());
-  // A Vae never changes, so the caller must not get handles to its own tensors.
-  for (auto& [name, values] : file.tensors) values = values.clone();
-  return file;
-}
+std::map<std::string, std::string> Vae::metadata() const { return to_model_file(state()).metadata; }
 
 void save_vae(const std::string& path, const Vae& model) {
   write_model_file(path, to_model_file(model.state()));

@@ -86,6 +86,12 @@ const std::vector<Attribute>& Vae::attributes() const {
 Shape Vae::picture_shape() const { return state_->network->frame().picture(); }
 const std::vector<VaeLoss>& Vae::losses() const { return state_->losses; }
 bool Vae::finished() const { return state_->finished; }
+std::int64_t Vae::parameter_count() const {
+  std::int64_t count = 0;
+  for (const Tensor& parameter : state_->network->parameters()) count += parameter.size();
+  return count;
+}
+
 std::int64_t Vae::step() const { return state_->step; }
 std::int64_t Vae::steps() const { return state_->steps; }
 

@@ -112,7 +112,7 @@ class Sample {
   Rows in_both_precisions() const {
     std::vector<Index> picks(table_.rows());
     std::iota(picks.begin(), picks.end(), 0);
-    return Rows::picked(source(), picks, Precision::both);
+    return Rows::picked(source(), picks, StoredTypes::both);
   }
   Gaussians gaussians(const Mixture& mixture) const {
     return to_gaussians(mixture.weights(), mixture.means(), mixture.covariances(),

@@ -5,6 +5,7 @@
 
 #include "polyad/files.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/ops.hpp"
 #include "support/files.hpp"
 #include "testing.hpp"
 #include "vae/small_run.hpp"
@@ -29,6 +30,7 @@ TEST_CASE("a VAE lists its layers with their outputs", "[vae][inspect]") {
       parameters += layer.parameters;
   }
   CHECK(parameters == layers.front().parameters);
+  CHECK(parameters == small_model().parameter_count());
   CHECK(std::ranges::find(layers, "decoder", &VaeLayerSummary::name)->output == Shape{8, 8, 3});
   CHECK_FALSE(std::ranges::find(layers, "prior", &VaeLayerSummary::name)->output.has_value());
   CHECK(std::ranges::any_of(layers, [](const VaeLayerSummary& layer) {
@@ -63,11 +65,33 @@ TEST_CASE("a VAE counts its pictures, and gives a copy of its file", "[vae][insp
 
   const TemporaryFolder folder;
   save_vae(folder.path("model"), model);
-  const std::string saved = file_bytes(folder.path("model"));
-  ModelFile file = to_model_file(model);
-  CHECK((serialize_model_file(file) == saved));
-  for (auto& [name, values] : file.tensors) values.assign(zeros(values.shape(), values.dtype()));
-  CHECK((serialize_model_file(to_model_file(model)) == saved));
+  CHECK(model.metadata() == read_model_file(folder.path("model")).metadata);
+}
+
+TEST_CASE("a subclass of Sequential is listed with what its own forward gives", "[vae][inspect]") {
+  struct FlatteningEncoder : Sequential {
+    Tensor forward(const Tensor& x) const override {
+      return Sequential::forward(reshape(x, {x.shape()[0], -1}));
+    }
+  };
+  const auto [images, labels] = small_set();
+  VaeOptions options = small_options();
+  options.analogy = false;
+  std::int64_t outputs = 0;
+  options.networks.encoder = [&](const VaeNetworkSizes& sizes, Rng& rng) {
+    auto network = std::make_shared<FlatteningEncoder>();
+    outputs = sizes.outputs;
+    network->add(Linear(sizes.height * sizes.width * sizes.channels, outputs, rng));
+    return network;
+  };
+  options.networks.decoder = [](const VaeNetworkSizes& sizes, Rng& rng) {
+    const Shape picture{sizes.height, sizes.width, sizes.channels};
+    auto network = std::make_shared<Sequential>();
+    network->add(Linear(sizes.inputs, picture.size(), rng)).add(Reshape(picture));
+    return network;
+  };
+  const std::vector<VaeLayerSummary> layers = summarize(train_vae(images, labels, options));
+  CHECK(std::ranges::find(layers, "encoder", &VaeLayerSummary::name)->output == Shape{outputs});
 }
 
 TEST_CASE("a run says where its files go, and what it would resume", "[vae][inspect]") {

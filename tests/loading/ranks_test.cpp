@@ -2,6 +2,7 @@
 #include "support/ranks.hpp"
 
 #include "polyad/images.hpp"
+#include "polyad/inputs.hpp"
 #include "polyad/require.hpp"
 #include "support/files.hpp"
 #include "testing.hpp"
@@ -150,6 +151,16 @@ TEST_CASE("ranks accept copies of an input, but no other file", "[ranks]") {
   CHECK_THAT(failure_with("a.csv", "none.csv"), ContainsSubstring("none.csv: No such file"));
   CHECK_THAT(failure_with("a", "b"), ContainsSubstring("differs between ranks: checksum"));
   CHECK_THAT(failure_with("a", "none"), ContainsSubstring("missing on rank 1"));
+}
+
+TEST_CASE("a common file that one rank lacks is an error on all", "[ranks]") {
+  const TemporaryFolder folder;
+  folder.write("0.txt", "text");
+  const auto failures = failures_on_ranks(2, [&](const Ranks& ranks) {
+    read_common_file(folder.path(join_text(ranks.rank(), ".txt")), ranks);
+  });
+  for (const std::string& failure : failures)
+    CHECK_THAT(failure, ContainsSubstring("1.txt: No such file"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "polyad/json.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "testing.hpp"
@@ -101,7 +102,7 @@ TEST_CASE("the paper's preset adds nothing after training", "[vae]") {
   options.epochs = options.width = 2;
   const Vae model = train_vae(images, labels, options);
   CHECK(samples_of(model) == samples_of(model, VaeSampling::prior));
-  CHECK(model.options().learning_rate == 0.0005);
+  CHECK(Json::parse(model.metadata().at("settings")).at("learning_rate") == 0.0005);
 }
 
 TEST_CASE("any encoder and decoder can be plugged in", "[vae]") {

@@ -16,9 +16,11 @@ step "the shared library's exports"
 symbols --dynamic --defined-only "$shared" >"$scratch/exported"
 grep -q '^polyad::fit_mixture(' "$scratch/exported" || fail "$shared does not export fit_mixture"
 sed 's|//.*||' include/polyad/* | words >"$scratch/public"
-# Only a symbol's qualified name counts: not its parameters, nor a prefix such as "vtable for".
-strays=$(sed -E 's/[(<[].*//; s/^[A-Za-z -]* (for|to) //' "$scratch/exported" | words | comm -23 - "$scratch/public")
+# Every name of Polyad's in a symbol counts, those of its parameters' types too.
+strays=$(grep -oE 'polyad(_|::)[A-Za-z_0-9:]+' "$scratch/exported" | words | comm -23 - "$scratch/public")
 [ -z "$strays" ] || fail "$shared exports names that no public header has: $strays"
+! grep -E 'polyad::[a-z0-9_]+::' "$scratch/exported" | grep -v 'polyad::detail::' ||
+  fail "$shared exports from an internal namespace"
 
 symbols --defined-only --extern-only "$static" | comm -23 - "$scratch/exported" >"$scratch/hidden"
 strays=$(symbols --undefined-only "$@" | comm -12 - "$scratch/hidden")

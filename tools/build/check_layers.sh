@@ -42,8 +42,9 @@ private="include *[\"<](\.\.|$(echo "$layers" | tr ' ' '|'))/|detail::"
 if {
   grep -rnE "$private" tools/cli || true
   grep -rnE --include='*.hpp' "$private" tools/plot tools/experiments || true
+  grep -rnE 'include *"cli/' tools/plot tools/experiments || true
 } | grep .; then
-  echo "The program may use only the public API, tools/plot and tools/experiments."
+  echo "These lines break the rules for tools/, which docs/architecture.md lists."
   status=1
 fi
 exit $status

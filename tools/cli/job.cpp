@@ -24,15 +24,6 @@ long launched_ranks() {
   return 1;
 }
 
-// Throws on every rank unless all give the same text.
-void require_same(std::string_view what, std::string_view text) {
-  const std::vector<std::string> texts = ranks.gather(text);
-  for (std::size_t other = 1; other < texts.size(); ++other) {
-    require(texts[other] == texts[0], what, " differs between ranks: ", texts[0],
-            " on rank 0, but ", texts[other], " on rank ", other);
-  }
-}
-
 }  // namespace
 
 void join_job() {
@@ -63,10 +54,10 @@ bool reports_failures() { return is_first_rank() || !ranks.connected(); }
 
 void require_same_call(const Command& command, const Arguments& arguments) {
   if (ranks.size() == 1) return;
-  require_same("the command", in_quotes(command.name));
+  ranks.require_same("the command", in_quotes(command.name));
   const auto compare = [&](const std::string& name) {
     const std::string value = joined(arguments.texts(name), " ");
-    require_same(name, !arguments.has(name) ? "absent" : value.empty() ? "given" : value);
+    ranks.require_same(name, !arguments.has(name) ? "absent" : value.empty() ? "given" : value);
   };
   compare("--seed");
   for (const Flag& flag : command.flags) compare(flag.name);

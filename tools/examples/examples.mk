@@ -30,7 +30,7 @@ $(BUILD)/examples/embedding: docs/examples/embedding.c $(LIBRARY) $(OPTIONS)/lin
 
 # They link the shared library, and so notice if it hides a part of the API.
 $(EXAMPLE_PROGRAMS): %: %.o $(SHARED_LIBRARY)
-	$(call step,link   ) $(LINK) $< -L$(BUILD) -lpolyad '-Wl,-rpath,$$ORIGIN/..' -o $@
+	$(call step,link   ) $(LINK_DYNAMIC) $^ '-Wl,-rpath,$$ORIGIN/..' -o $@
 
 # They spend their time in the library, so optimising them would only slow the build.
 $(EXAMPLE_PROGRAMS:=.o): $(BUILD)/examples/%.o: docs/examples/%.cpp $(OPTIONS)/source

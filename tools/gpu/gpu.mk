@@ -34,7 +34,8 @@ endif
 CUBLAS_SONAME = libcublas.so.$(shell $(CXX) $(CUDA_CFLAGS) -E -dM -include cublas_v2.h -x c++ /dev/null | \
                                      sed -n 's/.* CUBLAS_VER_MAJOR //p')
 $(BUILD)/mock/libmock.so: tools/gpu/mock_cuda.cpp tools/gpu/mock_cuda.hpp $(OPTIONS)/cuda
-	$(call step,compile) $(COMPILE_SOURCE) $(CUDA_CFLAGS) -O0 -shared -Wl,-soname,$(CUBLAS_SONAME) $< -o $@
+	$(call step,compile) $(COMPILE_SOURCE) $(CUDA_CFLAGS) -O0 -fvisibility=default -shared \
+	  -Wl,-soname,$(CUBLAS_SONAME) $< -o $@
 	@ln -sf $(@F) $(@D)/$(CUBLAS_SONAME)
 $(BUILD)/tools/gpu/runtime_test.o: tools/gpu/runtime_test.cpp $(OPTIONS)/test $(OPTIONS)/cuda $(TEST_PCH:=.gch)
 	$(call step,compile) $(COMPILE_TEST) $(TEST_PCH:%=-include %) $(CUDA_CFLAGS) -c $< -o $@

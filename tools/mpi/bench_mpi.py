@@ -96,7 +96,7 @@ class Bench:
 
 
 def crossover(step: traffic.Step, seconds: float, rate: float, delay: float) -> int:
-    """The fewest ranks for which a step's traffic takes as long as one's share of its work."""
+    """The fewest ranks for which a step's traffic takes as long as one's part of its work."""
     return next(
         ranks
         for ranks in itertools.count(2)

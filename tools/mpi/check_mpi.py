@@ -17,7 +17,7 @@ import traffic
 from launching import PATIENCE_SECONDS, Ending, Job, mpirun
 
 ROWS, PICTURES = 20_003, 323  # Neither 2 nor 3 divides them.
-# The search sees a sample, so the last EM runs on the ranks' shares.
+# The search sees a sample, so the last EM runs on the ranks' parts.
 FIT = "gmm fit -k 3 --covariance full --search-rows 9000 --out model"
 TRAIN = "vae train ../set/images.npy --labels ../set/labels.csv --out model"
 # Each rank notes its process, and if $1 is not empty works in a folder of its own.
@@ -33,7 +33,7 @@ options = argparse.Namespace()
 
 
 def write_inputs(folder: Path) -> None:
-    """The clusters come one after another, so no rank's share is like the whole table."""
+    """The clusters come one after another, so no rank's part is like the whole table."""
     rng = random.Random(0)
     lines = ["a,b,c,d,e,f"]
     for row in range(ROWS):
@@ -80,8 +80,8 @@ class Case(unittest.TestCase):
     def alone(self, line: str) -> Ending:
         return Job([self.program, *line.split()], self.folder).wait()
 
-    def assert_near(self, found: float, wanted: float, share: float) -> None:
-        self.assertAlmostEqual(found, wanted, delta=share * abs(wanted))
+    def assert_near(self, found: float, wanted: float, margin: float) -> None:
+        self.assertAlmostEqual(found, wanted, delta=margin * abs(wanted))
 
     def assert_losses(self, wanted: list[float], steps: range) -> None:
         found = losses_in(self.model)

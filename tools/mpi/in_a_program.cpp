@@ -20,9 +20,10 @@ int main(int argc, char** argv) {
   int status = 0;
   try {
     const auto ranks = polyad::Ranks::mpi_communicator(MPI_Comm_c2f(half));
-    const polyad::Table share = polyad::read_table(argc > 1 ? argv[1] : "", {.ranks = ranks});
-    const polyad::MixtureFit fit = polyad::fit_mixture(share, {.components = 3, .ranks = ranks});
-    std::printf("%d %ld %.17g\n", world_rank, static_cast<long>(share.rows()), fit.log_likelihood);
+    const polyad::Table own_rows = polyad::read_table(argc > 1 ? argv[1] : "", {.ranks = ranks});
+    const polyad::MixtureFit fit = polyad::fit_mixture(own_rows, {.components = 3, .ranks = ranks});
+    std::printf("%d %ld %.17g\n", world_rank, static_cast<long>(own_rows.rows()),
+                fit.log_likelihood);
   } catch (const polyad::Error& error) {
     // All the ranks of the group arrive here, so none is left waiting.
     std::fprintf(stderr, "rank %d: %s\n", world_rank, error.what());

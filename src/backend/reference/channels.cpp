@@ -28,6 +28,7 @@ struct ChannelNorm {
 
 }  // namespace
 
+// values [rows, channels], in place
 void Backend::apply_epilogue(const Channels& layout, const Epilogue& epilogue, void* values) const {
   with_real_type(layout.dtype, [&]<class T>(T) {
     T* data = static_cast<T*>(values);
@@ -40,6 +41,7 @@ void Backend::apply_epilogue(const Channels& layout, const Epilogue& epilogue, v
   });
 }
 
+// result, gradient [rows, channels] -> out [rows, channels], bias_gradient [channels]
 void Backend::rectifier_gradient(const Channels& layout, double negative_slope, const void* result,
                                  const void* gradient, void* out, void* bias_gradient) const {
   with_real_type(layout.dtype, [&]<class T>(T) {
@@ -56,6 +58,7 @@ void Backend::rectifier_gradient(const Channels& layout, double negative_slope, 
   });
 }
 
+// x [rows, channels] -> mean, variance [channels]
 void Backend::channel_moments(const Channels& layout, const void* x, void* mean,
                               void* variance) const {
   const auto rows = static_cast<double>(layout.rows);
@@ -74,6 +77,7 @@ void Backend::channel_moments(const Channels& layout, const void* x, void* mean,
   });
 }
 
+// x [rows, channels] -> out [rows, channels]
 void Backend::normalize(const Normalization& norm, const void* x, void* out) const {
   with_real_type(norm.layout.dtype, [&]<class T>(T) {
     for (Index channel = 0; channel < norm.layout.channels; ++channel) {

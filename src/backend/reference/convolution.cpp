@@ -2,21 +2,21 @@
 //
 //   image   [batch, image height, image width, channels]
 //   weight  [kernel height, kernel width, channels, features]
-//   output  [batch, output height, output width, features]
+//   output  [batch, output height, output width, features]   Features are its channels.
 //
-// The window of output pixel (y, x) puts the kernel's tap (i, j) on the image's pixel
+// The window of output pixel (r, s) puts the kernel's tap (i, j) on the image's pixel
 //
-//   (v, u) = (y * stride - padding + i, x * stride - padding + j)
+//   (v, u) = (r * stride - padding + i, s * stride - padding + j)
 //
-// So a convolution is a sum of terms, one for each n, y, x, i, j, c and f:
+// So a convolution is a sum of terms, one for each n, r, s, i, j, c and f:
 //
-//   output[n, y, x, f] += image[n, v, u, c] * weight[i, j, c, f]         convolve
+//   output[n, r, s, f] += image[n, v, u, c] * weight[i, j, c, f]         convolve
 //
 // By the chain rule, each term gives each of its factors the output's gradient times the other
 // factor. With d for the gradient of the loss:
 //
-//   d image[n, v, u, c] += d output[n, y, x, f] * weight[i, j, c, f]     convolve_adjoint
-//   d weight[i, j, c, f] += image[n, v, u, c] * d output[n, y, x, f]     convolve_weight_gradient
+//   d image[n, v, u, c] += d output[n, r, s, f] * weight[i, j, c, f]     convolve_adjoint
+//   d weight[i, j, c, f] += image[n, v, u, c] * d output[n, r, s, f]     convolve_weight_gradient
 //
 // The three passes visit the same terms, and differ only in which array receives the sum.
 // The fast versions are in cpu/simd/convolution/, and the GPU's in cuda/kernels/convolution.cpp.

@@ -49,6 +49,7 @@ void Backend::map(DType dtype, Binary function, const Walk& walk, const void* a,
   });
 }
 
+// in [outer, length, inner] -> out [outer, inner]
 void Backend::reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
                      void* out) const {
   const Binary combine = reducer == Reducer::sum   ? Binary::add
@@ -67,6 +68,7 @@ void Backend::reduce(DType dtype, Reducer reducer, const Axis& axis, const void*
   });
 }
 
+// in [outer, length, inner] -> out [outer, inner]
 void Backend::argmax(DType dtype, const Axis& axis, const void* in, std::int32_t* out) const {
   with_any_type(dtype, [&]<class T>(T) {
     for_each_fibre(axis, [&](Index position, Index offset) {

@@ -59,6 +59,7 @@ void for_each_term(const Window& w, Pooling pooling, const void* image, const Vi
 
 }  // namespace
 
+// image [image pixels, channels] -> output [output pixels, channels]
 void Backend::pool(const Window& window, Pooling pooling, const void* image, void* output) const {
   with_real_type(window.dtype, [&]<class T>(T) {
     PoolVector<double> sums(output_pixels(window) * window.channels);
@@ -68,6 +69,7 @@ void Backend::pool(const Window& window, Pooling pooling, const void* image, voi
   });
 }
 
+// output_gradient [output pixels, channels] -> image_gradient [image pixels, channels]
 void Backend::pool_gradient(const Window& window, Pooling pooling, const void* image,
                             const void* output_gradient, void* image_gradient) const {
   with_real_type(window.dtype, [&]<class T>(T) {

@@ -6,6 +6,7 @@
 
 namespace polyad {
 
+// logits, targets [count] -> out [1]
 void Backend::bernoulli_loss(DType dtype, Index count, double factor, const void* logits,
                              const void* targets, void* out) const {
   with_real_type(dtype, [&]<class T>(T) {
@@ -18,6 +19,7 @@ void Backend::bernoulli_loss(DType dtype, Index count, double factor, const void
   });
 }
 
+// loss_gradient [1], logits, targets [count] -> out [count]
 void Backend::bernoulli_gradient(DType dtype, Index count, double factor, const void* loss_gradient,
                                  const void* logits, const void* targets, void* out) const {
   with_real_type(dtype, [&]<class T>(T) {

@@ -22,9 +22,9 @@ void for_each_tap(const Window& w, Index output_pixel, const Visit& visit) {
   const Index sample = output_pixel / (w.y.output * w.x.output);
   const Index top = output_pixel / w.x.output % w.y.output * w.y.stride - w.y.padding;
   const Index left = output_pixel % w.x.output * w.x.stride - w.x.padding;
-  for (Index y = std::max<Index>(top, 0); y < std::min(top + w.y.kernel, w.y.image); ++y) {
-    for (Index x = std::max<Index>(left, 0); x < std::min(left + w.x.kernel, w.x.image); ++x) {
-      visit((sample * w.y.image + y) * w.x.image + x, (y - top) * w.x.kernel + x - left);
+  for (Index v = std::max<Index>(top, 0); v < std::min(top + w.y.kernel, w.y.image); ++v) {
+    for (Index u = std::max<Index>(left, 0); u < std::min(left + w.x.kernel, w.x.image); ++u) {
+      visit((sample * w.y.image + v) * w.x.image + u, (v - top) * w.x.kernel + u - left);
     }
   }
 }

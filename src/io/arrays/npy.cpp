@@ -1,3 +1,4 @@
+// Reading and writing NumPy's NPY format.
 #include <algorithm>
 #include <charconv>
 

@@ -1,3 +1,4 @@
+// Writing files so that a crash or a full disk loses nothing.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>

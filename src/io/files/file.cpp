@@ -1,3 +1,4 @@
+// Reading whole files, and questions about paths.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -103,8 +103,13 @@ bool is_in_order(const std::vector<std::string>& values) {
   return std::ranges::is_sorted(values, natural_less);
 }
 
-/// Scores a column as the one that names the pictures' files. A higher score is likelier, 0 means
-/// that it is not, and -1 that its heading says so but only some of its cells match.
+/// Scores a column as the one that names the pictures' files. The highest score wins:
+///   6 to 8   its cells have pictures' extensions, and none, some or enough of them match
+///   2 to 5   enough cells match; a fitting heading adds 2, and an unsorted order adds 1
+///   1        only its heading fits
+///   0        it does not name files
+///   -1       its heading fits, but only some of its cells match
+///
 /// Names without an extension must match half of the pictures or rows. Numbers must match all,
 /// because the row numbers 1, 2, 3 would otherwise pass for the pictures 0, 1, 2.
 int file_column_score(const CodedColumn& column, const std::string& name, const FileIndex& index,
@@ -122,8 +127,8 @@ int file_column_score(const CodedColumn& column, const std::string& name, const 
   if (has_extensions) return found * 2 >= needed ? 8 : found > 0 ? 7 : 6;
   const bool is_numbers = is_numbering(values), is_shuffled = !is_in_order(values);
   const bool is_named_so = is_one_of(name, names_for_files) || fold_name(name) == "id";
-  if (is_numbers && !is_named_so && values.size() < column.codes.size())
-    return 0;  // Class numbers.
+  // Repeated numbers under another heading are classes, not the names of files.
+  if (is_numbers && !is_named_so && values.size() < column.codes.size()) return 0;
   if (found >= (is_numbers ? needed : (needed + 1) / 2))
     return 2 + (is_named_so ? 2 : 0) + (is_shuffled ? 1 : 0);
   // It is meant to identify the pictures, so matching by order would be a blind guess.

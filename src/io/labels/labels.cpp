@@ -1,3 +1,4 @@
+// Turning a table's columns into the attributes of a set of pictures.
 #include <algorithm>
 #include <cmath>
 

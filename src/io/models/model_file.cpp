@@ -1,3 +1,4 @@
+// Reading and writing the safetensors format.
 #include "polyad/model_file.hpp"
 
 #include <algorithm>

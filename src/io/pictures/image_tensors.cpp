@@ -33,8 +33,9 @@ Tensor ImageSet::to_tensor() const {
 }
 
 std::string encode_png(const ImageSet& images, std::int64_t columns) {
-  require(!images.pixels().empty(), "write_png: there are no pictures");
-  require(columns >= 0, "write_png: the number of columns cannot be ", columns);
+  require(!images.pixels().empty(), "there are no pictures to write as PNG");
+  require(columns >= 0, "a sheet of pictures cannot have ", columns, " columns");
+  require(images.channels() <= 4, "a PNG picture has at most 4 channels, not ", images.channels());
   const std::int64_t count = images.count(), height = images.height();
   if (columns == 0) columns = std::llround(std::ceil(std::sqrt(static_cast<double>(count))));
   columns = std::min(columns, count);

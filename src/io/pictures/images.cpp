@@ -1,3 +1,4 @@
+// ImageSet, which holds pictures of one size.
 #include "polyad/images.hpp"
 
 #include "polyad/require.hpp"

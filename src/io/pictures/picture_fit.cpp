@@ -1,3 +1,4 @@
+// Bringing one picture to a set's size and channels.
 #include <algorithm>
 #include <new>
 

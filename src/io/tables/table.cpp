@@ -1,3 +1,4 @@
+// Table, and the choice of its columns.
 #include "polyad/table.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Building, reading and printing a JSON value.
 #include "polyad/json.hpp"
 
 #include <algorithm>

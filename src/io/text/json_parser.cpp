@@ -1,3 +1,4 @@
+// Parsing JSON text.
 #include <algorithm>
 #include <charconv>
 

@@ -1,3 +1,4 @@
+// Numbers and aligned tables, for people to read.
 #include <algorithm>
 #include <array>
 #include <charconv>

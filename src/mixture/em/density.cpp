@@ -69,8 +69,8 @@ Posterior<T> Density::posterior(const Block& block, Workspace& workspace) const 
   } else {
     dense_distances(block, result, workspace);
   }
-  // The density of a row's observed cells is that of the filled row, divided by that of the filled
-  // cells.
+  // p(observed) = p(observed, filled) / p(filled | observed). Dividing a density adds twice the
+  // divisor's log to the distance.
   for (Index i = 0; i < peak_count; ++i) {
     result.responsibilities.data[i] += static_cast<T>(2 * result.gap_log_peaks.data[i]);
   }

@@ -74,8 +74,8 @@ std::optional<Gaussians> extrapolate(const Path& path, double length, const Limi
 
 }  // namespace
 
-// The last iterate needs only its log-likelihood. In an exact run, finish() finds that by a cheaper
-// pass, which is always in f64.
+// After the last allowed iteration, only the final mixture's log-likelihood is still needed. An
+// exact run leaves that to finish(), whose f64 pass is cheaper because it sums no statistics.
 bool EmRun::needs_step() const {
   const bool is_last = iterations_ == plan_.iterations;
   return !stopped_ && !(is_last && plan_.accuracy == Accuracy::exact);

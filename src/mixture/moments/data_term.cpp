@@ -145,8 +145,8 @@ DataMoment::DataMoment(const Rows& rows, const MomentOptions& options, double un
 DType DataMoment::dtype() const {
   constexpr int highest_f32_order = 6;
   const bool use_f32 =
-      rows_->precision() == Precision::f32 ||
-      (rows_->precision() == Precision::both && options_.order <= highest_f32_order);
+      rows_->stored_types() == StoredTypes::f32 ||
+      (rows_->stored_types() == StoredTypes::both && options_.order <= highest_f32_order);
   return use_f32 ? DType::f32 : DType::f64;
 }
 

@@ -1,5 +1,5 @@
-// Minimises the moment objective by gradient descent. The rows are scaled to a mean squared length
-// of 1, so that the objective is about 1 in size too.
+// Minimises the moment objective by L-BFGS, or by Adam on minibatches. The rows are scaled to a
+// mean squared length of 1, so that the objective is about 1 in size too.
 #include "mixture/moments/moment_start.hpp"
 
 #include <algorithm>
@@ -137,7 +137,7 @@ void descend_by_adam(const MomentPlan& plan, int steps, Variables& variables, Rn
   for (int step = 0; step < steps; ++step) {
     if (plan.on_step) plan.on_step();
     for (Index& pick : picks) pick = rng.below(plan.source.total_rows());
-    const Rows batch = Rows::picked(plan.source, picks, Precision::both);
+    const Rows batch = Rows::picked(plan.source, picks, StoredTypes::both);
     if (batch.weight() == 0) continue;
     variables.loss({batch, objective_of(plan), variables.unit()}).backward();
     adam.set_learning_rate(rate * (steps - step) / steps);

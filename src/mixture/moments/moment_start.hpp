@@ -10,7 +10,7 @@ namespace polyad::mixture {
 struct MomentPlan {
   Covariance type = Covariance::diagonal;
   Index count = 0;
-  /// The augmentation and the iterations must have been chosen.
+  /// Its `augmentation` and `iterations` must be set, and not left at 0 to be chosen.
   MomentStartOptions options;
   /// Moments can drive a variance to zero, so each is raised to this fraction of its column's
   /// variance.

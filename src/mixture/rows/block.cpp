@@ -52,7 +52,7 @@ void record_gaps_and_clamp(const Input* values, Index rows, Lines<T> out, PoolVe
 
 }  // namespace
 
-void Block::resize(Index rows, Index columns, Precision precision) {
+void Block::resize(Index rows, Index columns, StoredTypes stored_types) {
   gaps_.clear();
   // The padding is already zero if the layout stays, as it does while rows stream through.
   const bool same_layout = rows == rows_ && columns == columns_;
@@ -61,9 +61,9 @@ void Block::resize(Index rows, Index columns, Precision precision) {
   width_ = padded(rows);
   if (same_layout) return;
   const std::size_t size = (columns + 1) * width_;
-  owned_f32_.assign(precision == Precision::f64 ? 0 : size, 0);
+  owned_f32_.assign(stored_types == StoredTypes::f64 ? 0 : size, 0);
   f32_ = owned_f32_;
-  if (precision == Precision::f32) return;
+  if (stored_types == StoredTypes::f32) return;
   if (borrowed_ == nullptr) owned_f64_.resize(size);
   f64_ = {borrowed_ != nullptr ? borrowed_ : owned_f64_.data(), size};
   std::ranges::fill(f64_, 0.0);
@@ -71,9 +71,9 @@ void Block::resize(Index rows, Index columns, Precision precision) {
 
 template <class Input>
 void Block::load(std::span<const Input> values, std::span<const double> weights,
-                 const Scaling& scaling, Precision precision) {
+                 const Scaling& scaling, StoredTypes stored_types) {
   const Index columns = std::ssize(scaling.scale);
-  resize(std::ssize(values) / columns, columns, precision);
+  resize(std::ssize(values) / columns, columns, stored_types);
   const auto fill = [&]<class T>(std::span<T> target) {
     const Lines<T> out{target.data(), columns_, width_};
     if (!standardize(values.data(), rows_, scaling, out))
@@ -82,15 +82,15 @@ void Block::load(std::span<const Input> values, std::span<const double> weights,
       line(out, columns_)[row] = weights.empty() ? 1 : static_cast<T>(weights[row]);
     }
   };
-  if (precision == Precision::f32) return fill(f32_);
+  if (stored_types == StoredTypes::f32) return fill(f32_);
   fill(f64_);
   std::copy_n(f64_.begin(), f32_.size(), f32_.begin());
 }
 
 template void Block::load(std::span<const float>, std::span<const double>, const Scaling&,
-                          Precision);
+                          StoredTypes);
 template void Block::load(std::span<const double>, std::span<const double>, const Scaling&,
-                          Precision);
+                          StoredTypes);
 
 void Block::copy_row(Index row, const Block& source, Index source_row, double weight) {
   const auto copy = [&]<class T>(std::span<T> target) {

@@ -41,7 +41,7 @@ void for_each_incomplete_row(std::span<const Gap> gaps, const Body& body) {
 }
 
 /// The number types in which a block keeps its rows.
-enum class Precision { f32, f64, both };
+enum class StoredTypes { f32, f64, both };
 
 class Block {
  public:
@@ -65,9 +65,9 @@ class Block {
   /// A missing cell is stored as zero, and listed in gaps().
   template <class Input>
   void load(std::span<const Input> values, std::span<const double> weights, const Scaling& scaling,
-            Precision precision);
+            StoredTypes stored_types);
   /// Prepares for `rows` calls of copy_row(), in order.
-  void resize(Index rows, Index columns, Precision precision);
+  void resize(Index rows, Index columns, StoredTypes stored_types);
   void copy_row(Index row, const Block& source, Index source_row, double weight);
 
   Index rows() const { return rows_; }

@@ -14,28 +14,30 @@ constexpr double least_floor = 1e-11;  // Below this, rounding would swamp a var
 // What the floors depend on in one column, in standard units.
 struct ColumnProfile {
   Index distinct = 1;
-  double step = 0;           // The distance between neighbouring values, if they are rounded.
-  double separation = 0;     // The widest distance between neighbouring values, outside the tails.
-  double mode = 0;           // The commonest value.
-  double mode_fraction = 0;  // The fraction of the rows that repeat it.
-  double spread = 1;         // The local variance of the other rows.
+  double step = 0;        // The distance between neighbouring values, if they are rounded.
+  double separation = 0;  // The widest distance between neighbouring values, outside the tails.
+  double commonest = 0;   // The commonest value.
+  double commonest_fraction = 0;  // The fraction of the rows that repeat it.
+  double variance = 1;            // The local variance of the other rows.
 
   // Rounding to a step of h adds a variance of h^2 / 12.
   double floor() const {
-    return std::max({least_floor, usual_floor * std::min(spread, 1.0), step * step / 12});
+    return std::max({least_floor, usual_floor * std::min(variance, 1.0), step * step / 12});
   }
-  RepeatedValue repeated_value() const { return {mode, mode_fraction * mode_fraction * spread}; }
+  RepeatedValue repeated_value() const {
+    return {commonest, commonest_fraction * commonest_fraction * variance};
+  }
   // The floor in a table with many sparse columns. A wide separation shows distinct clusters, and
   // lowers the floor so that they stay distinct.
   double sparse_floor() const {
     constexpr double most = 0.25;
     if (distinct == 1) return 0;
-    if (mode_fraction > 0.25) return std::max(most, repeated_value().floor);
+    if (commonest_fraction > 0.25) return std::max(most, repeated_value().floor);
     return most * std::clamp(2 - 4 * separation, 0.0, 1.0);
   }
   // Whether most rows hold one value. Flags and codes do not count, since their step already keeps
   // components from collapsing.
-  bool is_sparse() const { return distinct > 3 && mode_fraction > 0.5; }
+  bool is_sparse() const { return distinct > 3 && commonest_fraction > 0.5; }
 };
 
 // The variance of the Gaussian whose densest quarter is as wide as that of the sorted values.
@@ -53,19 +55,19 @@ double local_variance(std::span<const double> sorted) {
 ColumnProfile profile_of(Values values) {
   std::ranges::sort(values);
   Values steps;
-  auto mode = values.begin();
-  Index mode_count = 0;
+  auto commonest = values.begin();
+  Index commonest_count = 0;
   for (auto run = values.begin(); run != values.end();) {
     const auto end = std::find_if(run, values.end(), [&](double value) { return value > *run; });
-    if (end - run > mode_count) {
-      mode = run;
-      mode_count = end - run;
+    if (end - run > commonest_count) {
+      commonest = run;
+      commonest_count = end - run;
     }
     if (end != values.end()) steps.push_back(*end - *run);
     run = end;
   }
   if (steps.empty()) return {};
-  ColumnProfile profile{.distinct = std::ssize(steps) + 1, .mode = *mode};
+  ColumnProfile profile{.distinct = std::ssize(steps) + 1, .commonest = *commonest};
   for (std::size_t i = values.size() / 10 + 1; i < values.size() * 9 / 10; ++i) {
     profile.separation = std::max(profile.separation, values[i] - values[i - 1]);
   }
@@ -75,9 +77,10 @@ ColumnProfile profile_of(Values values) {
     std::ranges::nth_element(steps, quartile);
     profile.step = *quartile;
   }
-  profile.mode_fraction = static_cast<double>(mode_count - 1) / static_cast<double>(values.size());
-  if (mode_count > 1) values.erase(mode, mode + mode_count);
-  profile.spread = local_variance(values);
+  profile.commonest_fraction =
+      static_cast<double>(commonest_count - 1) / static_cast<double>(values.size());
+  if (commonest_count > 1) values.erase(commonest, commonest + commonest_count);
+  profile.variance = local_variance(values);
   return profile;
 }
 

@@ -7,7 +7,6 @@
 
 #include "backend/same_arithmetic.hpp"
 #include "core/pool.hpp"
-#include "core/threads/parallel.hpp"
 #include "mixture/fit_options.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
@@ -18,7 +17,7 @@ void require_same_task(const FitOptions& options, const Table& table) {
   const Ranks& ranks = options.ranks;
   if (ranks.size() == 1) return;
   require_same_arithmetic(ranks);
-  require_same(ranks, "the list of columns", list_names(table.names(), table.names().size()));
+  ranks.require_same("the list of columns", list_names(table.names(), table.names().size()));
   std::map<std::string, std::string> settings = describe_settings(options);
   settings["components"] = join_text(options.components);
   settings["most_components"] = join_text(options.most_components);
@@ -34,9 +33,9 @@ void require_same_task(const FitOptions& options, const Table& table) {
     rest.put(start.weights().to_vector(), start.means().to_vector(),
              start.covariances().to_vector());
   }
-  for (const auto& [name, text] : settings) require_same(ranks, "the option " + name, text);
-  require_same(ranks, "the checksum of the start and the moments' options",
-               join_text(digest(rest.bytes())));
+  for (const auto& [name, text] : settings) ranks.require_same("the option " + name, text);
+  ranks.require_same("the checksum of the start and the moments' options",
+                     join_text(digest(rest.bytes())));
 }
 
 // Each job goes, the costliest first, to the rank that has the least work yet.
@@ -54,21 +53,11 @@ std::vector<Index> RowPartition::own_jobs(std::span<const Index> costs) const {
   return own;
 }
 
-std::vector<Values> RowPartition::run_jobs(std::span<const Index> costs,
-                                           const std::function<Values(Index)>& job) const {
-  std::vector<Values> results(costs.size());
-  const std::vector<Index> own = own_jobs(costs);
-  parallel_for(std::ssize(own),
-               [&](Index task, int /*worker*/) { results[own[task]] = job(own[task]); });
-  update_all(results, own, [](Values& result) { return std::tie(result); });
-  return results;
-}
-
 std::pair<Index, Index> RowPartition::own_tasks(Index tasks) const {
   return {first_task(ranks().rank(), tasks), first_task(ranks().rank() + 1, tasks)};
 }
 
-void RowPartition::complete_task_sums(double* sums, Index tasks, Index stride) const {
+void RowPartition::complete_task_sums(double* sums, Index tasks, Index size, Index stride) const {
   if (is_alone()) return;
   const auto bytes_of_rank = [&](Index rank) {
     const Index first = first_task(rank, tasks), last = first_task(rank + 1, tasks);
@@ -80,7 +69,7 @@ void RowPartition::complete_task_sums(double* sums, Index tasks, Index stride) c
   for (int other = 0; other < ranks().size(); ++other) {
     parcels.push_back({{own.data(), own.size()}, bytes_of_rank(other)});
   }
-  exchange(ranks(), parcels, tasks * stride);
+  exchange(ranks(), parcels, tasks * size);
 }
 
 }  // namespace polyad::mixture

@@ -1,17 +1,17 @@
-// How several ranks share one fit. Apart from the public calls that take a `ranks` option, no other
-// part of the mixtures knows about ranks.
+// How several ranks share one fit. All the talk between them goes through this file, and
+// only the passes over the rows, in this folder, need to call it.
 //
 // Each rank holds one stretch of the table. The calls here give all of them the same sums and the
 // same samples, bit for bit. So they all take the same decisions, and the fitter reads as if it ran
 // in one process.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "core/threads/parallel.hpp"
 #include "mixture/matrix.hpp"
 #include "polyad/mixture.hpp"
 #include "ranks/collective.hpp"
@@ -56,14 +56,22 @@ class RowPartition {
 
   // ---- Dividing work on rows that every rank has
 
-  /// Runs independent jobs in parallel, and returns every job's result. Ranks divide the jobs by
-  /// their costs.
-  std::vector<Values> run_jobs(std::span<const Index> costs,
-                               const std::function<Values(Index)>& job) const;
+  /// Runs job(0), job(1) and so on in parallel, and returns every job's result. Ranks divide the
+  /// jobs by their costs. `fields` is as for update_all().
+  template <class Job, class Fields>
+  auto run_jobs(std::span<const Index> costs, const Job& job, const Fields& fields) const {
+    std::vector<decltype(job(0))> results(costs.size());
+    const std::vector<Index> own = own_jobs(costs);
+    parallel_for(std::ssize(own),
+                 [&](Index task, int /*worker*/) { results[own[task]] = job(own[task]); });
+    update_all(results, own, fields);
+    return results;
+  }
   /// This rank's range [first, last) of the tasks of one pass.
   std::pair<Index, Index> own_tasks(Index tasks) const;
-  /// sums [tasks, stride], of which own_tasks() are filled in -> the same with all filled in
-  void complete_task_sums(double* sums, Index tasks, Index stride) const;
+  /// sums [tasks, size], with `stride` between tasks. Those of own_tasks() are given, and this
+  /// fills in the others.
+  void complete_task_sums(double* sums, Index tasks, Index size, Index stride) const;
 
  private:
   const Ranks& ranks() const { return rows_.ranks(); }

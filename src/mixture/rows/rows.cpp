@@ -19,7 +19,7 @@ void read_block(const Source& source, Index first, Index count, Block& block, do
   source.table->copy_rows(first, first + count, buffer);
   block.load(std::span<const double>(buffer, count * source.table->columns()),
              source.weights.empty() ? source.weights : source.weights.subspan(first, count),
-             *source.scaling, Precision::f64);
+             *source.scaling, StoredTypes::f64);
 }
 
 void read_members(const Source& source, std::span<const WeightedRow> members, Block& block) {
@@ -29,24 +29,24 @@ void read_members(const Source& source, std::span<const WeightedRow> members, Bl
     source.table->copy_rows(row, row + 1, values.row(std::ssize(weights)).data());
     weights.push_back(weight);
   }
-  block.load<double>(values.values(), weights, *source.scaling, Precision::f64);
+  block.load<double>(values.values(), weights, *source.scaling, StoredTypes::f64);
 }
 
-Precision precision_of(const Tensor& values) {
-  return values.dtype() == DType::f32 ? Precision::f32 : Precision::f64;
+StoredTypes stored_types_of(const Tensor& values) {
+  return values.dtype() == DType::f32 ? StoredTypes::f32 : StoredTypes::f64;
 }
 
 }  // namespace
 
-Rows::Rows(Index count, Index columns, Precision precision)
-    : count_(count), columns_(columns), precision_(precision) {}
+Rows::Rows(Index count, Index columns, StoredTypes stored_types)
+    : count_(count), columns_(columns), stored_types_(stored_types) {}
 
 void Rows::hold(const std::function<void(Block&, Index, Index)>& load) {
   const Stage stage("lay out rows");
   // One large allocation can lie on huge pages, so that a pass has fewer misses of the TLB.
   constexpr Index many_blocks = 16;
   const Index block_size = block_rows * (columns_ + 1);
-  if (precision_ != Precision::f32 && block_count() >= many_blocks) {
+  if (stored_types_ != StoredTypes::f32 && block_count() >= many_blocks) {
     storage_ = std::make_unique<Buffer>(sizeof(double) * block_size * block_count());
   }
   blocks_.resize(block_count());
@@ -58,15 +58,15 @@ void Rows::hold(const std::function<void(Block&, Index, Index)>& load) {
   for (const Block& block : blocks_) {
     has_gaps_ = has_gaps_ || !block.gaps().empty();
     for (Index row = 0; row < block.rows(); ++row) {
-      weight_ +=
-          precision_ == Precision::f32 ? block.weights<float>()[row] : block.weights<double>()[row];
+      weight_ += stored_types_ == StoredTypes::f32 ? block.weights<float>()[row]
+                                                   : block.weights<double>()[row];
     }
   }
 }
 
 Rows Rows::all(const Source& source, std::size_t memory) {
   const Table& table = *source.table;
-  Rows rows(table.rows(), table.columns(), Precision::f64);
+  Rows rows(table.rows(), table.columns(), StoredTypes::f64);
   if (sizeof(double) * table.rows() * (table.columns() + 1) <= memory) {
     rows.hold([&](Block& block, Index first, Index count) {
       const Buffer buffer(sizeof(double) * count * table.columns());
@@ -87,8 +87,8 @@ Rows Rows::all(const Source& source, std::size_t memory) {
   return rows;
 }
 
-Rows Rows::picked(const Source& source, std::span<const Index> picks, Precision precision) {
-  Rows rows(std::ssize(picks), source.table->columns(), precision);
+Rows Rows::picked(const Source& source, std::span<const Index> picks, StoredTypes stored_types) {
+  Rows rows(std::ssize(picks), source.table->columns(), stored_types);
   if (rows.count_ * rows.columns_ >= least_to_divide) rows.partition_ = *source.partition;
   // One process reads block by block, and so needs no second copy of the rows.
   const bool is_alone = source.partition->is_alone();
@@ -102,7 +102,7 @@ Rows Rows::picked(const Source& source, std::span<const Index> picks, Precision 
       std::copy_n(fetched.begin(), rows.columns_, values.row(row).begin());
       weights.push_back(fetched.back());
     }
-    block.load<double>(values.values(), weights, *source.scaling, precision);
+    block.load<double>(values.values(), weights, *source.scaling, stored_types);
   });
   rows.offer_to_device(0);
   return rows;
@@ -111,24 +111,24 @@ Rows Rows::picked(const Source& source, std::span<const Index> picks, Precision 
 Rows Rows::of_tensor(const Tensor& values) {
   const Index columns = values.shape()[1];
   const Scaling scaling = Scaling::identity(columns);
-  Rows rows(values.shape()[0], columns, precision_of(values));
+  Rows rows(values.shape()[0], columns, stored_types_of(values));
   with_real_type(values.dtype(), [&]<class T>(T) {
     rows.hold([&](Block& block, Index first, Index count) {
       block.load(values.values<T>().subspan(first * columns, count * columns), {}, scaling,
-                 rows.precision_);
+                 rows.stored_types_);
     });
   });
   return rows;
 }
 
 Rows Rows::on_device(const Tensor& values) {
-  Rows rows(values.shape()[0], values.shape()[1], precision_of(values));
+  Rows rows(values.shape()[0], values.shape()[1], stored_types_of(values));
   rows.weight_ = static_cast<double>(rows.count_);
   rows.device_rows_ = std::make_shared<DeviceRows>(values);
   return rows;
 }
 
-// The decision depends only on the rows, so processes that have the same rows all decide alike.
+// The decision depends only on the rows, so ranks that have the same rows all decide alike.
 void Rows::offer_to_device(std::size_t memory) {
   Device* const device = chosen_device();
   if (device == nullptr || !suits_device(count_, columns_)) return;
@@ -147,10 +147,10 @@ void Rows::offer_to_device(std::size_t memory) {
 }
 
 Rows Rows::subset(std::span<const WeightedRow> members) const {
-  Rows rows(std::ssize(members), columns_, precision_);
+  Rows rows(std::ssize(members), columns_, stored_types_);
   rows.hold([&](Block& block, Index first, Index count) {
     if (stream_) return read_members(*stream_, members.subspan(first, count), block);
-    block.resize(count, columns_, precision_);
+    block.resize(count, columns_, stored_types_);
     for (Index row = 0; row < count; ++row) {
       const WeightedRow& member = members[first + row];
       block.copy_row(row, blocks_[member.row / block_rows], member.row % block_rows, member.weight);
@@ -183,9 +183,14 @@ Values Rows::sum(Index size, const Body& body) const {
   return sums;
 }
 
+Values Rows::sum_locally(Index size, const Body& body) const {
+  static const RowPartition alone;
+  return sum_in_tasks(alone, size, body);
+}
+
 Values Rows::sum_anywhere(Index size, DType dtype, const Body& body) const {
   if (device_rows_ == nullptr) return sum(size, body);
-  // If every process has all the rows, the leader sums them alone, so that the result has the same
+  // If every rank has all the rows, the leader sums them alone, so that the result has the same
   // bytes as in one process.
   const bool takes_part = is_partial_ || partition_.is_leader();
   Values sums = takes_part ? device_rows_->sum(*this, size, dtype, body) : Values(size);
@@ -205,8 +210,8 @@ void Rows::for_each_block(Index first, Index last,
   });
 }
 
-// Each process has labelled one run of the rows, and those runs are in order.
-Labels Rows::completed(Labels labels) const {
+// Each rank has labelled one run of the rows, and those runs are in order.
+RowLabels Rows::completed(RowLabels labels) const {
   if (partition_.is_alone()) return labels;
   std::erase(labels, no_label);
   return partition_.joined(std::move(labels));
@@ -240,8 +245,8 @@ Values Rows::sum_in_tasks(const RowPartition& partition, Index size, const Body&
             has_next ? &blocks_[index + 1] : nullptr});
     }
   });
-  // Every process gets every task's sums, so that all add them in the same order.
-  partition.complete_task_sums(partial.as<double>(), tasks, stride);
+  // Every rank gets every task's sums, so that all add them in the same order.
+  partition.complete_task_sums(partial.as<double>(), tasks, size, stride);
   Values totals(partial.as<double>(), partial.as<double>() + size);
   for (Index task = 1; task < tasks; ++task) {
     add_scaled(totals, 1, {partial.as<double>() + task * stride, totals.size()});

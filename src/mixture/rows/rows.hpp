@@ -2,7 +2,7 @@
 //
 // EM, the moments and k-means are all sums over the rows. Each gives this class a body that adds
 // one block to the sums. Whether the blocks are held or streamed, and how they are divided among
-// threads, processes and a device, is decided here.
+// threads, ranks and a device, is decided here.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@
 namespace polyad::mixture {
 
 /// [rows]: the group that each row belongs to.
-using Labels = std::vector<std::int32_t>;
+using RowLabels = std::vector<std::int32_t>;
 inline constexpr std::int32_t no_label = -1;
 
 struct WeightedRow {
@@ -43,11 +43,11 @@ class Rows {
   using Body = std::function<void(const Visit&)>;
 
   Rows() = default;
-  /// The whole table, of which each process keeps its own rows. If they would take more than
+  /// The whole table, of which each rank keeps its own rows. If they would take more than
   /// `memory` bytes, they are streamed: every pass reads them again.
   static Rows all(const Source& source, std::size_t memory);
-  /// A sample of the table. Every process keeps all of it in memory.
-  static Rows picked(const Source& source, std::span<const Index> picks, Precision precision);
+  /// A sample of the table. Every rank keeps all of it in memory.
+  static Rows picked(const Source& source, std::span<const Index> picks, StoredTypes stored_types);
   /// An f32 or f64 matrix [count, columns], in its own units and type.
   static Rows of_tensor(const Tensor& values);
   /// The same for a finite matrix, kept on the current device alone. Only sum_anywhere() works on
@@ -58,13 +58,13 @@ class Rows {
   /// Writes one row to values [columns]. The rows must be held in memory.
   void copy_row(Index row, std::span<double> values) const;
 
-  Index count() const { return count_; }  ///< Of the rows on this process.
+  Index count() const { return count_; }  ///< Of the rows on this rank.
   Index columns() const { return columns_; }
-  double weight() const { return weight_; }    ///< The total, over all processes.
-  bool has_gaps() const { return has_gaps_; }  ///< Whether a cell is missing, on any process.
-  Precision precision() const { return precision_; }
+  double weight() const { return weight_; }    ///< The total, over all ranks.
+  bool has_gaps() const { return has_gaps_; }  ///< Whether a cell is missing, on any rank.
+  StoredTypes stored_types() const { return stored_types_; }
 
-  // ---- Passes that may be divided among processes, so that a body sees only some of the blocks
+  // ---- Passes that may be divided among ranks, so that a body sees only some of the blocks
 
   /// Returns the totals of `size` sums. Runs of blocks that depend only on the sizes are summed in
   /// parallel and then added in order, so the thread count does not change the result.
@@ -78,30 +78,30 @@ class Rows {
   std::vector<Item> collect(const Find& find) const;
   /// Completes the labels that the bodies of sum() have written for a sample. Rows that they did
   /// not see must hold no_label, and all calls of sum() must have had the same size.
-  Labels completed(Labels labels) const;
-  /// False if those passes talk to other processes, and so must be made by one thread at a time.
+  RowLabels completed(RowLabels labels) const;
+  /// False if those passes talk to other ranks, and so must be made by one thread at a time.
   bool allows_concurrent_passes() const { return partition_.is_alone(); }
 
-  /// Runs independent jobs on subsets of a sample in parallel, and returns every job's result.
-  std::vector<Values> run_jobs(std::span<const Index> costs,
-                               const std::function<Values(Index)>& job) const {
-    return partition_.run_jobs(costs, job);
+  /// Runs independent jobs on subsets of a sample. See RowPartition::run_jobs().
+  template <class Job, class Fields>
+  auto run_jobs(std::span<const Index> costs, const Job& job, const Fields& fields) const {
+    return partition_.run_jobs(costs, job, fields);
   }
 
-  // ---- Passes in which the body sees every block that this process has
+  // ---- Passes in which the body sees every block that this rank has
 
-  Values sum_locally(Index size, const Body& body) const { return sum_in_tasks({}, size, body); }
+  Values sum_locally(Index size, const Body& body) const;
   void for_each(const Body& body) const { sum_locally(0, body); }
   /// Calls body(block, its first row) in parallel, for the blocks that hold rows [first, last).
   void for_each_block(Index first, Index last,
                       const std::function<void(const Block&, Index)>& body) const;
 
  private:
-  Rows(Index count, Index columns, Precision precision);
+  Rows(Index count, Index columns, StoredTypes stored_types);
   Index block_count() const { return (count_ + block_rows - 1) / block_rows; }
   Index task_count(Index size) const;
-  /// Divides a pass into tasks, and those among the processes, which must each have all these rows.
-  /// The result does not depend on how many processes there are.
+  /// Divides a pass into tasks, and those among the ranks, which must each have all these rows.
+  /// The result does not depend on how many ranks there are.
   Values sum_in_tasks(const RowPartition& partition, Index size, const Body& body) const;
   /// Calls load(block, first row, row count) for every block, and keeps them.
   void hold(const std::function<void(Block&, Index, Index)>& load);
@@ -111,7 +111,7 @@ class Rows {
 
   Index count_ = 0;
   Index columns_ = 0;
-  Precision precision_ = Precision::f64;
+  StoredTypes stored_types_ = StoredTypes::f64;
   double weight_ = 0;
   bool has_gaps_ = false;
   std::unique_ptr<Buffer> storage_;  // The f64 values of all the blocks, if there are many.
@@ -119,7 +119,7 @@ class Rows {
   std::optional<Source> stream_;  // Where the blocks are read from, if they are not held.
   std::shared_ptr<DeviceRows> device_rows_;
   RowPartition partition_;   // For a small sample or a subset, this process alone.
-  bool is_partial_ = false;  // Whether each process has only its own rows, and not a copy of all.
+  bool is_partial_ = false;  // Whether each rank has only its own rows, and not a copy of all.
 };
 
 template <class Item, class Find>

@@ -13,7 +13,7 @@ namespace polyad::mixture {
 
 /// It owns none of its parts.
 struct Source {
-  const Table* table;               ///< The rows that this process holds.
+  const Table* table;               ///< The rows that this rank holds.
   std::span<const double> weights;  ///< [table->rows()], or none if all are 1.
   const Scaling* scaling;           ///< The standard units.
   const RowPartition* partition;    ///< Where those rows lie in the whole table.

@@ -51,7 +51,7 @@ struct Stretch {
   Index missing_cells = 0;
 };
 
-// Calls body(row, values [columns], weight) for this process's usable rows in [first, last), until
+// Calls body(row, values [columns], weight) for this rank's usable rows in [first, last), until
 // it returns false. A row is usable if it has a weight and at least one value.
 template <class Body>
 void for_each_row(const Source& source, Index first, Index last, const Body& body) {
@@ -71,7 +71,7 @@ void for_each_row(const Source& source, Index first, Index last, const Body& bod
   }
 }
 
-// Continues a stretch as far as this process's rows go, and marks those that are usable.
+// Continues a stretch as far as this rank's rows go, and marks those that are usable.
 void advance(const Source& source, Stretch& stored, std::vector<std::uint8_t>& is_usable) {
   const RowPartition& partition = *source.partition;
   Stretch stretch = stored;  // A copy, since neighbouring stretches share a cache line.
@@ -94,8 +94,8 @@ void advance(const Source& source, Stretch& stored, std::vector<std::uint8_t>& i
   stored = std::move(stretch);
 }
 
-// The stretches depend only on the number of rows. One that goes on beyond a process's rows is
-// handed to the next. So the standard units have the same bits for any number of processes and
+// The stretches depend only on the number of rows. One that goes on beyond a rank's rows is
+// handed to the next. So the standard units have the same bits for any number of ranks and
 // threads, and so has the whole search.
 std::vector<Stretch> sum_stretches(const Source& source, std::vector<std::uint8_t>& is_usable) {
   const Index rows = source.total_rows();
@@ -195,7 +195,7 @@ Index count_distinct_rows(const Source& source, Index enough, std::vector<Index>
   DistinctRows seen;
   seen.add(source, sample, enough);
   if (seen.count() == enough) return enough;
-  // What is new to one process may repeat a row of an earlier one, so these are only candidates.
+  // What is new to one rank may repeat a row of an earlier one, so these are only candidates.
   DistinctRows seen_here = seen;
   std::vector<Index> candidates;
   for_each_row(source, 0, source.table->rows(),

@@ -31,7 +31,8 @@ Scorer::Scores Scorer::in_own_units(const Posterior<double>& posterior, const Bl
     const Index row = gaps.front().row;
     for (const Gap& gap : gaps) scores.log_densities[row] += log_scales_[gap.column];
     if (gaps.size() == log_scales_.size()) scores.log_densities[row] = 0;
-    // A typical draw lies half a nat per cell below the peak.
+    // On average, a Gaussian draw's log density is 1/2 below the peak for each dimension. So that
+    // much is subtracted for each missing cell.
     scores.completed[row] -= static_cast<double>(gaps.size()) / 2;
     for (Index j = 0; j < scores.responsibilities.count; ++j) {
       const double probability =

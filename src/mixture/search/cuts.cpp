@@ -49,7 +49,8 @@ class Projector {
       }
       product_kernels<double>().correlate(readable(y), x, visit.sums.data());
     });
-    // If the rows lay at just two points, this would be halfway between them.
+    // With y the distance along the axis, cut at E[y^3] / (2 E[y^2]). If the rows lay at just two
+    // points, that would be halfway between them.
     threshold_ = sums[size + 1] > 0 ? sums[size + 2] / sums[size + 1] / 2 : 0;
     Values result(size);
     for (Index c = 0; c < size; ++c) result[c] = (sums[c] - sums[size] * mean_[c]) / rows_.weight();
@@ -57,8 +58,8 @@ class Projector {
   }
 
   // Cuts the rows across the direction that moment() was last given.
-  Labels cut() const {
-    Labels labels(projections_.size());
+  RowLabels cut() const {
+    RowLabels labels(projections_.size());
     std::ranges::transform(projections_, labels.begin(),
                            [&](double y) { return y > threshold_ ? 1 : 0; });
     return labels;
@@ -82,7 +83,7 @@ class Projector {
 // Improves a random direction by iteration, and cuts across it. Power 1 is the power method, which
 // finds the direction of the largest variance. Powers 2 and 3 are FastICA's steps towards an
 // extreme of the skewness or of the kurtosis. Those separate long clusters that lie side by side.
-Labels cut_across(const Rows& rows, const Component& whole, int power, Rng& rng) {
+RowLabels cut_across(const Rows& rows, const Component& whole, int power, Rng& rng) {
   Projector projector(rows, whole, power > 1);
   Values direction(rows.columns());
   for (double& entry : direction) entry = rng.normal();
@@ -98,7 +99,7 @@ Labels cut_across(const Rows& rows, const Component& whole, int power, Rng& rng)
 }
 
 // Separates the rows whose log density is below the mean, for a narrow cluster within a wide one.
-Labels cut_off_tail(const Rows& rows, const Gaussians& single) {
+RowLabels cut_off_tail(const Rows& rows, const Gaussians& single) {
   const Density density(single, rows.has_gaps());
   Values log_densities(rows.count());
   const Values total = rows.sum_locally(1, [&](const Visit& visit) {
@@ -108,7 +109,7 @@ Labels cut_off_tail(const Rows& rows, const Gaussians& single) {
       visit.sums[0] += visit.block.weights<double>()[row] * posterior.log_densities[row];
     }
   });
-  Labels labels(rows.count());
+  RowLabels labels(rows.count());
   std::ranges::transform(log_densities, labels.begin(), [&](double log_density) {
     return log_density < total[0] / rows.weight() ? 1 : 0;
   });
@@ -117,9 +118,9 @@ Labels cut_off_tail(const Rows& rows, const Gaussians& single) {
 
 }  // namespace
 
-std::vector<Labels> cuts(const Rows& rows, const Gaussians& single, Rng& rng) {
+std::vector<RowLabels> cuts(const Rows& rows, const Gaussians& single, Rng& rng) {
   const Component& whole = single.components.front();
-  std::vector<Labels> result{cut_across(rows, whole, 1, rng)};
+  std::vector<RowLabels> result{cut_across(rows, whole, 1, rng)};
   if (rows.columns() > 1) result.push_back(cut_across(rows, whole, rng.below(2) == 0 ? 2 : 3, rng));
   if (single.type != Covariance::tied) result.push_back(cut_off_tail(rows, single));
   return result;

@@ -11,14 +11,14 @@ namespace polyad::mixture {
 
 // Lloyd's algorithm: assign each row to its nearest centre, and move each centre to the mean of its
 // rows.
-Labels KMeans::cluster(Index count, Rng& rng) const {
+RowLabels KMeans::cluster(Index count, Rng& rng) const {
   const Stage stage("k-means");
   constexpr int most_iterations = 25;
   constexpr double settled_fraction = 0.002;  // EM will move the last few rows anyway.
   const Index size = rows_->columns();
   Matrix centers = seed(count, rng);
   Matrix totals(count, size + 1);
-  Labels labels(rows_->count(), no_label);
+  RowLabels labels(rows_->count(), no_label);
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
     const double changed = assign(centers, labels, totals);
     if (changed <= settled_fraction * static_cast<double>(rows_->count())) break;
@@ -42,7 +42,7 @@ Index draw(const Values& cumulative, Rng& rng) {
 // assign() for one block, with distances [centres, width]. Only rows that change their label add to
 // the sums. Those are the changes to the totals [centres, columns + 1], and then the number of such
 // rows.
-void reassign(const Visit& visit, Lines<float> distances, Labels& labels) {
+void reassign(const Visit& visit, Lines<float> distances, RowLabels& labels) {
   const Lines<const float> x = visit.block.lines<float>();
   auto* const nearest = visit.workspace.take<std::int32_t>(x.width);
   float* const least = distances.data;
@@ -156,7 +156,7 @@ Matrix KMeans::seed(Index count, Rng& rng) const {
   return centers;
 }
 
-double KMeans::assign(const Matrix& centers, Labels& labels, Matrix& totals) const {
+double KMeans::assign(const Matrix& centers, RowLabels& labels, Matrix& totals) const {
   const Values changes = sum_with_distances(
       centers, &Rows::sum, totals.size() + 1,
       [&](const Visit& visit, Lines<float> distances) { reassign(visit, distances, labels); });

@@ -14,7 +14,7 @@ class KMeans {
   KMeans(const Rows& rows, Matrix metric);
 
   /// Labels each row with one of `count` clusters. Some labels may go unused.
-  Labels cluster(Index count, Rng& rng) const;
+  RowLabels cluster(Index count, Rng& rng) const;
 
  private:
   /// Returns the first centres [count, columns].
@@ -22,7 +22,7 @@ class KMeans {
   /// Labels each row with the nearest of the centres [count, columns], and returns how many labels
   /// changed. Keeps totals [count, columns + 1] up to date: the weighted sum of each cluster's
   /// rows, and then its weight.
-  double assign(const Matrix& centers, Labels& labels, Matrix& totals) const;
+  double assign(const Matrix& centers, RowLabels& labels, Matrix& totals) const;
 
   using Pass = decltype(&Rows::sum);
   /// Makes a pass that calls body(visit, squared distances [centres, width]) for the blocks.

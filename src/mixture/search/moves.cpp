@@ -89,7 +89,8 @@ bool Proposals::add_merge_and_split(Revision& revision, bool only_clear_gains) {
       const Merge& pair = merges_[i];
       if (!revision.is_free(pair) || pair.first == j || pair.second == j) continue;
       if (only_clear_gains && splits_[j].gain < 2 * std::max(pair.loss, 0.0)) continue;
-      // A use of a merge counts half, since only the few cheapest merges are worth trying.
+      // Earlier tries count only half against a merge, so that the few cheapest are tried again
+      // sooner.
       const std::pair key{split_uses_[j] + merge_uses_[i] / 2, pair.loss - splits_[j].gain};
       if (key < best_key) std::tie(best_key, best) = std::pair(key, std::pair(i, j));
     }

@@ -20,7 +20,7 @@ namespace polyad::mixture {
 
 class Search {
  public:
-  /// The problem's rows are a sample of the source, in both precisions. All must outlive this.
+  /// The problem's rows are a sample of the source, in both f32 and f64. All must outlive this.
   Search(const Problem& problem, const Source& source, const FitOptions& options);
 
   /// Runs the options' method from scratch, with their number of restarts. The incumbent is the
@@ -65,8 +65,8 @@ class Search {
   std::vector<Start> starts(Covariance type, Index count, int rounds);
   Start kmeans_start(Metric metric, Covariance type, Index count);
   Start moment_start(Covariance type, Index count);
-  /// Runs EM with the start's own, simpler type, and then changes to `type`. With some patience, it
-  /// tries split-merge moves before the change.
+  /// Runs EM with the start's own, simpler type, and then changes to `type`. If `patience` is above
+  /// 0, it first tries split-merge moves until that many in a row have failed.
   Start via_simpler_type(Start simpler, Covariance type, int patience = 0);
   static Metric plain_metric(Covariance type) {
     return type == Covariance::spherical ? Metric::own_units : Metric::standard;
@@ -77,8 +77,8 @@ class Search {
   const Source& source_;
   const FitOptions& options_;
   Rng rng_;
-  // Under these, a spherical model has equal variances in standard units, and not in the data's
-  // own.
+  // The limits, changed so that "spherical" means equal variances in standard units, and not in the
+  // data's own.
   Limits spherical_limits_;
   std::unique_ptr<Spectrum> spectrum_;  // Made on first use, as are the next.
   std::map<Metric, std::shared_ptr<const KMeans>> kmeans_;

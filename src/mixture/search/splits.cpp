@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "core/watch.hpp"
@@ -44,30 +45,11 @@ std::vector<Membership> memberships_of(const Rows& rows, const Gaussians& model)
   });
 }
 
-// Rows::run_jobs() returns plain numbers: here the gain, and then each half's parameters.
-Values flattened(const Split& split) {
-  Values values{split.gain};
-  for (const auto& [weight, mean, covariance] : split.halves) {
-    if (mean.empty()) break;
-    values.push_back(weight);
-    values.insert(values.end(), mean.begin(), mean.end());
-    values.insert(values.end(), covariance.values().begin(), covariance.values().end());
-  }
-  return values;
-}
-
-// The halves have the shapes of the whole component.
-Split unflattened(const Values& values, const Component& whole) {
-  Split split{values.front()};
-  if (values.size() == 1) return split;
-  auto next = values.begin() + 1;
-  for (Component& half : split.halves) {
-    half = whole;
-    half.weight = *next++;
-    for (double& entry : half.mean) entry = *next++;
-    for (double& entry : half.covariance.values()) entry = *next++;
-  }
-  return split;
+// The members of a split, for Rows::run_jobs().
+auto fields_of(Split& split) {
+  auto& [a, b] = split.halves;
+  return std::tuple_cat(std::tie(split.gain, a.weight, a.mean, b.weight, b.mean),
+                        a.covariance.fields(), b.covariance.fields());
 }
 
 }  // namespace
@@ -99,7 +81,7 @@ Split Assignment::split_rows(std::span<const WeightedRow> members, const Compone
   const Solution single = run_em(local, one, {.iterations = 1, .accelerate = false});
   const Gaussians two_copies{model_.type, {single.model.components[0], single.model.components[0]}};
   Solution best;
-  for (const Labels& labels : cuts(rows, single.model, rng)) {
+  for (const RowLabels& labels : cuts(rows, single.model, rng)) {
     Solution pair = run_em(local, estimate_from_labels(local, two_copies, labels), short_run);
     if (pair.model.count() == 2 && pair.penalized_likelihood > best.penalized_likelihood)
       best = std::move(pair);
@@ -119,15 +101,11 @@ std::vector<Split> Assignment::splits(Rng& rng) const {
   const std::uint64_t seed = rng.bits();
   std::vector<Index> costs;
   for (const auto& members : members_) costs.push_back(std::ssize(members));
-  std::vector<Values> found = problem_.rows.run_jobs(costs, [&](Index j) {
+  const auto split_of = [&](Index j) {
     Rng stream(seed, j);
-    return flattened(split_rows(members_[j], model_.components[j], stream));
-  });
-  std::vector<Split> result;
-  for (Index j = 0; j < model_.count(); ++j) {
-    result.push_back(unflattened(std::exchange(found[j], {}), model_.components[j]));
-  }
-  return result;
+    return split_rows(members_[j], model_.components[j], stream);
+  };
+  return problem_.rows.run_jobs(costs, split_of, fields_of);
 }
 
 Split Assignment::resplit(const Merge& pair, Rng& rng) const {

@@ -6,7 +6,7 @@
 
 namespace polyad::mixture {
 
-// With many parameters to a component, EM soon fits whatever rows it began with and stops moving.
+// If each component has many parameters, EM overfits the rows that it began with, and stops moving.
 // So some starts are first fitted with a simpler type.
 std::vector<Search::Start> Search::starts(Covariance type, Index count, int rounds) {
   const Index size = problem_.rows.columns();

@@ -29,7 +29,8 @@ constexpr double least_correlation = 0.7;
 constexpr double least_explained = 0.35;
 // An edit has worked if it changes pictures by this fraction of its examples' change.
 constexpr double least_change = 0.15;
-// The decoder is wrong if it disagrees with the editor this many times as much as on the examples.
+// The decoder counts as wrong if its distance from the editor's pictures is this many times as
+// large as on the examples.
 constexpr double tolerated_disagreement = 1.25;
 // The deviation of the noise on the examples' styles, where the prior's is 1. With real styles
 // alone, the editor would learn a small set by heart.

@@ -126,9 +126,10 @@ double Editor::usual_change(std::int32_t edit) const {
   return totals_.at(edit).change / totals_.at(edit).pairs;
 }
 
-// The factor by which apply() strengthens the predicted change. An uncertain least-squares
-// prediction is too weak, by the explained fraction. That is corrected twice, because the pictures
-// to edit are of a kind that the examples lack, and the prediction is weaker still on them.
+// The factor by which apply() strengthens the predicted change. Least squares shrinks a prediction
+// by the fraction e that it explains, which 1 / e would undo. This uses 1 / e^2, because the
+// pictures to edit are of a kind that the examples lack, and the prediction is weaker still on
+// them.
 double Editor::gain(std::int32_t edit) const {
   return 1 / std::max(1 / greatest_gain, explained(edit) * explained(edit));
 }

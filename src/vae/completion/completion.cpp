@@ -43,8 +43,8 @@ Completion complete_means(const CombinationTable& table, const std::vector<std::
   Completion result{means.clone(), ones({table.size()}, DType::f64), 0, "nothing is missing"};
   const std::span<double> trust = result.trust.mutable_values<double>();
 
-  // 1. Find the missing combinations. Trust is 0 if the seen ones do not determine one, and is
-  // otherwise unknown so far.
+  // 1. Find the missing combinations. Trust is 0 for those that the seen ones do not determine, and
+  // NaN for the others until it is estimated below.
   std::vector<std::int64_t> missing;
   for (std::int64_t combination = 0; combination < table.size(); ++combination) {
     if (counts[combination] > 0) continue;

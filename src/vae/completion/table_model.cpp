@@ -12,13 +12,16 @@ namespace polyad {
 namespace {
 
 constexpr std::int64_t most_directions = 4;
-// With fewer degrees of freedom for each direction, some direction always fits by chance.
+// An interaction is tried only if the data leave this many degrees of freedom for each of its
+// directions. With fewer, some direction would fit by chance.
 constexpr double freedom_per_direction = 3;
 constexpr double required_gain = 2;  // A richer model must divide the error by this much.
-constexpr double few_pictures = 10;  // The mean of this many has twice the noise of an exact one.
+// A mean of this many pictures is given twice the noise variance of a mean of infinitely many.
+constexpr double few_pictures = 10;
 
-// Main effects, interactions and noise each get this fraction of the variance of the level before.
-// The result is then the least-squares fit, and the simplest one where the data leave a choice.
+// The interactions' prior variance is this fraction of the main effects', and the noise's is this
+// fraction of the interactions'. The result is then the least-squares fit, and the simplest one
+// where the data leave a choice.
 constexpr double variance_ratio = 1e-3;
 
 // The prior covariance of two combinations' means. An attribute's effects sum to zero over its n

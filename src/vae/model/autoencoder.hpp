@@ -21,7 +21,10 @@ inline bool is_baseline(VaePrior prior) {
 struct Posterior {
   Tensor mean, log_var;  ///< [batch, latent]
 
-  Tensor draw(Rng& rng) const { return mean + randn_like(mean, rng) * exp(0.5 * log_var); }
+  /// noise [batch, latent], drawn from N(0, I) -> codes [batch, latent]. This is the
+  /// reparameterisation trick, which lets the gradient reach the mean and the variance.
+  Tensor codes_from(const Tensor& noise) const { return mean + noise * exp(0.5 * log_var); }
+  Tensor draw(Rng& rng) const { return codes_from(randn_like(mean, rng)); }
 };
 
 /// Splits features [batch, 2 * latent] into a mean and a bounded log variance.

@@ -18,11 +18,11 @@ void require_same_task(const Ranks& ranks, const ImageSet& held, const Labels& l
                        const VaeOptions& options) {
   check_options(options);
   require_same_arithmetic(ranks);
-  require_same(ranks, "the pictures' shape", to_string(picture_shape(held)));
-  require_same(ranks, "the list of attributes", attributes_json(labels.attributes).dump());
+  ranks.require_same("the pictures' shape", to_string(picture_shape(held)));
+  ranks.require_same("the list of attributes", attributes_json(labels.attributes).dump());
   const Json settings = settings_json(options);
   for (const std::string& key : settings.keys()) {
-    require_same(ranks, "the option " + key, settings.at(key).dump());
+    ranks.require_same("the option " + key, settings.at(key).dump());
   }
 }
 
@@ -106,7 +106,7 @@ ImageSet DataParallel::render(const Frame& frame, std::int64_t count,
   return {batch_of(count, frame.picture()), join(std::move(pixels))};
 }
 
-// The ranks take the mixtures in turns.
+// Rank r fits the mixtures r, r + size, r + 2 size, and so on.
 std::vector<Mixture> DataParallel::map_mixtures(
     std::size_t count, const std::function<Mixture(std::size_t)>& fit) const {
   std::vector<Mixture> mixtures;

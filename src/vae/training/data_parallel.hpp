@@ -1,5 +1,5 @@
 // Data-parallel training: how several ranks share one run. Apart from the entry in loop.cpp, no
-// other part of the VAE knows about ranks.
+// other part of the VAE talks to other ranks directly.
 //
 // Each rank holds a consecutive part of the pictures, but all the labels and a whole copy of the
 // model. The ranks divide a piece of work, and then all get the same result, bit for bit. So their

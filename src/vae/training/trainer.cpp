@@ -29,7 +29,7 @@ double guess_weight(std::int64_t step, std::int64_t steps) {
 
 }  // namespace
 
-// One step of stochastic gradient descent. The batch and the noise depend only on the seed and the
+// One step of Adam on one batch. The batch and the noise depend only on the seed and the
 // step's number, so a resumed run repeats an unbroken one.
 double Trainer::step() {
   const VaeOptions& options = network_->options();

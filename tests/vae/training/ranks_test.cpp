@@ -81,6 +81,17 @@ class OwnNorm : public Layer {
   Tensor mean_ = add_buffer("mean", zeros({3})), variance_ = add_buffer("variance", ones({3}));
 };
 
+// Keeps no running statistics, and passes its scale through a view.
+class NormWithoutBuffers : public Layer {
+ public:
+  Tensor forward(const Tensor& x) const override {
+    return batch_norm(x, reshape(scale_, {3}), zeros({3}), zeros({3}), ones({3}), training());
+  }
+
+ private:
+  Tensor scale_ = add_parameter("scale", ones({1, 3}));
+};
+
 TEST_CASE("batch norm in a user's own networks sees the whole batch", "[ranks]") {
   VaeOptions options = small_options();
   options.prior = GENERATE(VaePrior::tucker, VaePrior::vamp);
@@ -94,7 +105,7 @@ TEST_CASE("batch norm in a user's own networks sees the whole batch", "[ranks]")
     const Shape picture{sizes.height, sizes.width, sizes.channels};
     auto network = std::make_shared<Sequential>();
     network->add(Linear(sizes.inputs, picture.size(), rng, {}, Bias::none)).add(Reshape(picture));
-    network->add(BatchNorm(3));
+    network->add(NormWithoutBuffers()).add(BatchNorm(3));
     return network;
   };
   check_ranks(options, 3);

@@ -55,7 +55,7 @@ const Registration eval_command({
                       sampling_flag()},
                      scoring_flags()}),
     .details = "Accuracy can be bought by drawing the same picture again and again, so read it "
-               "beside spread: the samples' standard deviation at each pixel, as a share of the "
+               "beside spread: the samples' standard deviation at each pixel, as a fraction of the "
                "real pictures'.",
     .examples =
         {"polyad vae eval model.safetensors fashion/images.npy --labels fashion/labels.csv"},

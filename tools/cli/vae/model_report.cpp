@@ -1,6 +1,7 @@
 #include "cli/vae/model_report.hpp"
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
@@ -96,18 +97,18 @@ Json attributes_to_json(const std::vector<Attribute>& attributes) {
 }
 
 Json model_json(const Vae& model) {
-  const ModelFile file = to_model_file(model);
-  Json result = Json::object({{"settings", Json::parse(file.text("settings"))},
+  const std::map<std::string, std::string> metadata = model.metadata();
+  Json result = Json::object({{"settings", Json::parse(metadata.at("settings"))},
                               {"attributes", attributes_to_json(model.attributes())},
                               {"picture_shape", shape_json(model.picture_shape())},
-                              {"parameters", summarize(model).front().parameters},
+                              {"parameters", model.parameter_count()},
                               {"finished", model.finished()},
                               {"step", model.step()},
                               {"steps", model.steps()},
                               {"effects", effects_json(model)},
                               {"missing", missing_json(model)}});
-  if (file.metadata.contains("fit")) {
-    const Json fit = Json::parse(file.text("fit"));
+  if (metadata.contains("fit")) {
+    const Json fit = Json::parse(metadata.at("fit"));
     result["completion"] = fit.at("completion");
     result["residuals_shared_over"] = fit.at("shared_over");
   }

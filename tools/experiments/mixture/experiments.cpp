@@ -30,7 +30,8 @@ double median(Values values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-// Spreads the starts a little around their method's place on the axis.
+// The chart's point for one start, moved a little sideways so that a method's points do not
+// overlap.
 Point beside(Index place, Index start, Index starts, double y) {
   return {static_cast<double>(place) + 0.4 * ((double(start) + 0.5) / double(starts) - 0.5), y};
 }

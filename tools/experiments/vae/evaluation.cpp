@@ -13,8 +13,9 @@
 namespace polyad {
 namespace {
 
-constexpr std::size_t most_combinations = 200;  // That get scored, of each kind: seen and unseen.
-constexpr std::size_t most_transfers = 500;     // Into each unseen combination.
+// At most this many seen combinations are scored, and as many unseen ones.
+constexpr std::size_t most_combinations = 200;
+constexpr std::size_t most_transfers = 500;  // Into each unseen combination.
 
 // The set with only these attributes, in this order.
 LabelledImages with_attributes(const std::vector<std::string>& names, const LabelledImages& set) {
@@ -204,7 +205,8 @@ Evaluation Evaluator::evaluate(const Vae& model, const EvaluationOptions& option
   std::vector<Score> transferred;
   for (const bool seen : {false, true}) {
     const std::vector<Combination> combinations = combinations_to_score(reports, seen, rng);
-    const std::int64_t budget = options.samples * (seen ? 3 : 20);  // Samples of them all.
+    // The most samples to draw for all these combinations together.
+    const std::int64_t budget = options.samples * (seen ? 3 : 20);
     std::vector<Score> sampled;
     for (const Combination& values : combinations) {
       const Combination wanted = translation.to_real(values);

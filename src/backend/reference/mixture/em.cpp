@@ -1,5 +1,8 @@
 // The E step as plain loops: distances from the components, then responsibilities, then sufficient
-// statistics. j is a component, and c and i are columns. mixture/em.cpp has the formulas.
+// statistics. mixture/em.cpp has the formulas.
+//
+// A block of rows is stored transposed, as `Lines`: x is [columns, width], where the width is the
+// number of rows, with padding. Below, j is a component, and b and c are columns.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -15,8 +18,8 @@ POLYAD_DECLARE_PER_ISA(const EmKernels<double>& em_kernels_for(double));
 
 namespace {
 
-// The squared Mahalanobis distance under a diagonal covariance. A pair is 1 / deviation and
-// mean / deviation.
+// The squared Mahalanobis distance under a diagonal covariance. pairs[j, c] holds 1 / sigma and
+// mean / sigma, where sigma is the standard deviation.
 // pairs [components, columns, 2], x [columns, width] -> out [components, width]
 template <class T>
 void diagonal_distances(const T* pairs, Lines<const T> x, Lines<T> out) {
@@ -25,8 +28,8 @@ void diagonal_distances(const T* pairs, Lines<const T> x, Lines<T> out) {
       T total = 0;
       for (Index c = 0; c < x.count; ++c) {
         const T* pair = pairs + 2 * (j * x.count + c);
-        const T deviation = pair[0] * at(x, c, row) - pair[1];
-        total += deviation * deviation;
+        const T z = pair[0] * at(x, c, row) - pair[1];
+        total += z * z;
       }
       at(out, j, row) = total;
     }
@@ -40,17 +43,19 @@ template <class T>
 void whitened_distance(const T* lower, const T* shift, Lines<const T> x, T* out) {
   for (Index row = 0; row < x.width; ++row) {
     out[row] = 0;
-    for (Index i = 0; i < x.count; ++i) {
-      T deviation = -shift[i];
-      for (Index c = 0; c <= i; ++c) deviation += lower[i * x.count + c] * at(x, c, row);
-      out[row] += deviation * deviation;
+    for (Index b = 0; b < x.count; ++b) {
+      T z = -shift[b];
+      for (Index c = 0; c <= b; ++c) z += lower[b * x.count + c] * at(x, c, row);
+      out[row] += z * z;
     }
   }
 }
 
-// Bayes' rule: a softmax over the components of log(weight_j N(x | mean_j, covariance_j)). The
-// largest log is subtracted first, so that a row far from every component does not underflow.
-// constants [components], weights [width], distances [components, width]
+// Bayes' rule. constants[j] is log(w_j) - log(det S_j) / 2, up to an offset that all j have in
+// common. So the responsibilities are the softmax over j of constants[j] - distances[j] / 2. Each
+// distance is overwritten with its responsibility times its row's weight. The largest log is
+// subtracted first, so that a row far from every component does not underflow.
+// constants [components], the rows' weights [width], distances [components, width]
 //     -> distances (in place), log_totals [width], counts [components]
 template <class T>
 void responsibilities(const T* constants, const T* weights, Lines<T> distances, T* log_totals,
@@ -75,7 +80,7 @@ void responsibilities(const T* constants, const T* weights, Lines<T> distances, 
   }
 }
 
-// The sufficient statistics of diagonal components, whose responsibilities are the weights.
+// The sufficient statistics of diagonal components. `weights` are the weighted responsibilities.
 // weights [components, width], x [columns, width] -> first, second [components, columns]
 template <class T>
 void diagonal_statistics(Lines<const T> weights, Lines<const T> x, double* first, double* second,
@@ -96,11 +101,11 @@ void diagonal_statistics(Lines<const T> weights, Lines<const T> x, double* first
 template <class T>
 void scatter(const Scatter<T>& job) {
   for (Index row = 0; row < job.x.width; ++row) {
-    for (Index i = 0; i < job.x.count; ++i) {
-      const T weighted = job.weights[row] * (at(job.x, i, row) - job.mean[i]);
-      job.first[i] += weighted;
-      for (Index c = 0; c <= i; ++c) {
-        job.second[i * job.stride + c] += weighted * (at(job.x, c, row) - job.mean[c]);
+    for (Index b = 0; b < job.x.count; ++b) {
+      const T weighted = job.weights[row] * (at(job.x, b, row) - job.mean[b]);
+      job.first[b] += weighted;
+      for (Index c = 0; c <= b; ++c) {
+        job.second[b * job.stride + c] += weighted * (at(job.x, c, row) - job.mean[c]);
       }
     }
   }

@@ -1,3 +1,4 @@
+// Decoding one picture, in whichever format its first bytes show.
 #include <algorithm>
 #include <climits>
 #include <cstdlib>

@@ -1,3 +1,4 @@
+// Encoding one picture as PNG, with stb.
 #include "core/watch.hpp"
 #include "io/arrays/array_writer.hpp"
 #include "io/files/limits.hpp"

@@ -150,7 +150,7 @@ class HeadingFinder {
           (width_ == 2 && row.cells.size() == 1 && !has_row_names(i))) {
         continue;
       }
-      const bool is_apart = row.after_gap || (i > 0 && rows_[i - 1].filled_cells() == 0);
+      const bool is_apart = row.after_empty_row || (i > 0 && rows_[i - 1].filled_cells() == 0);
       if (!best || name_score(row) + (is_apart ? 1 : 0) > name_score(rows_[*best])) best = i;
     }
     return best;
@@ -267,7 +267,7 @@ class HeadingFinder {
     }
     take_names(header, std::min(width, header.cells.size()));
     layout_.body_start = header.end;
-    skip_titles(index, index > 0 && !header.after_gap && width > 1 &&
+    skip_titles(index, index > 0 && !header.after_empty_row && width > 1 &&
                            rows_[index - 1].filled_cells() >= width);
     if (index + 1 < rows_.size()) skip_subheading(index + 1);
   }

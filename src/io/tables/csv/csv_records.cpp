@@ -187,7 +187,7 @@ bool RecordReader::read_cells(Record& record) {
 }
 
 bool RecordReader::try_next(Record& record, std::size_t limit) {
-  record.after_gap = false;
+  record.after_empty_row = false;
   while (offset_ < std::min(limit, document_.text.size())) {
     if (!read_cells(record)) return false;
     if (record.cells.size() >= kept_width_) return true;
@@ -195,7 +195,7 @@ bool RecordReader::try_next(Record& record, std::size_t limit) {
     if (record.filled_width() > 0 || (separator_ == no_separator && record.cells[0].quoted)) {
       return true;
     }
-    record.after_gap = true;
+    record.after_empty_row = true;
     ++empty_rows;
   }
   return false;

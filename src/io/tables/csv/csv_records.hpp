@@ -38,7 +38,7 @@ struct Record {
   std::size_t start = 0, end = 0;  ///< Offsets in the text.
   std::vector<Cell> cells;
   Mark mark = Mark::none;
-  bool after_gap = false;  ///< An empty row lies just above.
+  bool after_empty_row = false;  ///< An empty row lies just above.
 
   std::size_t filled_width() const;  ///< Without the empty cells at the end.
   std::size_t filled_cells() const;
@@ -66,7 +66,8 @@ struct Document {
   std::size_t next_line(std::size_t offset) const;
 };
 
-/// Cells of one kind: how many there are, the first, and the first that is unlike it.
+/// Counts the cells of one kind, such as those with a unit. For messages, it keeps the first, and
+/// the first whose key differs from that one's.
 struct Occurrences {
   std::int64_t count = 0;
   Excerpt first, key, unlike;  ///< Cells are compared by `key`, a part of them such as the unit.

@@ -1,3 +1,4 @@
+// Writing CSV.
 #include "polyad/csv_writer.hpp"
 
 #include <algorithm>
