@@ -157,7 +157,8 @@ POINTER_CHECKS = 0
 NO_POINTER_CHECKS := -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr
 SANITIZERS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS \
               $(if $(filter 0,$(POINTER_CHECKS)),$(NO_POINTER_CHECKS))
-SANITIZED_SIMD := -O1 $(NO_POINTER_CHECKS) -fno-sanitize-address-use-after-scope
+# With less optimisation, the kernels keep their sums in checked memory, and take three times as long.
+SANITIZED_SIMD := -O2 $(NO_POINTER_CHECKS) -fno-sanitize-address-use-after-scope
 sanitize: $(call objects_of,$(ORDINARY_TESTS)) ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=allocator_may_return_null=1 \
 	  $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize CXXFLAGS='$(SANITIZERS)' \
