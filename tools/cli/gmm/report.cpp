@@ -75,6 +75,7 @@ std::vector<std::int64_t> distinctive_columns(const MixtureComponents& component
   return order;
 }
 
+// The model file has the same keys, but the output must be free to grow without a new format.
 Json candidates_json(const std::vector<MixtureCandidate>& candidates) {
   Json list = Json::array();
   for (const MixtureCandidate& candidate : candidates) {
