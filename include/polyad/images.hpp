@@ -97,6 +97,8 @@ struct Attribute {
   std::vector<std::int32_t> labels;  ///< For each picture an index into `values`, or -1 for none.
 };
 
+std::vector<std::string> attribute_names(const std::vector<Attribute>& attributes);
+
 struct Labels {
   std::vector<Attribute> attributes;
   std::vector<std::string> notes;     ///< How rows were matched to pictures, and what was left out.

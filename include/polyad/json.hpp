@@ -73,5 +73,12 @@ class Json {
   std::vector<Json> items_;
 };
 
+struct Attribute;
+struct MixtureCandidate;
+
+/// These lists as model files store them, and as the program's --json prints them.
+Json attributes_json(const std::vector<Attribute>& attributes);
+Json candidates_json(const std::vector<MixtureCandidate>& candidates);
+
 }  // namespace polyad
 #pragma GCC visibility pop

@@ -29,6 +29,8 @@ Json notation_json(const TableNotation& notation) {
   return Json::object({{"decimals", decimals}, {"units", units}, {"missing", notation.missing}});
 }
 
+}  // namespace
+
 Json candidates_json(const std::vector<MixtureCandidate>& candidates) {
   Json list = Json::array();
   for (const MixtureCandidate& candidate : candidates) {
@@ -40,8 +42,6 @@ Json candidates_json(const std::vector<MixtureCandidate>& candidates) {
   }
   return list;
 }
-
-}  // namespace
 
 ModelFile mixture::to_model_file(const Mixture& mixture) {
   ModelFile file = ModelFile::of_kind(kind);
@@ -116,7 +116,10 @@ mixture::SavedColumns mixture::saved_columns(const ModelFile& file) {
 }
 
 TableNotation load_mixture_notation(const ModelFile& file) {
-  const std::int64_t columns = mixture::saved_columns(file).count;
+  return mixture::saved_notation(file, mixture::saved_columns(file).count);
+}
+
+TableNotation mixture::saved_notation(const ModelFile& file, std::int64_t columns) {
   if (!file.metadata.contains("notation")) return {};
   return blaming(file, [&] {
     const Json stored = Json::parse(file.text("notation"), "notation");

@@ -19,5 +19,7 @@ struct SavedColumns {
   std::vector<std::string> names;  ///< One for each column, or none.
 };
 SavedColumns saved_columns(const ModelFile& file);
+/// load_mixture_notation(), for a caller that has counted the columns already.
+TableNotation saved_notation(const ModelFile& file, std::int64_t columns);
 
 }  // namespace polyad::mixture

@@ -10,7 +10,7 @@ namespace polyad {
 CombinationTable::CombinationTable(const std::vector<Attribute>& attributes) {
   require(!attributes.empty(), "the pictures have no attributes; give labels with --labels");
   const std::string remedy =
-      "; choose a few with --attributes, from " + list_names(names_of(attributes));
+      "; choose a few with --attributes, from " + list_names(attribute_names(attributes));
   require(attributes.size() <= most_attributes, "there are ", attributes.size(),
           " attributes, and the limit is ", most_attributes, remedy);
   for (const Attribute& attribute : attributes) {
@@ -82,8 +82,8 @@ Combination CombinationTable::parse(std::string_view text, std::string_view owne
     const std::size_t equals = setting.find('=');
     require(equals != std::string_view::npos, in_quotes(setting), " should be ATTRIBUTE=VALUE, ",
             "such as ", describe(values(0)));
-    const std::size_t mode =
-        require_name(names_of(attributes_), trim(setting.substr(0, equals)), owner, "attribute");
+    const std::size_t mode = require_name(attribute_names(attributes_),
+                                          trim(setting.substr(0, equals)), owner, "attribute");
     const Attribute& attribute = attributes_[mode];
     require(pattern[mode] == any_value, in_quotes(text), " sets '", attribute.name, "' twice");
     pattern[mode] = static_cast<std::int32_t>(
@@ -103,13 +103,6 @@ std::string CombinationTable::describe(const Combination& pattern) const {
         join_text(text.empty() ? "" : ",", attribute.name, '=', attribute.values[pattern[mode]]);
   }
   return text;
-}
-
-std::vector<std::string> names_of(const std::vector<Attribute>& attributes) {
-  std::vector<std::string> names;
-  names.reserve(attributes.size());
-  for (const Attribute& attribute : attributes) names.push_back(attribute.name);
-  return names;
 }
 
 std::vector<std::int32_t> match_values(const Attribute& source, const Attribute& target,

@@ -67,8 +67,6 @@ class CombinationTable {
   std::int64_t value_count_ = 0;
 };
 
-std::vector<std::string> names_of(const std::vector<Attribute>& attributes);
-
 /// For each value of `source`, the index of the value of that name in `target`.
 std::vector<std::int32_t> match_values(const Attribute& source, const Attribute& target,
                                        std::string_view owner);

@@ -18,7 +18,7 @@ std::vector<Combination> given_labels(const Autoencoder& network, const ImageSet
                                       const Labels& known) {
   const CombinationTable& table = network.table();
   std::vector<Combination> labels(images.count(), Combination(table.modes(), any_value));
-  const std::vector<std::string> names = names_of(known.attributes);
+  const std::vector<std::string> names = attribute_names(known.attributes);
   const std::size_t labelled = table.modes() - (network.options().unlabelled.empty() ? 0 : 1);
   for (std::size_t mode = 0; mode < labelled; ++mode) {
     const auto found = find_name(names, table.attributes()[mode].name);

@@ -14,7 +14,6 @@ constexpr std::int64_t default_latent = 32;
 /// Throws InputError for an option out of range.
 void check_options(const VaeOptions& options);
 
-Json attributes_json(const std::vector<Attribute>& attributes);
 Json settings_json(const VaeOptions& options);
 VaeOptions parse_settings(const Json& settings, const VaeNetworks& networks);
 

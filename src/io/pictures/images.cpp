@@ -1,4 +1,4 @@
-// ImageSet, which holds pictures of one size.
+// Sets of pictures, and their attributes.
 #include "polyad/images.hpp"
 
 #include "polyad/require.hpp"
@@ -36,6 +36,13 @@ ImageSet take_pictures(const ImageSet& images, std::span<const std::int64_t> row
   ImageSet taken(shape, std::move(pixels));
   taken.files = std::move(files);
   return taken;
+}
+
+std::vector<std::string> attribute_names(const std::vector<Attribute>& attributes) {
+  std::vector<std::string> names;
+  names.reserve(attributes.size());
+  for (const Attribute& attribute : attributes) names.push_back(attribute.name);
+  return names;
 }
 
 }  // namespace polyad

@@ -119,7 +119,7 @@ TableForMixture read_table_for_mixture(const ModelFile& file, const std::string&
   const Stage stage("read a table");
   return together(options.ranks, [&] {
     const mixture::SavedColumns saved = mixture::saved_columns(file);
-    const ModelColumns expected{saved.names, load_mixture_notation(file)};
+    const ModelColumns expected{saved.names, mixture::saved_notation(file, saved.count)};
     TableData data = load_table(read_common_file(path, options.ranks), options, display_name(path),
                                 expected, keep);
     const std::vector<std::string> names = match_columns(file, saved, data, options);

@@ -86,7 +86,7 @@ std::vector<std::int32_t> guess_values(const TrainingSet& set, std::int64_t valu
 TrainingSet with_unlabelled_attribute(const TrainingSet& set, const VaeOptions& options) {
   std::vector<Attribute> attributes = set.table.attributes();
   std::int64_t values = options.unlabelled_values;
-  const auto hidden = find_name(names_of(attributes), options.unlabelled);
+  const auto hidden = find_name(attribute_names(attributes), options.unlabelled);
   if (hidden) {
     if (values == 0) values = set.table.extents()[*hidden];
     attributes.erase(attributes.begin() + static_cast<std::ptrdiff_t>(*hidden));

@@ -5,7 +5,6 @@
 #include "cli/files/inputs.hpp"
 #include "cli/files/output_kinds.hpp"
 #include "cli/vae/inputs.hpp"
-#include "cli/vae/model_report.hpp"
 #include "experiments/vae/datasets.hpp"
 #include "polyad/csv_writer.hpp"
 #include "polyad/files.hpp"
@@ -90,7 +89,7 @@ Json write_set(const Arguments& arguments, Console& console, std::string_view la
   return Json::object({{"images", images},
                        {"labels", labels},
                        {"count", set.images.count()},
-                       {"attributes", attributes_to_json(attributes)}});
+                       {"attributes", attributes_json(attributes)}});
 }
 
 LabelledImages read_source(const Arguments& arguments, Console& console) {

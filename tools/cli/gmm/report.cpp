@@ -75,19 +75,6 @@ std::vector<std::int64_t> distinctive_columns(const MixtureComponents& component
   return order;
 }
 
-// The model file has the same keys, but the output must be free to grow without a new format.
-Json candidates_json(const std::vector<MixtureCandidate>& candidates) {
-  Json list = Json::array();
-  for (const MixtureCandidate& candidate : candidates) {
-    list.push_back(Json::object({{"covariance", to_string(candidate.covariance)},
-                                 {"components", candidate.components},
-                                 {"log_likelihood", candidate.log_likelihood},
-                                 {"bic", candidate.bic},
-                                 {"doubtful", candidate.doubtful}}));
-  }
-  return list;
-}
-
 }  // namespace
 
 std::vector<std::string> column_names(const Mixture& mixture) {

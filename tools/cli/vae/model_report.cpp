@@ -89,17 +89,10 @@ void print_missing(const Json& missing, Console& console) {
 
 }  // namespace
 
-Json attributes_to_json(const std::vector<Attribute>& attributes) {
-  Json list = Json::array();
-  for (const Attribute& attribute : attributes)
-    list.push_back(Json::object({{"name", attribute.name}, {"values", attribute.values}}));
-  return list;
-}
-
 Json model_json(const Vae& model) {
   const std::map<std::string, std::string> metadata = model.metadata();
   Json result = Json::object({{"settings", Json::parse(metadata.at("settings"))},
-                              {"attributes", attributes_to_json(model.attributes())},
+                              {"attributes", attributes_json(model.attributes())},
                               {"picture_shape", shape_json(model.picture_shape())},
                               {"parameters", model.parameter_count()},
                               {"finished", model.finished()},

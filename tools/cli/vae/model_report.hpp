@@ -9,9 +9,6 @@
 
 namespace polyad::cli {
 
-/// For each attribute, its "name" and its "values".
-Json attributes_to_json(const std::vector<Attribute>& attributes);
-
 /// The JSON keys of `polyad vae train` from "settings" on. docs/command-line.md lists them.
 Json model_json(const Vae& model);
 

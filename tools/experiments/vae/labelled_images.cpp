@@ -9,12 +9,6 @@
 
 namespace polyad {
 
-std::vector<std::string> attribute_names(const std::vector<Attribute>& attributes) {
-  std::vector<std::string> names(attributes.size());
-  std::ranges::transform(attributes, names.begin(), &Attribute::name);
-  return names;
-}
-
 void add_attribute(Labels& labels, Attribute attribute) {
   require(!find_name(attribute_names(labels.attributes), attribute.name),
           "the labels already have an attribute called '", attribute.name, "'");

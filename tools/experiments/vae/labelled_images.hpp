@@ -16,8 +16,6 @@ struct LabelledImages {
   Labels labels;
 };
 
-std::vector<std::string> attribute_names(const std::vector<Attribute>& attributes);
-
 /// Throws if there is one of that name already.
 void add_attribute(Labels& labels, Attribute attribute);
 
