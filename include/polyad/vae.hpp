@@ -109,6 +109,11 @@ struct CombinationReport {
   bool redrawn = false;  ///< See VaeOptions::analogy.
 };
 
+/// Drawing a combination with less trust than this deserves a warning.
+inline constexpr double low_trust = 0.4;
+/// "high" from 0.7, "fair" from `low_trust`, "low" below that, and "unknown" for NaN.
+std::string_view trust_in_words(double trust);
+
 /// The loss per picture, averaged over a stretch of training that ends at `epoch`.
 struct VaeLoss {
   double epoch = 0;
@@ -138,6 +143,9 @@ class Vae {
   std::vector<CombinationReport> combinations() const;
   /// How many training pictures had this combination, which needs a value for every attribute.
   std::int64_t training_pictures(const Combination& combination) const;
+  /// At most `count` other combinations without pictures, whose pictures would do most to pin this
+  /// one down, best first. It needs a value for every attribute.
+  std::vector<Combination> most_helpful(const Combination& combination, std::int64_t count) const;
   const std::vector<VaeLoss>& losses() const;
   bool finished() const;                 ///< False for a checkpoint.
   std::int64_t step() const;             ///< The training steps that are done.
