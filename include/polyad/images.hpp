@@ -62,7 +62,8 @@ struct ImageOptions {
   std::int64_t height = 0, width = 0;
   /// The size of the central part to cut out first, in the source's pixels. 0 keeps everything.
   std::int64_t crop_height = 0, crop_width = 0;
-  int channels = 0;           ///< 1 or 3. 0 is grey if every picture is, and otherwise colour.
+  /// 1, 3, or 4 for colour with alpha. 0 is grey if every picture is, and otherwise colour.
+  int channels = 0;
   bool skip_corrupt = false;  ///< Leave out the pictures that cannot be decoded.
   std::string cache_folder;   ///< Where to keep a folder's decoded pictures, if anywhere.
   ProgressCallback progress;
@@ -77,10 +78,14 @@ struct ImageOptions {
   /// If 8-bit pictures have values above `white_level`, take 255 for white instead. A model that
   /// was trained on masks of 0 and 1 can then read its own samples, which go up to 255.
   bool allow_full_range = false;
+  /// Choose 4 channels if a tenth of the pictures have transparent parts, unless `channels` or
+  /// `background` is given.
+  bool keep_alpha = false;
 };
 
 /// Reads a folder of pictures (nested or not), one picture, an IDX file, or a u8 NPY or NPZ array
-/// of shape (N, H, W) or (N, H, W, C). The result has 1 or 3 channels.
+/// of shape (N, H, W) or (N, H, W, C). The result has 1 or 3 channels, unless the options ask for
+/// alpha. Its colours are not multiplied by alpha, and are black wherever alpha is 0.
 ImageSet read_images(const std::string& path, const ImageOptions& options = {});
 
 /// Writes the pictures side by side, `columns` to a row. 0 makes the sheet about square.
@@ -93,7 +98,7 @@ void write_npy(const std::string& path, const ImageSet& images);
 /// One way of labelling pictures, such as "colour".
 struct Attribute {
   std::string name;
-  std::vector<std::string> values;   ///< Sorted; numbers by their value.
+  std::vector<std::string> values;   ///< Sorted; numbers and bins by their value.
   std::vector<std::int32_t> labels;  ///< For each picture an index into `values`, or -1 for none.
 };
 
@@ -109,6 +114,14 @@ struct Labels {
 /// they are only if all such spellings in the column are rare, and longer than two characters.
 enum class LabelCase { automatic, keep, ignore };
 
+/// Divides a numeric attribute. The edges 18 and 35 give the values "under18", "18to35" and
+/// "35plus". A number on an edge goes to the higher bin, and a bin without pictures is left out.
+/// Labels that are such names already may stand among the numbers.
+struct Bins {
+  std::string attribute;
+  std::vector<double> edges;
+};
+
 struct LabelOptions {
   /// The attributes to use, in this order. Default: every column that looks like one. For labels
   /// from folders or from a file without names, new names for the levels or columns.
@@ -117,6 +130,11 @@ struct LabelOptions {
   TableFormat format;
   Ranks ranks;  ///< Those that read the pictures together. Each gets its own pictures' labels.
   LabelCase label_case = LabelCase::automatic;
+  std::vector<Bins> bins;
+  /// Takes the labels from the pictures' paths instead of a table, as "{age}_{gender}_*" does.
+  std::string name_pattern;
+  /// The attributes of the model that the labels are for. Numbers go into the bins that it has.
+  std::vector<Attribute> model_attributes;
 };
 
 /// Reads a table, an IDX or NPY file, or a CelebA list. Rows are matched to pictures by a column of

@@ -15,8 +15,10 @@ namespace polyad {
 namespace {
 
 void require_valid(const ImageOptions& options) {
-  require(options.channels == 0 || options.channels == 1 || options.channels == 3,
-          "pictures have 1 or 3 channels, not ", options.channels);
+  require(options.channels >= 0 && options.channels <= 4 && options.channels != 2,
+          "pictures have 1, 3 or 4 channels, not ", options.channels);
+  require(options.channels != 4 || options.background == Background::automatic,
+          "pictures of 4 channels keep their transparency, so they take no --background");
   require(std::min({options.height, options.width, options.crop_height, options.crop_width}) >= 0,
           "a picture's size cannot be negative");
   require(options.white_level >= 0 && options.white_level <= 65535,

@@ -2,6 +2,7 @@
 #include "core/watch.hpp"
 #include "io/labels/label_rows.hpp"
 #include "io/labels/label_search.hpp"
+#include "io/labels/name_pattern.hpp"
 #include "loading/common_file.hpp"
 #include "polyad/require.hpp"
 #include "ranks/collective.hpp"
@@ -11,6 +12,10 @@ namespace {
 
 Labels find_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
   require(images.count() > 0, "read_labels: there are no pictures");
+  if (!options.name_pattern.empty()) {
+    require(path.empty(), "the labels come from --labels or from --name-pattern, not from both");
+    return labels_of_names(images, options);
+  }
   const std::string file = path.empty() ? labels_beside(images.source) : path;
   options.ranks.require_same("the file of labels", file.empty() ? "none" : "present");
   if (file.empty()) return labels_of_folders(images, options);

@@ -1,11 +1,30 @@
 #include "vae/combinations.hpp"
 
 #include <algorithm>
+#include <optional>
 
+#include "io/labels/bins.hpp"
+#include "io/text/cells.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
 
 namespace polyad {
+namespace {
+
+/// Advice on bins for the numeric attribute with the most values, if there is one.
+std::string bins_advice(const std::vector<Attribute>& attributes) {
+  std::string advice;
+  std::size_t most = 0;
+  for (const Attribute& attribute : attributes) {
+    const std::string flag = attribute.values.size() > most ? suggested_bins(attribute) : "";
+    if (flag.empty()) continue;
+    advice = "; or group numbers, as with " + flag;
+    most = attribute.values.size();
+  }
+  return advice;
+}
+
+}  // namespace
 
 CombinationTable::CombinationTable(const std::vector<Attribute>& attributes) {
   require(!attributes.empty(), "the pictures have no attributes; give labels with --labels");
@@ -18,11 +37,15 @@ CombinationTable::CombinationTable(const std::vector<Attribute>& attributes) {
     require(extent > 0, "the attribute ", in_quotes(attribute.name), " has no values");
     first_values_.push_back(value_count_);
     value_count_ += extent;
-    require(value_count_ <= most_values, "with the ", extent, " values of ",
-            in_quotes(attribute.name), ", the attributes have more than ", most_values, remedy);
+    if (value_count_ > most_values) {
+      reject("with the ", extent, " values of ", in_quotes(attribute.name),
+             ", the attributes have more than ", most_values, remedy, bins_advice(attributes));
+    }
     size_ *= extent;
-    require(size_ <= most_combinations, "the attributes have more than ", most_combinations,
-            " combinations", remedy);
+    if (size_ > most_combinations) {
+      reject("the attributes have more than ", most_combinations, " combinations", remedy,
+             bins_advice(attributes));
+    }
     attributes_.push_back({attribute.name, attribute.values, {}});
     extents_.push_back(extent);
   }
@@ -86,9 +109,13 @@ Combination CombinationTable::parse(std::string_view text, std::string_view owne
                                           trim(setting.substr(0, equals)), owner, "attribute");
     const Attribute& attribute = attributes_[mode];
     require(pattern[mode] == any_value, in_quotes(text), " sets '", attribute.name, "' twice");
+    const std::string_view value = trim(setting.substr(equals + 1));
+    const std::optional<std::size_t> bin =
+        could_be_number(value) ? find_bin(bins_named(attribute.values), value) : std::nullopt;
     pattern[mode] = static_cast<std::int32_t>(
-        require_name(attribute.values, trim(setting.substr(equals + 1)),
-                     "the attribute " + in_quotes(attribute.name), "value"));
+        bin ? *bin
+            : require_name(attribute.values, value, "the attribute " + in_quotes(attribute.name),
+                           "value"));
   }
   return pattern;
 }

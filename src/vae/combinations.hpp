@@ -54,7 +54,8 @@ class CombinationTable {
     return changed(combination, pattern) == combination;
   }
 
-  /// Reads a pattern such as "digit=2,colour=orange". Error messages call the table `owner`.
+  /// Reads a pattern such as "digit=2,colour=orange". A number stands for the bin that holds it.
+  /// Error messages call the table `owner`.
   Combination parse(std::string_view text, std::string_view owner) const;
   std::string describe(const Combination& pattern) const;
 

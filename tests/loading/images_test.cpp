@@ -135,6 +135,43 @@ TEST_CASE("no picture is left blank by its background", "[io]") {
   CHECK(mentions(read_set({png_row(8, 2, dotted)}).warnings, "--background grey"));
 }
 
+TEST_CASE("a set with transparent parts can keep its alpha", "[io]") {
+  const ImageOptions keep{.keep_alpha = true};
+  const std::string sprite = png_row(8, 4, {255, 200, 0, 128, 9, 250, 9, 0});
+  const std::string opaque = png_row(8, 4, {1, 2, 3, 255, 200, 5, 6, 254});
+  CHECK(pixels_of(read_set({sprite, png_row(8, 2, {7, 255, 7, 0}), png_row(8, 1, {0, 90})},
+                           keep)) == Pixels{255, 200, 0, 128, 0, 0, 0, 0,   7,  7,  7,  255,
+                                            0,   0,   0, 0,   0, 0, 0, 255, 90, 90, 90, 255});
+  CHECK(pixels_of(
+            read_set({sprite}, {.height = 1, .width = 1, .crop_height = 1, .keep_alpha = true})) ==
+        Pixels{255, 200, 0, 128});
+  // Neither the hidden green nor the black that replaces it may bleed into the scaled picture.
+  const Pixels wider = pixels_of(read_set({sprite}, {.height = 2, .width = 4, .keep_alpha = true}));
+  CHECK(Pixels(&wider[8], &wider[11]) == Pixels{255, 200, 0});
+  CHECK((wider[11] > 0 && wider[11] < 64));
+
+  CHECK(read_set({opaque}, keep).channels() == 3);
+  CHECK(read_set({png_row(8, 4, {1, 2, 3, 0, 200, 5, 6, 0})}, keep).channels() == 3);
+  CHECK(read_set({sprite}, {.background = Background::white, .keep_alpha = true}).channels() == 3);
+  CHECK(read_set({sprite}, {.channels = 1, .keep_alpha = true}).channels() == 1);
+  CHECK(mentions(read_set({opaque}, {.channels = 4}).warnings, "no transparent parts"));
+  CHECK_REJECTS(read_set({sprite}, {.channels = 4, .background = Background::grey}),
+                "--background");
+
+  const TemporaryFolder folder;
+  for (int i = 0; i < 10; ++i) folder.write(join_text("set/", i, ".png"), i < 9 ? opaque : sprite);
+  const auto read = [&](bool keep_alpha, const Ranks& ranks = {}) {
+    return read_images(
+        folder.path("set"),
+        {.cache_folder = folder.path("c"), .ranks = ranks, .keep_alpha = keep_alpha});
+  };
+  CHECK(read(false).channels() == 3);
+  CHECK(read(true).channels() == 4);
+  CHECK(on_ranks(2, [&](const Ranks& ranks) { return read(true, ranks); })[0].channels() == 4);
+  folder.write("set/10.png", opaque);
+  CHECK(mentions(read(true).notes, "--channels 4"));
+}
+
 TEST_CASE("ranks come to one white level, and to one refusal", "[ranks]") {
   const TemporaryFolder folder;
   folder.write("deep/a.png", png_row(16, 1, {0, 273}));

@@ -61,6 +61,16 @@ TEST_CASE("shapes cover their area, and are clipped to the canvas", "[drawing]")
   CHECK(ink(canvas) == Approx(area).epsilon(0.01));
 }
 
+TEST_CASE("a chequerboard shows through a transparent picture", "[drawing]") {
+  const std::vector<std::uint8_t> pixels{255, 0, 0, 255, 255, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 128};
+  Canvas canvas(32, 8);
+  canvas.paste({pixels, 1, 4, 4}, 0, 0, 8);
+  CHECK(canvas.at(0, 0) == Color{255, 0, 0});
+  CHECK(canvas.at(8, 0) == Color{176, 176, 176});
+  CHECK(canvas.at(16, 0) == Color{200, 200, 200});
+  CHECK(canvas.at(24, 0) == Color{88, 88, 88});
+}
+
 TEST_CASE("text lies at its anchor, and takes any bytes", "[drawing]") {
   Canvas canvas(200, 200);
   canvas.text({150, 20}, "HELLO", {.size = 20, .color = blue, .align = Align::end});

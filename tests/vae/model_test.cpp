@@ -3,6 +3,7 @@
 
 #include "polyad/json.hpp"
 #include "support/files.hpp"
+#include "support/rejection.hpp"
 #include "support/tensors.hpp"
 #include "testing.hpp"
 #include "vae/small_run.hpp"
@@ -80,6 +81,25 @@ TEST_CASE("the prior's mean is equation 15, up to the chosen order", "[vae]") {
   CHECK(relative_error(prior(labels).mean, expected) < 1e-6);
   labels.back() = one_hot(labels.back(), 2);
   CHECK(relative_error(prior(labels).mean, expected) < 1e-6);
+}
+
+TEST_CASE("the error for too many values suggests bins", "[vae]") {
+  Attribute price{"price"};
+  for (int value = 0; value < 2000; ++value) price.values.push_back(std::to_string(value));
+  CHECK_REJECTS(CombinationTable({price}), "2000 values", "--bins price:500,1000,1500");
+}
+
+TEST_CASE("a frame multiplies colours by alpha, and leaves no haze", "[vae]") {
+  const ImageSet images({1, 1, 4, 4},
+                        {255, 102, 0, 51, 9, 250, 9, 0, 80, 80, 80, 3, 200, 0, 0, 252});
+  const Frame frame(picture_shape(images), 0);
+  const Tensor batch = frame.load(images, all_rows(1));
+  const std::vector<double> values = batch.to_vector(), first_two{0.2, 0.08, 0, 0.2, 0, 0, 0, 0};
+  for (std::size_t at = 0; at < first_two.size(); ++at) CHECK(values[at] == Approx(first_two[at]));
+  std::vector<std::uint8_t> pixels(16);
+  frame.store(batch, pixels);
+  CHECK(pixels ==
+        std::vector<std::uint8_t>{255, 102, 0, 51, 0, 0, 0, 0, 0, 0, 0, 0, 200, 0, 0, 255});
 }
 
 TEST_CASE("a frame pads with black, and gives the same bytes back", "[vae]") {

@@ -33,9 +33,10 @@ void read_pictures(const Bytes& file) {
                                      .width = choice % 5,
                                      .crop_height = choice % 3 / 2 * 4,
                                      .background = static_cast<Background>(choice / 7 % 5),
-                                     .white_level = choice % 11 == 0 ? choice : 0},
+                                     .white_level = choice % 11 == 0 ? choice : 0,
+                                     .keep_alpha = choice % 2 == 0},
                                     "input.png");
-  expect(set.count() > 0 && (set.channels() == 1 || set.channels() == 3));
+  expect(set.count() > 0 && set.channels() != 2 && set.channels() <= 4);
 }
 
 }  // namespace

@@ -198,7 +198,7 @@ void Canvas::text(Point anchor, std::string_view text, const TextStyle& style) {
 void Canvas::paste(const PixelView& picture, std::int64_t left, std::int64_t top,
                    std::int64_t zoom) {
   const Shape shape{picture.height, picture.width, picture.channels};
-  require((picture.channels == 1 || picture.channels == 3) && zoom > 0 &&
+  require((picture.channels == 1 || picture.channels == 3 || picture.channels == 4) && zoom > 0 &&
               shape.size() == std::ssize(picture.pixels),
           "cannot draw ", picture.pixels.size(), " bytes as a picture of shape ", shape);
   const Box target{static_cast<double>(left), static_cast<double>(top),
@@ -206,9 +206,13 @@ void Canvas::paste(const PixelView& picture, std::int64_t left, std::int64_t top
                    static_cast<double>(top + zoom * picture.height)};
   for_each_pixel(*this, target, [&](std::int64_t x, std::int64_t y) {
     const std::int64_t source = (y - top) / zoom * picture.width + (x - left) / zoom;
+    const std::uint8_t* const pixel = &picture.pixels[source * picture.channels];
+    const int alpha = picture.channels == 4 ? pixel[3] : 255;
+    // Both white and black shapes show on these greys.
+    const int behind = ((x - left) / 8 + (y - top) / 8) % 2 == 0 ? 200 : 176;
     for (std::int64_t channel = 0; channel < 3; ++channel) {
-      pixels_[3 * (y * width_ + x) + channel] =
-          picture.pixels[source * picture.channels + channel % picture.channels];
+      pixels_[3 * (y * width_ + x) + channel] = static_cast<std::uint8_t>(
+          (pixel[channel % picture.channels] * alpha + behind * (255 - alpha) + 127) / 255);
     }
   });
 }

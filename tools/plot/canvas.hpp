@@ -48,7 +48,7 @@ struct Box {
   double left = 0, top = 0, right = 0, bottom = 0;
 };
 
-/// Borrowed pixels of shape (height, width, channels), with 1 channel (grey) or 3 (RGB).
+/// Borrowed pixels of shape (height, width, channels), with 1 channel (grey), 3 (RGB) or 4 (RGBA).
 struct PixelView {
   std::span<const std::uint8_t> pixels;
   std::int64_t height = 0, width = 0, channels = 0;
@@ -86,7 +86,7 @@ class Canvas {
   void line(std::span<const Point> points, Color color, double thickness = 1);
   /// One line of UTF-8. The anchor is at half the height of a capital letter.
   void text(Point anchor, std::string_view text, const TextStyle& style = {});
-  /// Each pixel becomes a square of `zoom` by `zoom`.
+  /// Each pixel becomes a square of `zoom` by `zoom`. Transparent parts show a chequerboard.
   void paste(const PixelView& picture, std::int64_t left, std::int64_t top, std::int64_t zoom = 1);
 
   void save_png(const std::string& path) const;

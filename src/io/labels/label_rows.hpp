@@ -23,5 +23,7 @@ LabelRows match_rows(const CodedTable& table, const ImageSet& images,
 
 /// read_labels, for a table that is already at hand.
 Labels labels_from(const CodedTable& table, const ImageSet& images, const LabelOptions& options);
+/// The same, once the rows are matched to the pictures.
+Labels labels_of_rows(const CodedTable& table, const LabelRows& rows, const LabelOptions& options);
 
 }  // namespace polyad

@@ -83,7 +83,9 @@ std::string replaced(std::string text, std::string_view old_part, std::string_vi
 
 Labels labels_of_folders(const ImageSet& images, const LabelOptions& options) {
   const std::vector<std::string>& attributes = options.attributes;
-  const char* remedy = images.files.empty() ? "" : ", or sort the pictures into folders";
+  const char* remedy = images.files.empty() ? ""
+                                            : ", or take them from the files' names with "
+                                              "--name-pattern, or sort the pictures into folders";
   require(has_labels_nearby(images), "no labels were found for ", images.source,
           "; give a table of them with --labels", remedy);
   CodedTable table = table_of_folders(images);
@@ -103,9 +105,9 @@ Labels labels_of_folders(const ImageSet& images, const LabelOptions& options) {
   require(table.columns.size() > 1, "no labels were found for ", images.source, ": the folders ",
           list_names(splits), " only divide the set. Give a table of labels with --labels", remedy,
           "; if these folders are the labels, name them with --attributes");
-  Labels labels = labels_from(
-      table, images,
-      {.attributes = attributes, .file_column = "file", .label_case = options.label_case});
+  LabelOptions by_file = options;
+  by_file.file_column = "file";
+  Labels labels = labels_from(table, images, by_file);
   labels.notes.front() = "took the labels from the folders' names";
   if (!splits.empty()) {
     const bool is_sure = std::ranges::none_of(splits, &std::string::empty, split_word);

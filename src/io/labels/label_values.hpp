@@ -12,7 +12,7 @@ namespace polyad {
 
 struct ReadAttribute {
   Attribute attribute;
-  std::vector<std::string> warnings;
+  std::vector<std::string> notes, warnings;
 };
 
 /// `row_of` gives each picture's row, or -1.

@@ -118,14 +118,33 @@ int white_level_for(int greatest, int greatest_deep) {
   return 65535;
 }
 
-PictureFinding set_levels(Picture& picture, int white, Background background) {
+bool has_transparent_parts(const Picture& picture) {
   const PictureShape& shape = picture.shape;
-  if (white > 0 && white < (shape.is_deep ? 65535 : 255)) {
-    const std::int64_t clipped = shape.is_deep ? rescale(picture.deep, white, picture)
-                                               : rescale(picture.pixels, white, picture);
-    if (clipped * 100 > shape.bytes()) return {Flaw::clipped};
+  int least = 65535, most = 0;
+  for (std::int64_t at = shape.colours(); shape.has_alpha() && at < shape.bytes();
+       at += shape.channels) {
+    const int alpha = shape.is_deep ? picture.deep[at] : picture.pixels[at];
+    least = std::min(least, alpha);
+    most = std::max(most, alpha);
   }
-  const Flaw flaw = shape.has_alpha() ? transparency_flaw(picture, background)
+  // The white level is not known yet. In masks and in deep pictures, it may be that of alpha too.
+  const int opaque = shape.is_deep || most <= faint ? most : 255;
+  return least * 16 < opaque * 15;
+}
+
+PictureFinding set_levels(Picture& picture, int white, std::optional<Background> background) {
+  const PictureShape& shape = picture.shape;
+  std::int64_t clipped = 0;
+  if (white > 0 && white < (shape.is_deep ? 65535 : 255)) {
+    clipped = shape.is_deep ? rescale(picture.deep, white, picture)
+                            : rescale(picture.pixels, white, picture);
+  }
+  const bool keeps_alpha = shape.has_alpha() && !background;
+  if (keeps_alpha) clear_hidden_colours(picture.pixels, shape.channels);
+  if (clipped * 100 > shape.bytes()) return {Flaw::clipped};
+  // A dark sprite is not dim, since its alpha shows its shape.
+  if (keeps_alpha) return {is_flat(picture.pixels, shape.channels) ? Flaw::flat : Flaw::none};
+  const Flaw flaw = shape.has_alpha() ? transparency_flaw(picture, *background)
                     : is_flat(picture.pixels, shape.channels) ? Flaw::flat
                                                               : Flaw::none;
   PictureFinding found = shape.is_deep

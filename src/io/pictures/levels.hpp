@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "io/pictures/picture.hpp"
@@ -33,8 +34,12 @@ int greatest_value(const Picture& picture, int most);
 /// if it has no such pictures. Returns 0 if the pictures need no scaling.
 int white_level_for(int greatest, int greatest_deep);
 
-/// Makes the stored value `white` level 255, and says what is then wrong with the picture.
-PictureFinding set_levels(Picture& picture, int white, Background background);
+/// Whether some part is plainly less than opaque. Alpha that is 0 throughout is taken for unused.
+bool has_transparent_parts(const Picture& picture);
+
+/// Makes the stored value `white` level 255, and says what is then wrong with the picture on that
+/// background. Without a background it keeps its alpha, and its hidden colours are cleared.
+PictureFinding set_levels(Picture& picture, int white, std::optional<Background> background);
 
 /// Does set_levels' checks on 8-bit pixels without alpha, which need no scaling.
 PictureFinding examine(std::span<const std::uint8_t> pixels, const PictureShape& shape);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -51,8 +52,11 @@ inline int blended(int level, int alpha, Background background) {
   return (level * alpha + behind * (255 - alpha) + 127) / 255;
 }
 
+/// Makes the pixels whose alpha is 0 black. The last of their `channels` is alpha.
+void clear_hidden_colours(std::span<std::uint8_t> pixels, std::int64_t channels);
+
 /// Crops as the options say, converts the colours and scales, into out [height, width, channels] of
-/// the target's shape.
+/// the target's shape. A target with alpha needs a picture whose hidden colours are cleared.
 void fit_picture(const Picture& picture, const PictureShape& target, const ImageOptions& options,
                  std::uint8_t* out);
 

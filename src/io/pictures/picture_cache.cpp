@@ -73,7 +73,8 @@ PictureCache::PictureCache(const std::string& folder, const FolderListing& listi
                        static_cast<int>(options.background),
                        options.skip_corrupt ? 1 : 0,
                        options.white_level,
-                       options.allow_full_range ? 1 : 0};
+                       options.allow_full_range ? 1 : 0,
+                       options.keep_alpha ? 1 : 0};
   // An entry for a whole folder is named without its range. So when pictures are added, the new
   // entry replaces the old one.
   const bool is_whole = last - first == std::ssize(listing.pictures);

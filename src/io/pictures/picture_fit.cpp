@@ -43,7 +43,10 @@ void convert_row(const std::uint8_t* in, const PictureShape& from, const Picture
       const int level = in[from.channels >= 3 ? index : 0];
       return from.has_alpha() ? blended(level, in[from.channels - 1], background) : level;
     };
-    if (to.channels == 3) {
+    if (to.has_alpha()) {
+      for (int c = 0; c < 3; ++c) *out++ = in[from.channels >= 3 ? c : 0];
+      *out++ = from.has_alpha() ? in[from.channels - 1] : 255;
+    } else if (to.channels == 3) {
       for (int c = 0; c < 3; ++c) *out++ = static_cast<std::uint8_t>(channel(c));
     } else {  // ITU-R 601 luma: 0.299, 0.587 and 0.114, in 16 bits.
       *out++ = static_cast<std::uint8_t>(
@@ -52,26 +55,35 @@ void convert_row(const std::uint8_t* in, const PictureShape& from, const Picture
   }
 }
 
-/// Bicubic, with the filter widened when shrinking, so that every source pixel counts.
+/// Bicubic, with the filter widened when shrinking, so that every source pixel counts. stb
+/// weights colours by their alpha, which keeps outlines free of a dark fringe.
 void scale(const Picture& picture, const PictureShape& to, std::uint8_t* out) {
   const auto narrow = [](std::int64_t value) { return static_cast<int>(value); };
   const PictureShape& from = picture.shape;
 #ifdef POLYAD_STB_RESIZE_2
-  const bool is_done = stbir_resize(picture.pixels.data(), narrow(from.width), narrow(from.height),
-                                    0, out, narrow(to.width), narrow(to.height), 0,
-                                    to.channels == 3 ? STBIR_RGB : STBIR_1CHANNEL, STBIR_TYPE_UINT8,
-                                    STBIR_EDGE_CLAMP, STBIR_FILTER_CATMULLROM) != nullptr;
+  const auto layout = to.has_alpha() ? STBIR_RGBA : to.channels == 3 ? STBIR_RGB : STBIR_1CHANNEL;
+  const bool is_done =
+      stbir_resize(picture.pixels.data(), narrow(from.width), narrow(from.height), 0, out,
+                   narrow(to.width), narrow(to.height), 0, layout, STBIR_TYPE_UINT8,
+                   STBIR_EDGE_CLAMP, STBIR_FILTER_CATMULLROM) != nullptr;
 #else
   const bool is_done =
       stbir_resize_uint8_generic(picture.pixels.data(), narrow(from.width), narrow(from.height), 0,
                                  out, narrow(to.width), narrow(to.height), 0, narrow(to.channels),
-                                 STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,
+                                 to.has_alpha() ? 3 : STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,
                                  STBIR_FILTER_CATMULLROM, STBIR_COLORSPACE_LINEAR, nullptr) != 0;
 #endif
   if (!is_done) throw std::bad_alloc();
+  if (to.has_alpha()) clear_hidden_colours(std::span(out, to.bytes()), to.channels);
 }
 
 }  // namespace
+
+void clear_hidden_colours(std::span<std::uint8_t> pixels, std::int64_t channels) {
+  for (std::int64_t at = 0; at < std::ssize(pixels); at += channels) {
+    if (pixels[at + channels - 1] == 0) std::fill_n(&pixels[at], channels, 0);
+  }
+}
 
 void fit_picture(const Picture& picture, const PictureShape& target, const ImageOptions& options,
                  std::uint8_t* out) {

@@ -37,16 +37,24 @@ std::vector<PictureGroup> PictureReader::survey() {
   const std::int64_t given = options_.white_level;
   const bool may_be_overruled = options_.allow_full_range && given < 255;
   std::array<std::atomic<bool>, 2> is_settled{given > 0 && !may_be_overruled, given > 0};
+  // Likewise, pictures with alpha are decoded only until enough of them prove to use it.
+  const bool seeks_alpha = may_keep_alpha(options_) || options_.channels == 4;
+  std::atomic<std::int64_t> transparent = 0;
   for (std::int64_t from = 0; from < count_; from += batch) {
     const std::int64_t to = std::min(from + batch, count_);
     std::vector<PictureGroup> found(to - from);
     try_each(from, to, [&](std::int64_t i) {
       PictureGroup& own = found[i - from] = {source_.peek(first_ + i), 1};
       std::atomic<bool>& settled = is_settled[own.shape.is_deep ? 1 : 0];
-      if (settled) return;
+      const bool needs_level = !settled;
+      const bool needs_alpha =
+          seeks_alpha && own.shape.has_alpha() && !is_enough_for_alpha(transparent, source_.count);
+      if (!needs_level && !needs_alpha) return;
       try {
+        const Picture picture = source_.load(first_ + i);
         // 255 is white under any level, so it is no evidence against a given one.
-        own.greatest = greatest_value(source_.load(first_ + i), given > 0 ? 254 : 255);
+        if (needs_level) own.greatest = greatest_value(picture, given > 0 ? 254 : 255);
+        if (needs_alpha && has_transparent_parts(picture)) transparent += ++own.transparent;
       } catch (const InputError&) {
         // convert() reports it. Dropping it here would make the groups depend on which pictures
         // happened to be decoded before the level was settled.
@@ -60,6 +68,7 @@ std::vector<PictureGroup> PictureReader::survey() {
       if (own.count == 0) continue;
       if (groups.empty() || groups.back().shape != own.shape) groups.push_back({own.shape});
       ++groups.back().count;
+      groups.back().transparent += own.transparent;
       groups.back().greatest = std::max(groups.back().greatest, own.greatest);
     }
     if (options_.progress && !source_.files.empty())
@@ -72,11 +81,13 @@ void PictureReader::convert(const PictureLayout& layout, const PixelWriter& writ
   const std::int64_t size = layout.shape.bytes();
   const std::int64_t batch = std::min(std::clamp<std::int64_t>((16 << 20) / size, 2, 256), count_);
   std::vector<std::uint8_t> pixels(batch * size);
+  const auto background =
+      layout.shape.has_alpha() ? std::nullopt : std::optional(options_.background);
   for (std::int64_t from = 0; from < count_; from += batch) {
     const std::int64_t to = std::min(from + batch, count_);
     try_each(from, to, [&](std::int64_t i) {
       Picture picture = source_.load(first_ + i);
-      findings_[i] = set_levels(picture, layout.white_level, options_.background);
+      findings_[i] = set_levels(picture, layout.white_level, background);
       fit_picture(picture, layout.shape, options_, &pixels[(i - from) * size]);
     });
     for (std::int64_t start = from, end = from; start < to; start = ++end) {
@@ -88,7 +99,7 @@ void PictureReader::convert(const PictureLayout& layout, const PixelWriter& writ
 }
 
 std::optional<Bytes> PictureReader::view(const PictureLayout& layout) {
-  if (source_.pixels.view.empty() || layout.shape != source_.peek(0) ||
+  if (source_.pixels.view.empty() || layout.shape != source_.peek(0) || layout.shape.has_alpha() ||
       (layout.white_level > 0 && layout.white_level < 255) || options_.crop_height > 0 ||
       options_.crop_width > 0)
     return std::nullopt;

@@ -16,7 +16,19 @@ struct PictureGroup {
   PictureShape shape;
   std::int64_t count = 0;
   int greatest = 0;  ///< Their greatest value. It may be too low once the white level is settled.
+  /// How many have transparent parts. It may be too low once it is enough to keep alpha.
+  std::int64_t transparent = 0;
 };
+
+/// Whether the options leave it to the pictures if the set keeps its alpha.
+inline bool may_keep_alpha(const ImageOptions& options) {
+  return options.keep_alpha && options.channels == 0 && options.background == Background::automatic;
+}
+
+/// A stray transparent picture among photos is no reason to learn alpha.
+inline bool is_enough_for_alpha(std::int64_t transparent, std::int64_t pictures) {
+  return transparent * 10 >= pictures;
+}
 
 /// The shape and the white level that all the pictures of a set are converted to.
 struct PictureLayout {
@@ -33,7 +45,7 @@ class PictureReader {
   PictureReader(const PictureSource& source, std::int64_t first, std::int64_t last,
                 const ImageOptions& options);
 
-  /// The first pass, which finds the pictures' shapes and greatest values.
+  /// The first pass, which finds the pictures' shapes, greatest values and transparency.
   std::vector<PictureGroup> survey();
   /// The second pass, which writes the pictures that are not corrupt, a few at a time. May be
   /// repeated if `write` throws.

@@ -30,7 +30,7 @@ std::int64_t count_with(const std::vector<PictureGroup>& groups, const Test& tes
 PictureShape usual_shape(const std::vector<PictureGroup>& groups, std::vector<std::string>& notes) {
   std::map<std::array<std::int64_t, 3>, std::int64_t> counts;
   std::int64_t most = 0, channels = 1;
-  for (const auto& [shape, count, greatest] : groups) {
+  for (const auto& [shape, count, greatest, transparent] : groups) {
     most = std::max(most, counts[{shape.height * shape.width, shape.height, shape.width}] += count);
     channels = std::max(channels, shape.colours());
   }
@@ -96,15 +96,18 @@ PictureLayout settle_layout(const std::vector<PictureGroup>& groups, const Image
   const auto first_given = [](std::int64_t a, std::int64_t b, std::int64_t c) {
     return a > 0 ? a : b > 0 ? b : c;
   };
+  const std::int64_t count = count_with(groups, [](const PictureShape&) { return true; });
+  std::int64_t transparent = 0;
+  for (const PictureGroup& group : groups) transparent += group.transparent;
+  const bool keeps_alpha = may_keep_alpha(options) && is_enough_for_alpha(transparent, count);
   const PictureShape target{first_given(options.height, options.crop_height, usual.height),
                             first_given(options.width, options.crop_width, usual.width),
-                            options.channels > 0 ? options.channels : usual.channels};
+                            first_given(options.channels, keeps_alpha ? 4 : 0, usual.channels)};
   require_allowed_size(target, options);
   require_within_limits(target, "the scaled picture");
   // Full-size photos would fill the disk, only to prove too large to train on.
   const bool is_photo_size = options.height == 0 && target.height * target.width > (1 << 20);
   const std::int64_t most_bytes = is_photo_size ? 1 << 30 : limits::picture_set_bytes;
-  const std::int64_t count = count_with(groups, [](const PictureShape&) { return true; });
   require(count <= most_bytes / target.bytes(), set.source, ": ", count, " pictures of ", target,
           " pass the limit of ", most_bytes >> 30, " GiB; choose a smaller --size");
 
@@ -115,8 +118,17 @@ PictureLayout settle_layout(const std::vector<PictureGroup>& groups, const Image
     set.notes.push_back(join_text("brought the pictures to ", target,
                                   ", trimming margins where the proportions differ"));
   }
-  if (options.background != Background::ignore && count_with(groups, &PictureShape::has_alpha) > 0)
-    set.notes.push_back(join_text("put transparent pictures on ", name_of(options.background)));
+  if (keeps_alpha) {
+    set.notes.emplace_back("kept transparency as a channel; --background puts a colour behind it");
+  } else if (target.has_alpha()) {
+    if (transparent == 0)
+      set.warnings.emplace_back("the pictures are read with alpha, but have no transparent parts");
+  } else if (options.background != Background::ignore &&
+             count_with(groups, &PictureShape::has_alpha) > 0) {
+    set.notes.push_back(
+        join_text("put transparent pictures on ", name_of(options.background),
+                  transparent > 0 ? ", since they are few; --channels 4 keeps their alpha" : ""));
+  }
   set.white_level = find_white_level(groups, options.white_level, set.warnings);
   return {target, static_cast<int>(set.white_level)};
 }

@@ -29,7 +29,11 @@ CodedTable text_of(const DecodedText& text, const TableFormat& format, const std
   const CsvLayout layout = find_layout(document, format);
   CodedTable table{std::vector<CodedColumn>(layout.columns.size()),
                    report_of(document, text, layout)};
-  for (CodedColumn& column : table.columns) column.is_all_quoted = true;
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    table.columns[c].is_all_quoted = true;
+    table.columns[c].decimal = layout.columns[c].decimal;
+    table.columns[c].ambiguous = document.at(layout.columns[c].ambiguous);
+  }
   RowReader reader(document, layout, format, layout.body_start);
   for (Record row; reader.next(row);) {
     for (std::size_t c = 0; c < table.columns.size(); ++c) {

@@ -17,6 +17,8 @@ struct CodedColumn {
   std::vector<bool> is_missing;     ///< For each value. ? is missing, but "?" in quotes is a label.
   std::vector<std::int32_t> codes;  ///< For each row, an index into values.
   bool is_all_quoted = false;       ///< If so, quotes cannot mark a cell as a label.
+  char decimal = 0;                 ///< The decimal mark of its numbers, or 0 if nothing shows it.
+  std::string ambiguous;            ///< A cell like "1,234", if it has two likely readings.
 
   void add(const std::string& cell, bool missing = false);
 

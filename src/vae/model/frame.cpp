@@ -9,6 +9,11 @@
 namespace polyad {
 namespace {
 
+constexpr auto level_of = [](float intensity) {
+  const float level = intensity * 255 + 0.5F;
+  return static_cast<std::uint8_t>(level > 0 ? level : 0);  // NaN is black.
+};
+
 // from [count] -> to [count]. It works in blocks, because at -O2 compilers vectorise only loops of
 // a fixed length.
 template <class From, class To, class Convert>
@@ -22,6 +27,25 @@ void convert_run(const From* __restrict from, To* __restrict to, std::int64_t co
   for (std::int64_t next = 0; next < count; next += block) {
     const std::int64_t start = std::min(next, count - block);  // The last block may overlap.
     for (std::int64_t i = 0; i < block; ++i) to[start + i] = convert(from[start + i]);
+  }
+}
+
+// values [pixels, 4], in place.
+void multiply_by_alpha(float* values, std::int64_t pixels) {
+  for (float* pixel = values; pixel < values + 4 * pixels; pixel += 4) {
+    for (int channel = 0; channel < 3; ++channel) pixel[channel] *= pixel[3];
+  }
+}
+
+// from [pixels, 4], multiplied by alpha -> to [pixels, 4], which is not.
+void divide_by_alpha(const float* from, std::uint8_t* to, std::int64_t pixels) {
+  // A sigmoid never reaches 0 or 1. Without this margin, a haze would lie around every sprite.
+  constexpr float margin = 1.0F / 32;
+  for (std::int64_t at = 0; at < 4 * pixels; at += 4) {
+    const float alpha = from[at + 3];
+    for (int channel = 0; channel < 3; ++channel)
+      to[at + channel] = alpha > margin ? level_of(std::min(from[at + channel] / alpha, 1.0F)) : 0;
+    to[at + 3] = alpha > 1 - margin ? 255 : alpha > margin ? level_of(alpha) : 0;
   }
 }
 
@@ -44,7 +68,8 @@ Frame::Frame(const Shape& picture, int depth) : picture_(picture), padded_(pictu
     const std::int64_t multiple = std::int64_t{1} << depth;
     padded_[axis] = (picture[axis] + multiple - 1) / multiple * multiple;
   }
-  require(picture[2] == 1 || picture[2] == 3, "pictures need 1 or 3 channels, not ", picture[2]);
+  require(picture[2] == 1 || picture[2] == 3 || picture[2] == 4,
+          "pictures need 1, 3 or 4 channels, not ", picture[2]);
   const std::int64_t top = (padded_[0] - picture[0]) / 2;
   const std::int64_t left = (padded_[1] - picture[1]) / 2;
   corner_ = (top * padded_[1] + left) * picture[2];
@@ -73,6 +98,7 @@ Tensor Frame::load(const ImageSet& images, std::span<const std::int64_t> rows) c
       convert_run(from + y * line, to + corner_ + y * padded_line, line,
                   [](std::uint8_t level) { return static_cast<float>(level) * (1.0F / 255); });
     }
+    if (picture_[2] == 4) multiply_by_alpha(to, size / 4);
   });
   return batch;
 }
@@ -87,11 +113,13 @@ void Frame::store(const Tensor& intensities, std::span<std::uint8_t> pixels) con
   const std::int64_t line = picture_[1] * picture_[2], padded_line = padded_[1] * padded_[2];
   for_each_picture(count, [&](std::int64_t index) {
     for (std::int64_t y = 0; y < height; ++y) {
-      convert_run(values + index * size + corner_ + y * padded_line,
-                  pixels.data() + (index * height + y) * line, line, [](float intensity) {
-                    const float level = intensity * 255 + 0.5F;
-                    return static_cast<std::uint8_t>(level > 0 ? level : 0);  // NaN is black.
-                  });
+      const float* const from = values + index * size + corner_ + y * padded_line;
+      std::uint8_t* const to = pixels.data() + (index * height + y) * line;
+      if (picture_[2] == 4) {
+        divide_by_alpha(from, to, picture_[1]);
+      } else {
+        convert_run(from, to, line, level_of);
+      }
     }
   });
 }

@@ -14,6 +14,9 @@ namespace polyad {
 
 /// Pads pictures, so that a network can halve their sides `depth` times. Each picture lies in the
 /// middle of a black frame.
+///
+/// With 4 channels, the tensor's colours are multiplied by alpha, and the bytes' are not. So a
+/// colour counts only as far as it shows, the frame is transparent, and tensors can be blended.
 class Frame {
  public:
   static constexpr std::int64_t largest_side = largest_vae_side;

@@ -1,6 +1,9 @@
+#include <array>
+
 #include "io/arrays/array_writer.hpp"
 #include "io/helpers.hpp"
 #include "io/labels/label_rows.hpp"
+#include "polyad/require.hpp"
 #include "support/public_data.hpp"
 #include "testing.hpp"
 
@@ -204,4 +207,77 @@ TEST_CASE("the public picture sets find their labels", "[io]") {
   const ImageSet digits = read_images(public_data("mnist/t10k-images-idx3-ubyte.gz"));
   CHECK(digits.shape() == Shape{10000, 28, 28, 1});
   CHECK(spelled(read_labels("", digits)).starts_with("label: 7 2 1 0 4 1 4 9 5 9 "));
+}
+
+TEST_CASE("numbers and the names of bins go into bins", "[io]") {
+  const auto binned = [](const std::string& ages, const std::vector<double>& edges = {18, 35, 60}) {
+    std::string text = "n;age\n";
+    for (const std::string& age : split_list(ages, '|')) text += "x;" + age + '\n';
+    return labels(text, pictures(Strings(split_list(ages, '|').size(), "a.png")),
+                  {.file_column = "none", .bins = {{"Age", edges}}});
+  };
+  const Labels all = binned("60|17.9|18|35|under18|20to30|unknown|");
+  CHECK(spelled(all) == "age: 60plus under18 18to35 35to60 under18 18to35 - -;");
+  CHECK(all.attributes[0].values == Strings{"under18", "18to35", "35to60", "60plus"});
+  CHECK(binned("70|3|3").attributes[0].values == Strings{"under18", "60plus"});
+  CHECK(spelled(binned("-2|-0,25|1,250", {-0.5, 2})) == "age: under-0.5 -0.5to2 -0.5to2;");
+  CHECK(spelled(binned("3 years|40 years|0")) == "age: under18 35to60 under18;");
+  CHECK(mentions(binned("20|30|40", {4}).warnings, "in the bin 4plus"));
+  CHECK_REJECTS(binned("NA|NA|NA"), "no numbers");
+  CHECK_REJECTS(binned("3|old|40"), "'old'", "--missing");
+  CHECK_REJECTS(binned("3|30to40|40"), "'30to40'", "none of the bins");
+  CHECK_REJECTS(binned("3 months|40 years|7 years"), "one unit");
+  CHECK_REJECTS(binned("3|1.250|40"), "'1.250'", "--decimal");
+  CHECK_REJECTS(binned("3|4|5", {35, 18}), "rise");
+
+  const std::string text = "age,c\n3,x\n70,y\n60,y\n";
+  const ImageSet three = pictures(three_files);
+  CHECK_REJECTS(labels(text, three, {.attributes = {"c"}, .bins = {{"age", {9}}}}), "not among");
+  CHECK_REJECTS(labels(text, three, {.bins = {{"age", {9}}, {"age", {20}}}}), "twice");
+  CHECK(spelled(labels(text, three, {.model_attributes = {{"age", {"under9", "60plus"}}}})) ==
+        "age: under9 60plus 60plus;c: x y y;");
+  CHECK_REJECTS(labels(text, three, {.model_attributes = {{"age", {"under9", "65plus"}}}}), "'60'");
+  CHECK(spelled(read_labels("", pictures({"age=3/a.png", "age=70/a.png"}),
+                            {.bins = {{"age", {9}}}})) == "age: under9 9plus;");
+}
+
+TEST_CASE("a numeric attribute with many values gets bins suggested", "[io]") {
+  const auto read = [](const std::string& name, int values, double step,
+                       const std::string& last = "0") {
+    std::string text = name + ",c\n" + last + ",x\n";
+    for (int row = 1; row < 80; ++row)
+      text += join_text(row % values * step, row < 9 ? ",x\n" : ",y\n");
+    return labels(text, pictures(Strings(80, "a.png")), {.file_column = "none"});
+  };
+  CHECK(mentions(read("age", 40, 1).warnings, "--bins age:10,20,30"));
+  CHECK(mentions(read("mass (kg)", 80, 0.01).notes, "--bins 'mass (kg):0.2,0.4,0.6'"));
+  CHECK(mentions(read("age", 5, 1, "18to35").warnings, "both numbers and the names of bins"));
+  CHECK(read("month", 12, 1).warnings.empty());
+  CHECK(read("class", 40, 1).warnings.empty());
+}
+
+TEST_CASE("a pattern takes labels from the files' names", "[io]") {
+  const auto read = [](const std::string& pattern, const Strings& files) {
+    return read_labels("", pictures(files), {.name_pattern = pattern});
+  };
+  for (const auto& [pattern, file, expected] : std::vector<std::array<std::string, 3>>{
+           {"{who}_{pose}_{eyes}*", "x/al_up_dark-blue_4.pgm", "who: al;pose: up;eyes: dark-blue;"},
+           {"{who}_{eyes}*", "al_open.pgm", "who: al;eyes: open;"},
+           {"{age}_{sex}_*", "26_1_0_2017.jpg.chip.jpg", "age: 26;sex: 1;"},
+           {"{kind}/*-{size}.png", "train/big_cat/a-b-1.5.PNG", "kind: big_cat;size: 1.5;"},
+           {"{kind}*", "cat.12.jpg", "kind: cat;"},
+           {"s{who}p{pose}.*", "s12p3.bmp", "who: 12;pose: 3;"},
+           {"*a*a*a*a*a*a*a*a*a*a*a*a_{n}", std::string(200, 'a') + "_7.png", "n: 7;"}}) {
+    CAPTURE(pattern);
+    CHECK(spelled(read(pattern, {file})) == expected);
+  }
+  const Strings files{"a_x.png", "a_y.png", "b_y.png", "b_x_copy.png"};
+  CHECK(spelled(read("{p}_{q}", files)) == "p: a a b -;q: x y y -;");
+  CHECK(mentions(read("{p}_{q}", files).warnings, "1 of the 4 names in photos (b_x_copy.png)"));
+  CHECK_REJECTS(read("{p}-{q}", files), "'{p}-{q}'", "a_x.png");
+  for (const char* wrong : {"*.png", "{p", "p}", "{}_{q}", "{p}{q}", "{p}_{p}"})
+    CHECK_REJECTS(read(wrong, files), "the name pattern '");
+  CHECK_REJECTS(read_labels("l.csv", pictures(files), {.name_pattern = "{p}_*"}), "both");
+  CHECK_REJECTS(read_labels("", ImageSet({1, 1, 1, 1}, {0}), {.name_pattern = "{p}"}),
+                "no file names");
 }
