@@ -1,5 +1,6 @@
 #include "io/helpers.hpp"
 #include "io/pictures/picture_files.hpp"
+#include "polyad/json.hpp"
 #include "polyad/require.hpp"
 #include "polyad/vae.hpp"
 #include "support/program.hpp"
@@ -73,6 +74,41 @@ TEST_CASE("a model of masks or of 12-bit pictures reads its own samples", "[vae]
     CHECK(codes(model, samples) != codes(model, samples, "1"));
     CHECK(codes(model, mask) != codes(model, mask, "65535"));
   }
+}
+
+TEST_CASE("a model keeps the alpha and the bins of its training pictures", "[vae][cli]") {
+  const TemporaryFolder folder;
+  for (const int hidden : {0, 250}) {
+    for (const int age : {5, 17, 18, 70}) {
+      folder.write(join_text(hidden == 0 ? "set/" : "copy/", age, "_x.png"),
+                   png_row(8, 4, {255, age, 0, 255, hidden, 9, hidden, 0}));
+    }
+  }
+  const auto run = [&](Strings words) {
+    words.insert(words.begin(), "vae");
+    return run_polyad(words, {.folder = folder.path(), .environment = {"POLYAD_CACHE=cache"}});
+  };
+  Strings flags{"--name-pattern", "{age}_*", "--bins", "age:18", "--no-previews"};
+  train(folder, flags);
+  const std::string model = folder.path("m"), trained = file_bytes(model);
+  flags.emplace_back("--resume");
+  train(folder, flags);
+  CHECK(file_bytes(model) == trained);
+  CHECK(codes(model, folder.path("set")) == codes(model, folder.path("copy")));
+
+  REQUIRE(run({"sample", "m", "--set", "age=40", "--count", "1", "--out", "drawn/"}).status == 0);
+  constexpr std::size_t colour_type = 25;  // In a PNG file, where 6 is RGBA.
+  CHECK(file_bytes(folder.path("drawn/1_18plus.png")).at(colour_type) == 6);
+
+  folder.write("ages.csv", "file,age\n5_x.png,90\n17_x.png,18plus\n18_x.png,2\n70_x.png,17.5\n");
+  Strings transfer{"transfer", "m",     "set",   "--labels", "ages.csv",
+                   "--set",    "age=3", "--out", "t.png",    "--json"};
+  CHECK(Json::parse(run(transfer).out).at("sources").as_strings() ==
+        Strings{"age=18plus", "age=18plus", "age=under18", "age=under18"});
+  transfer.insert(transfer.end(), {"--background", "white"});
+  CHECK_THAT(run(transfer).err, ContainsSubstring("keeps transparency"));
+  CHECK_THAT(run({"train", "set", "--bins", "age:1,x", "--out", "n"}).err,
+             ContainsSubstring("such as age:18,35,60"));
 }
 
 TEST_CASE("a size that no model takes is refused before anything is cached", "[vae][cli]") {

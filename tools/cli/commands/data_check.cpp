@@ -65,16 +65,14 @@ Labels labels_to_check(const ImageSet& images, const Arguments& arguments) {
   try {
     return read_labels(arguments.text("--labels"), images, options);
   } catch (const InputError& error) {
-    if (arguments.has("--labels") || arguments.has("--attributes")) throw;
+    if (arguments.has("--labels") || asks_for_labels(options)) throw;
     return {.notes = {error.what()}};
   }
 }
 
 Json check_pictures(const ImageSet& images, const Arguments& arguments, Console& console) {
   const Labels labels = labels_to_check(images, arguments);
-  console.print(
-      images.source, ": ", grouped(images.count()), images.channels() == 1 ? " grey" : " colour",
-      images.count() == 1 ? " picture" : " pictures", " of ", images.width(), 'x', images.height());
+  console.print(images.source, ": ", count_and_size(images, images.count()));
   Json attributes = Json::array();
   for (const Attribute& attribute : labels.attributes)
     attributes.push_back(check_attribute(attribute, console));

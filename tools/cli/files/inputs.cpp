@@ -33,6 +33,22 @@ void read_size(const Arguments& arguments, std::string_view flag, std::int64_t& 
           in_quotes(arguments.text(flag)));
 }
 
+/// Reads "age:18,35,60".
+Bins read_bins(const std::string& text) {
+  const std::size_t colon = text.rfind(':');
+  Bins bins{std::string(trim(text.substr(0, colon)))};
+  bool is_valid = colon != std::string::npos && !bins.attribute.empty();
+  for (const std::string& edge : split_list(text.substr(colon + 1))) {
+    const char* end = edge.data() + edge.size();
+    const auto [stop, error] = std::from_chars(edge.data(), end, bins.edges.emplace_back());
+    is_valid = is_valid && stop == end && error == std::errc();
+  }
+  require(is_valid && !bins.edges.empty(),
+          "--bins takes an attribute and the edges between its bins, such as age:18,35,60, not ",
+          in_quotes(text));
+  return bins;
+}
+
 std::string cache_folder() {
   for (const auto& [variable, below] :
        {std::pair{"POLYAD_CACHE", ""}, {"XDG_CACHE_HOME", "/polyad"}, {"HOME", "/.cache/polyad"}}) {
@@ -131,14 +147,15 @@ Json to_json(const Table& table, const Ranks& ranks) {
 
 std::vector<Flag> picture_shape_flags() {
   return {{"--size", "N", "scale the pictures to NxN, or to WxH (default: their own size)"},
-          {"--channels", "1|3", "grey or colour (default: grey if every picture is)"}};
+          {"--channels", "1|3|4",
+           "grey, colour, or colour with alpha (default: as the pictures need)"}};
 }
 
 std::vector<Flag> picture_reading_flags() {
   return {
       {"--crop", "N", "first cut out the central NxN, or WxH, pixels"},
       {"--background", "white|black|grey|ignore",
-       "what shows through transparency (default white)"},
+       "what shows through transparency (default: a VAE keeps it; otherwise white)"},
       {"--white-level", "N", "the stored value of white, such as 4095 (default: detected)"},
       {"--skip-corrupt", "", "leave out pictures that cannot be read"},
       {"--no-cache", "", "do not keep a folder's decoded pictures for the next run"},
@@ -179,7 +196,8 @@ ImageOptions picture_options(const Arguments& arguments, Console& console) {
   read_size(arguments, "--size", options.width, options.height);
   // Pictures are scaled only for a VAE, so a size that none takes is refused before the work.
   if (arguments.has("--size")) options.largest_side = largest_vae_side;
-  options.channels = arguments.choice("--channels", 0, {{"1", 1}, {"3", 3}});
+  options.channels = arguments.choice("--channels", 0, {{"1", 1}, {"3", 3}, {"4", 4}});
+  options.keep_alpha = true;
   return options;
 }
 
@@ -187,6 +205,10 @@ std::vector<Flag> label_flags() {
   return all_of(
       {{{"--labels", "FILE",
          "a table with a column per attribute (default: found nearby, or folder names)"},
+        {"--name-pattern", "PATTERN",
+         "take the labels from the files' names, as in '{age}_{gender}_*'"},
+        {"--bins", "A:X,Y", "divide a numeric attribute at these edges, as in age:18,35,60",
+         Use::repeatable},
         {"--attributes", "A,B", "attributes to use, or names for nameless ones (default: all)"},
         {"--file-column", "NAME", "the labels' column of file names, or none (default: detected)"},
         {"--label-case", "auto|keep|ignore",
@@ -195,20 +217,33 @@ std::vector<Flag> label_flags() {
 }
 
 LabelOptions label_options(const Arguments& arguments) {
+  std::vector<Bins> bins;
+  for (const std::string& text : arguments.texts("--bins")) bins.push_back(read_bins(text));
   return {.attributes = arguments.list("--attributes"),
           .file_column = arguments.text("--file-column"),
           .format = table_format(arguments),
           .label_case = arguments.choice("--label-case", LabelCase::automatic,
                                          {{"auto", LabelCase::automatic},
                                           {"keep", LabelCase::keep},
-                                          {"ignore", LabelCase::ignore}})};
+                                          {"ignore", LabelCase::ignore}}),
+          .bins = bins,
+          .name_pattern = arguments.text("--name-pattern")};
+}
+
+bool asks_for_labels(const LabelOptions& options) {
+  return !options.attributes.empty() || !options.bins.empty() || !options.name_pattern.empty();
+}
+
+std::string count_and_size(const ImageSet& images, std::int64_t count) {
+  const char* kind = images.channels() == 1   ? " grey"
+                     : images.channels() == 3 ? " colour"
+                                              : " RGBA";
+  return join_text(grouped(count), kind, count == 1 ? " picture" : " pictures", " of ",
+                   images.width(), 'x', images.height());
 }
 
 void describe(const ImageSet& images, Console& console, const Ranks& ranks) {
-  const std::int64_t count = ranks.sum(images.count());
-  console.note("Read ", grouped(count), images.channels() == 1 ? " grey" : " colour",
-               count == 1 ? " picture" : " pictures", " of ", images.width(), 'x', images.height(),
-               " from ", images.source);
+  console.note("Read ", count_and_size(images, ranks.sum(images.count())), " from ", images.source);
   show_notes(images, console);
 }
 

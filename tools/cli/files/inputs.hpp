@@ -33,16 +33,20 @@ std::vector<Flag> picture_reading_flags();
 std::vector<Flag> picture_flags();
 /// From picture_reading_flags() alone.
 ImageOptions picture_reading_options(const Arguments& arguments, Console& console);
-/// From picture_flags().
+/// From picture_flags(). Transparent pictures keep their alpha, unless a flag says otherwise.
 ImageOptions picture_options(const Arguments& arguments, Console& console);
 /// Takes the background and the white level from a model, where no flag has given them.
 void read_as_recorded(const VaeOptions& recorded, ImageOptions& options);
 
-/// --labels, --attributes, --file-column and --label-case, then table_format_flags().
+/// --labels, --name-pattern, --bins and the other flags of labels, then table_format_flags().
 std::vector<Flag> label_flags();
 /// For `read_labels(arguments.text("--labels"), images, label_options(arguments))`.
 LabelOptions label_options(const Arguments& arguments);
+/// Whether the options show that the user expects labels, even without --labels.
+bool asks_for_labels(const LabelOptions& options);
 
+/// Such as "600 colour pictures of 32x32".
+std::string count_and_size(const ImageSet& images, std::int64_t count);
 void describe(const ImageSet& images, Console& console, const Ranks& ranks = {});
 void describe(const Labels& labels, Console& console);
 

@@ -90,14 +90,20 @@ LabelledImages read_for_model(const Vae& model, std::string_view pictures, std::
     reading.crop_height = model.options().crop_height;
     reading.crop_width = model.options().crop_width;
   }
+  require(reading.channels != 4 || !arguments.has("--background"),
+          "this model keeps transparency, so it takes no --background");
   read_as_recorded(model.options(), reading);
   reading.allow_full_range = !arguments.has("--white-level");
-  const LabelOptions labelling = label_options(arguments);
+  LabelOptions labelling = label_options(arguments);
+  labelling.model_attributes = model.attributes();
+  // A second set of pictures may have a table, although the first is labelled by its names.
+  if (labels != "--labels" && arguments.has(labels)) labelling.name_pattern.clear();
   LabelledImages set{read_images(arguments.text(pictures), reading), {}};
   describe(set.images, console);
-  const bool asked = arguments.has(labels) || !labelling.attributes.empty();
+  const bool asked = arguments.has(labels) || asks_for_labels(labelling);
   try {
-    if (!arguments.has(labels)) require_no_guesses(labels_beside(set.images.source), codes);
+    if (!arguments.has(labels) && labelling.name_pattern.empty())
+      require_no_guesses(labels_beside(set.images.source), codes);
     set.labels = read_known_labels(model, arguments.text(labels), set.images, labelling);
     describe(set.labels, console);
   } catch (const InputError& error) {
