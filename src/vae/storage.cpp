@@ -74,6 +74,9 @@ std::shared_ptr<Autoencoder> read_network(const ModelFile& file, const VaeNetwor
         {attribute.at("name").as_string(), attribute.at("values").as_strings(), {}});
   }
   const Json picture = parse_entry(file, "picture");
+  VaeOptions options = parse_settings(parse_entry(file, "settings"), networks);
+  // A model with alpha reads its pictures without a background.
+  if (picture.at("channels").as_integer() == 4) options.background = Background::automatic;
   // Drawing random weights is wasted when the file replaces them all. A user's networks still need
   // them, because they may have layers outside their state.
   std::optional<BlankWeights> blank;
@@ -82,7 +85,7 @@ std::shared_ptr<Autoencoder> read_network(const ModelFile& file, const VaeNetwor
       CombinationTable(attributes),
       Shape{picture.at("height").as_integer(), picture.at("width").as_integer(),
             picture.at("channels").as_integer()},
-      parse_settings(parse_entry(file, "settings"), networks));
+      options);
   network->load_state(tensors_under(file, "network."));
   network->set_training(false);
   return network;
