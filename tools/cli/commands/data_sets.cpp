@@ -94,8 +94,11 @@ Json write_set(const Arguments& arguments, Console& console, std::string_view la
 
 LabelledImages read_source(const Arguments& arguments, Console& console) {
   const std::string classes = arguments.choice("--classes", "");
-  LabelledImages set = read_labelled(arguments.text("IMAGES"), picture_options(arguments, console),
-                                     arguments.text("--labels"), label_options(arguments), console);
+  ImageOptions reading = picture_options(arguments, console);
+  require(reading.channels != 4, "this command keeps no alpha; give --channels 1 or 3");
+  reading.keep_alpha = false;
+  LabelledImages set = read_labelled(arguments.text("IMAGES"), reading, arguments.text("--labels"),
+                                     label_options(arguments), console);
   if (classes == "digits") set.labels.attributes.at(0).name = "digit";
   if (classes == "fashion") name_fashion_classes(set.labels.attributes.at(0));
   return set;
