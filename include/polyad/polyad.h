@@ -63,8 +63,9 @@ polyad_status polyad_get_memory_use(polyad_memory_use* use);
 
 // ---- VAEs
 //
-// Pictures are bytes of shape [count, height, width, channels]. A combination has one entry for
-// each attribute: the index of one of its values, or POLYAD_ANY_VALUE.
+// Pictures are bytes of shape [count, height, width, channels]: grey, RGB, or RGBA whose colours
+// are not multiplied by alpha. A combination has one entry for each attribute: the index of one of
+// its values, or POLYAD_ANY_VALUE.
 
 typedef struct polyad_vae polyad_vae;
 
