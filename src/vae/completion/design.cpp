@@ -1,9 +1,15 @@
 #include "vae/completion/design.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
 #include "backend/linalg.hpp"
 
 namespace polyad {
 namespace {
+
+constexpr double negligible = 1e-6;  // As the squared length of a part of a row.
 
 // The columns in which this combination's row has a 1.
 std::vector<std::int64_t> columns_of(const CombinationTable& table, std::int64_t combination) {
@@ -22,7 +28,10 @@ AdditiveDesign::AdditiveDesign(const CombinationTable& table,
   const std::int64_t size = table.value_count();
   std::vector<double> gram(size * size);  // X'X
   for (std::int64_t combination = 0; combination < table.size(); ++combination) {
-    if (counts[combination] == 0) continue;
+    if (counts[combination] == 0) {
+      missing_.push_back(combination);
+      continue;
+    }
     const std::vector<std::int64_t> columns = columns_of(table_, combination);
     for (const std::int64_t row : columns) {
       for (const std::int64_t column : columns) ++gram[row * size + column];
@@ -45,22 +54,53 @@ AdditiveDesign::AdditiveDesign(const CombinationTable& table,
   }
 }
 
-double AdditiveDesign::quadratic_form(const std::vector<double>& matrix,
-                                      std::int64_t combination) const {
-  const std::vector<std::int64_t> columns = columns_of(table_, combination);
+double AdditiveDesign::form(const std::vector<double>& matrix, std::int64_t a,
+                            std::int64_t b) const {
+  const std::vector<std::int64_t> columns = columns_of(table_, b);
   double total = 0;
-  for (const std::int64_t row : columns) {
+  for (const std::int64_t row : columns_of(table_, a)) {
     for (const std::int64_t column : columns) total += matrix[row * table_.value_count() + column];
   }
   return total;
 }
 
 bool AdditiveDesign::determines(std::int64_t combination) const {
-  return quadratic_form(null_projector_, combination) < 1e-6;
+  return form(null_projector_, combination, combination) < negligible;
 }
 
 double AdditiveDesign::leverage(std::int64_t combination) const {
-  return quadratic_form(pseudo_inverse_, combination);
+  return form(pseudo_inverse_, combination, combination);
+}
+
+// Here x is the combination's row, and c is the row that the other one would add to X.
+std::vector<std::int64_t> AdditiveDesign::most_helpful(std::int64_t combination) const {
+  const double before = leverage(combination);
+  // The squared length of the part of x that lies outside the span of X's rows.
+  const double outside = form(null_projector_, combination, combination);
+  std::vector<std::pair<double, std::int64_t>> ranked;  // By the leverage afterwards.
+  for (const std::int64_t other : missing_) {
+    const double other_outside = form(null_projector_, other, other);
+    // A row outside the span fits only its own new direction, and one inside it adds none.
+    if (other == combination || (outside < negligible) != (other_outside < negligible)) continue;
+    const double shared = form(pseudo_inverse_, combination, other);
+    double after = 0;
+    if (outside < negligible) {
+      after = before - shared * shared / (1 + leverage(other));  // Sherman and Morrison's formula.
+      if (after > 0.99 * before) continue;
+    } else {
+      // c determines x if x - multiple c lies in the span. The errors of the two parts then add.
+      const double multiple = form(null_projector_, combination, other) / other_outside;
+      if (outside - multiple * multiple * other_outside > negligible) continue;
+      after = before - 2 * multiple * shared + multiple * multiple * (1 + leverage(other));
+    }
+    // Rounding leaves ties in the table's order, on every machine.
+    ranked.emplace_back(std::round(after * 1e8), other);
+  }
+  std::ranges::sort(ranked);
+  std::vector<std::int64_t> helpful;
+  helpful.reserve(ranked.size());
+  for (const auto& [after, other] : ranked) helpful.push_back(other);
+  return helpful;
 }
 
 }  // namespace polyad

@@ -20,11 +20,16 @@ class AdditiveDesign {
   bool determines(std::int64_t combination) const;
   /// x' (X'X)^+ x. It is 1 for a seen combination that the other seen ones do not determine.
   double leverage(std::int64_t combination) const;
+  /// The other missing combinations whose pictures would determine this one, or else lower its
+  /// leverage by at least a hundredth. Those that would leave the least leverage come first.
+  std::vector<std::int64_t> most_helpful(std::int64_t combination) const;
 
  private:
-  double quadratic_form(const std::vector<double>& matrix, std::int64_t combination) const;
+  /// a' matrix b, for the rows of two combinations.
+  double form(const std::vector<double>& matrix, std::int64_t a, std::int64_t b) const;
 
   const CombinationTable& table_;
+  std::vector<std::int64_t> missing_;
   // Both are [values, values]: (X'X)^+, and the projector onto the null space of X.
   std::vector<double> pseudo_inverse_, null_projector_;
 };
