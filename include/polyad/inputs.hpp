@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "polyad/files.hpp"
@@ -38,6 +39,11 @@ FolderFiles list_folder_files(const std::string& folder);
 std::vector<std::string> label_places(const std::string& source);
 /// The file of labels that it finds there, or "".
 std::string labels_beside(const std::string& source);
+
+/// `polyad vae fill` names a picture by a number, an underscore, this, and more. In a folder within
+/// a set, read_labels() takes such a picture's labels from the labels.csv beside it.
+inline constexpr std::string_view filled_prefix = "filled-";
+bool is_filled_picture(std::string_view file);
 
 }  // namespace polyad
 #pragma GCC visibility pop

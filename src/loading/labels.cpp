@@ -4,6 +4,7 @@
 #include "io/labels/label_search.hpp"
 #include "io/labels/name_pattern.hpp"
 #include "loading/common_file.hpp"
+#include "loading/filled_labels.hpp"
 #include "polyad/require.hpp"
 #include "ranks/collective.hpp"
 
@@ -28,7 +29,8 @@ Labels find_labels(const std::string& path, const ImageSet& images, const LabelO
 Labels read_labels(const std::string& path, const ImageSet& images, const LabelOptions& options) {
   const Stage stage("read labels");
   const Ranks& ranks = options.ranks;
-  if (ranks.size() == 1) return find_labels(path, images, options);
+  const auto read_own = [&](const ImageSet& own) { return find_labels(path, own, options); };
+  if (ranks.size() == 1) return with_filled_labels(images, ranks, read_own);
   // Matching rows to pictures needs the whole set's names and order. So every rank matches all of
   // them, and then keeps the labels of its own.
   return together(ranks, [&] {
@@ -37,7 +39,7 @@ Labels read_labels(const std::string& path, const ImageSet& images, const LabelO
     without_pixels.source = images.source;
     without_pixels.files = concatenated(ranks, images.files);
     without_pixels.skipped = concatenated(ranks, images.skipped);
-    Labels labels = find_labels(path, without_pixels, options);
+    Labels labels = with_filled_labels(without_pixels, ranks, read_own);
     for (Attribute& attribute : labels.attributes)
       attribute.labels = partition.own_part(attribute.labels);
     return labels;

@@ -29,6 +29,15 @@ std::string_view reason_to_leave_out(const Attribute& attribute) {
   return values > 1000 ? "over 1000 values" : "";
 }
 
+/// Whether this is the column in which `polyad vae fill` rates its pictures. A user's own classes
+/// of that name are words or whole numbers.
+bool holds_trust(const std::string& name, const CodedColumn& column) {
+  return (name == "trust" || name == "drawn_trust") &&
+         std::ranges::all_of(column.values, [](const std::string& cell) {
+           return cell.empty() || cell.starts_with("0.") || cell.starts_with("1.0");
+         });
+}
+
 /// Returns the columns other than that of the file names. If the table has no header, they are
 /// named after the wanted attributes.
 std::vector<std::size_t> name_columns(const CodedTable& table, const LabelRows& rows,
@@ -124,7 +133,8 @@ Labels labels_of_rows(const CodedTable& table, const LabelRows& rows, const Labe
             : read_binned(name, table.columns[column], rows.row_of, its_bins, source);
     require(its_bins.empty() || known || !attribute.values.empty(), source, ": the column ",
             in_quotes(name), " has no numbers to put into bins");
-    const std::string_view objection = reason_to_leave_out(attribute);
+    const std::string_view objection =
+        holds_trust(name, table.columns[column]) ? "measurements" : reason_to_leave_out(attribute);
     // A single picture, as for a transfer, has one value in every column.
     const bool is_wanted = !options.attributes.empty() || rows.row_of.size() == 1 ||
                            !its_bins.empty() ||
