@@ -1,11 +1,15 @@
 // polyad vae sample, transfer and interpolate
 #include <algorithm>
+#include <filesystem>
 #include <numeric>
 #include <optional>
+#include <set>
 
 #include "cli/files/picture_folder.hpp"
 #include "cli/vae/inputs.hpp"
 #include "cli/vae/options.hpp"
+#include "cli/vae/patterns.hpp"
+#include "cli/vae/trust.hpp"
 #include "plot/vae/figures.hpp"
 #include "polyad/text.hpp"
 
@@ -23,14 +27,14 @@ Flag output_flag() {
 class PictureOutput {
  public:
   /// `pictures` is the path of those that the command reads, if any.
-  PictureOutput(const Arguments& arguments, bool has_labels, const std::string& pictures = "")
+  PictureOutput(const Arguments& arguments, FolderList list, const std::string& pictures = "")
       : path_(arguments.text("--out")) {
     require(is_grid() || is_array() || path_.ends_with('/') || is_folder(path_),
             "--out must end in .png, in .npy, or in / for a folder, but is ", in_quotes(path_));
     if (is_grid() || is_array()) claim_named_output(path_, pictures);
     require(!lies_within(path_, pictures), "--out lies within ", pictures,
             "; choose a place outside it");
-    if (!is_grid() && !is_array()) folder_.emplace(path_, has_labels);
+    if (!is_grid() && !is_array()) folder_.emplace(path_, list);
   }
 
   bool is_grid() const { return has_extension(path_, ".png"); }
@@ -51,7 +55,12 @@ class PictureOutput {
     if (is_array()) {
       write_npy(path_, images);
     } else {
-      folder_.value().write(model, images, labels, console);
+      FolderPictures pictures{.stems = std::vector<std::string>(images.count()),
+                              .labels = labels,
+                              .draw_from = [&](std::int64_t /*first*/) { return images; }};
+      for (std::size_t index = 0; index < images.files.size(); ++index)
+        pictures.stems[index] = std::filesystem::path(images.files[index]).stem();
+      folder_.value().write(model, pictures, console);
     }
     Json result = report(images.count(), console);
     result["shape"] = std::vector(images.shape().begin(), images.shape().end());
@@ -68,44 +77,19 @@ class PictureOutput {
   std::optional<PictureFolder> folder_;
 };
 
-Combination combination_flag(const Vae& model, const Arguments& arguments, std::string_view flag) {
-  return model.combination(joined(arguments.texts(flag), ","));
-}
-
-// The combination with its values replaced by those that the pattern fixes.
-Combination changed_to(const Combination& pattern, Combination values) {
-  for (std::size_t attribute = 0; attribute < values.size(); ++attribute) {
-    if (pattern[attribute] != any_value) values[attribute] = pattern[attribute];
-  }
-  return values;
-}
-
 // pixels [count, height, width, channels]
 ImageSet pictures_from(const Vae& model, std::int64_t count, std::vector<std::uint8_t> pixels) {
   const Shape picture = model.picture_shape();
   return {{count, picture[0], picture[1], picture[2]}, std::move(pixels)};
 }
 
-// The combinations that the pattern allows. Warns if the model can only guess at one of them.
-std::vector<Combination> matching(const Vae& model, const Combination& pattern, Console& console) {
-  std::vector<Combination> found;
-  bool guessing = false;
-  for (const CombinationReport& report : model.combinations()) {
-    if (changed_to(pattern, report.values) != report.values) continue;
-    found.push_back(report.values);
-    if (report.determined || guessing) continue;
-    guessing = true;
-    console.warn("the training pictures do not determine ", model.describe(report.values));
-  }
-  return found;
-}
-
 Json sample(const Arguments& arguments, Console& console) {
-  const PictureOutput output(arguments, /*has_labels=*/true);
+  const PictureOutput output(arguments, FolderList::labels);
   const VaeSampling sampling = sampling_of(arguments);
   const Vae model = open_model(arguments, console);
-  const Combination pattern = combination_flag(model, arguments, "--set");
-  const std::vector<Combination> wanted = matching(model, pattern, console);
+  const Combination pattern = pattern_flag(model, arguments, "--set");
+  const std::vector<CombinationReport> wanted =
+      combinations_where(model, [&](const Combination& values) { return allows(pattern, values); });
   const std::int64_t kinds = std::ssize(wanted);
   const std::int64_t count = arguments.number(
       "--count", std::clamp<std::int64_t>(4 * kinds, 64, most_in_a_grid), 1, most_pictures);
@@ -113,10 +97,12 @@ Json sample(const Arguments& arguments, Console& console) {
   if (output.is_grid() && count >= kinds) {
     const std::int64_t each = (count + kinds - 1) / kinds;
     const std::string fixed = model.describe(pattern);
-    return output.write_grid(
+    Json result = output.write_grid(
         draw_combinations(model, {fixed.empty() ? "Samples of every combination" : fixed, each,
                                   pattern, sampling, arguments.seed()}),
         each * kinds, console);
+    report_trust(model, wanted, result, console);
+    return result;
   }
 
   Rng rng = vae_sampling_rng(arguments.seed());
@@ -124,15 +110,18 @@ Json sample(const Arguments& arguments, Console& console) {
   const std::vector<std::int64_t> draws = rng.permutation(kinds);
   std::vector<std::uint8_t> pixels;
   std::vector<Combination> labels;
-  Json drawn = Json::array();
+  std::vector<CombinationReport> drawn;
+  Json entries = Json::array();
   for (std::int64_t kind = 0; kind < kinds; ++kind) {
     const std::int64_t its_count = (count + draws[kind]) / kinds;
     if (its_count == 0) continue;
-    const ImageSet part = model.sample(wanted[kind], its_count, rng, sampling);
+    const CombinationReport& report = drawn.emplace_back(wanted[kind]);
+    const ImageSet part = model.sample(report.values, its_count, rng, sampling);
     pixels.insert(pixels.end(), part.pixels().begin(), part.pixels().end());
-    labels.insert(labels.end(), its_count, wanted[kind]);
-    drawn.push_back(
-        Json::object({{"combination", model.describe(wanted[kind])}, {"count", its_count}}));
+    labels.insert(labels.end(), its_count, report.values);
+    entries.push_back(Json::object({{"combination", model.describe(report.values)},
+                                    {"count", its_count},
+                                    {"trust", report.trust}}));
   }
   const ImageSet images = pictures_from(model, count, std::move(pixels));
   Json result = output.is_grid()
@@ -140,33 +129,54 @@ Json sample(const Arguments& arguments, Console& console) {
                           draw_pictures(images, model.describe(count == 1 ? labels[0] : pattern)),
                           count, console)
                     : output.write(model, images, labels, console);
-  result["combinations"] = drawn;
+  result["combinations"] = entries;
+  report_trust(model, drawn, result, console);
   return result;
 }
 
+// The pictures that have the values which `from` fixes. Labels that are not given are inferred.
+std::vector<std::int64_t> rows_like(const Combination& from, const Vae& model,
+                                    const LabelledImages& given, Console& console) {
+  std::vector<std::int64_t> rows(given.images.count());
+  std::iota(rows.begin(), rows.end(), 0);
+  const std::string wanted = printable(model.describe(from));
+  if (wanted.empty()) return rows;
+  const std::vector<Combination> labels = model.label(given.images, given.labels);
+  std::erase_if(rows, [&](std::int64_t row) { return !allows(from, labels[row]); });
+  const char* const how =
+      given.labels.attributes.empty() ? ", by the labels that the model infers" : "";
+  require(!rows.empty(), "no picture in ", given.images.source, " has ", wanted, how);
+  console.note("Pictures with ", wanted, how, ": ", grouped(std::ssize(rows)), " of ",
+               grouped(given.images.count()));
+  return rows;
+}
+
 Json transfer(const Arguments& arguments, Console& console) {
-  const PictureOutput output(arguments, /*has_labels=*/true, arguments.text("IMAGES"));
+  const PictureOutput output(arguments, FolderList::labels, arguments.text("IMAGES"));
   const std::int64_t most =
       arguments.number<std::int64_t>("--count", output.is_grid() ? 48 : most_pictures, 1);
   const Vae model = open_model(arguments, console);
-  const Combination target = combination_flag(model, arguments, "--set");
+  const Combination target = pattern_flag(model, arguments, "--set");
   require(!model.describe(target).empty(), "--set needs at least one ATTRIBUTE=VALUE");
-  matching(model, target, console);
+  const Combination from = pattern_flag(model, arguments, "--from");
+  require(!arguments.has("--from") || !model.describe(from).empty(),
+          "--from needs at least one ATTRIBUTE=VALUE");
 
   LabelledImages given = read_for_model(model, "IMAGES", "--labels", arguments, console);
   const auto& [images, known] = given;
-  if (images.count() > most) {
-    console.note("Taking ", grouped(most), " of ", grouped(images.count()), " pictures");
-    std::vector<std::int64_t> rows(most);
-    std::iota(rows.begin(), rows.end(), 0);
+  std::vector<std::int64_t> rows = rows_like(from, model, given, console);
+  if (std::ssize(rows) > most) {
+    console.note("Taking ", grouped(most), " of ", grouped(std::ssize(rows)), " pictures");
     // A grid shows a random choice. Evenly spaced pictures could all have the same labels.
     if (output.is_grid()) {
-      rows = Rng(arguments.seed()).permutation(images.count());
-      rows.resize(most);
-      std::ranges::sort(rows);
+      std::vector<std::int64_t> shuffled = Rng(arguments.seed()).permutation(std::ssize(rows));
+      for (std::int64_t& index : shuffled) index = rows[index];
+      rows = shuffled;
     }
-    given = take_labelled(given, rows);
+    rows.resize(most);
+    std::ranges::sort(rows);
   }
+  if (std::ssize(rows) < images.count()) given = take_labelled(given, rows);
   output.require_room(images.count());
   const std::vector<Combination> labels = model.label(images, known);
   ImageSet changed = model.transfer(images, labels, target);
@@ -183,19 +193,21 @@ Json transfer(const Arguments& arguments, Console& console) {
                                         images.count(), console)
                     : output.write(model, changed, changed_labels, console);
   result["sources"] = sources;
+  result["rows"] = rows;
+  const std::set<Combination> drawn(changed_labels.begin(), changed_labels.end());
+  const auto is_drawn = [&](const Combination& values) { return drawn.contains(values); };
+  report_trust(model, combinations_where(model, is_drawn), result, console);
   return result;
 }
 
 Json interpolate(const Arguments& arguments, Console& console) {
-  const PictureOutput output(arguments, /*has_labels=*/false);
+  const PictureOutput output(arguments, FolderList::none);
   const auto steps = arguments.number<std::int64_t>("--steps", 10, 2, 1000);
   const auto lines = arguments.number<std::int64_t>("--count", 6, 1, 10000);
   output.require_room(steps * lines);
   const Vae model = open_model(arguments, console);
-  const Combination from = combination_flag(model, arguments, "--from");
-  const Combination to = combination_flag(model, arguments, "--to");
-  matching(model, from, console);
-  matching(model, changed_to(to, from), console);
+  const Combination from = pattern_flag(model, arguments, "--from");
+  const Combination to = pattern_flag(model, arguments, "--to");
 
   Rng rng = vae_sampling_rng(arguments.seed());
   std::vector<std::uint8_t> pixels;
@@ -204,10 +216,15 @@ Json interpolate(const Arguments& arguments, Console& console) {
     pixels.insert(pixels.end(), part.pixels().begin(), part.pixels().end());
   }
   const ImageSet images = pictures_from(model, steps * lines, std::move(pixels));
-  if (!output.is_grid()) return output.write(model, images, {}, console);
-  return output.write_grid(
-      draw_pictures(images, "From " + model.describe(from) + " to " + model.describe(to), steps),
-      images.count(), console);
+  const std::string title = "From " + model.describe(from) + " to " + model.describe(to);
+  Json result = output.is_grid() ? output.write_grid(draw_pictures(images, title, steps),
+                                                     images.count(), console)
+                                 : output.write(model, images, {}, console);
+  const auto is_an_end = [&](const Combination& values) {
+    return allows(from, values) || allows(changed_to(to, from), values);
+  };
+  report_trust(model, combinations_where(model, is_an_end), result, console);
+  return result;
 }
 
 const Registration sample_command({
@@ -234,12 +251,16 @@ const Registration transfer_command({
     .flags = all_of({{output_flag(),
                       {"--set", "A=X,B=Y", "the new values; other attributes stay",
                        Use::repeatable},
+                      {"--from", "A=X,B=Y",
+                       "take only the pictures with these labels (default all)", Use::repeatable},
                       {"--count", "N",
                        "take N pictures: the first, or for a grid at random (default all; 48)"}},
                      model_input_flags()}),
     .details = "Labels that are not given are inferred from the pictures.",
     .examples =
-        {"polyad vae transfer model.safetensors photos --set eyes=sunglasses --out changed.png"},
+        {"polyad vae transfer model.safetensors photos --set eyes=sunglasses --out changed.png",
+         "polyad vae transfer model.safetensors photos --from pose=left,eyes=open --set "
+         "eyes=sunglasses --out changed/"},
     .run = transfer,
     .position = 3,
 });
