@@ -113,6 +113,8 @@ TEST_CASE("a model draws, recognises and transfers a combination that it never s
   const Evaluation poor = Evaluator({"place", "colour"}, data, std::nullopt, judging)
                               .evaluate(untrained, {.samples = 50});
   CHECK(poor.seen.accuracy[0] < 0.5);
+  CHECK(poor.unseen.comparison.distance > scores.unseen.comparison.distance);
+  CHECK(std::isnan(scores.unseen.comparison.error));
 }
 
 TEST_CASE("the judges' accuracy is also given for each combination", "[vae]") {
@@ -163,6 +165,23 @@ TEST_CASE("an attribute without labels is discovered, missing combination includ
   REQUIRE(missing.size() == 1);
   Rng rng(1);
   CHECK(fraction_like(model.sample(missing[0].values, 50, rng), {2, 0}) > 0.9);
+}
+
+TEST_CASE("samples are compared with the real pictures and the training set", "[vae][comparison]") {
+  // The first two are for training. The third is the only real picture of its combination.
+  const ImageSet real({3, 1, 3, 1}, {0, 0, 0, 200, 200, 200, 30, 60, 30});
+  const std::vector<std::int64_t> training{0, 1}, held_out{2};
+  Comparer comparer(real, 3);
+  comparer.add(ImageSet({2, 1, 3, 1}, {10, 20, 10, 190, 180, 190}), held_out);
+  comparer.add(real, {});
+  comparer.add(take_pictures(real, training), held_out);
+  const std::vector<Comparison> found = comparer.finish(training);
+  CHECK(found[0].novelty == Approx(1 / 3.0).epsilon(1e-3));
+  CHECK(found[0].detail == Approx(1 / 3.0));
+  CHECK(found[0].error == Approx(std::sqrt((2 * 400 + 1600 + 2 * 25600 + 14400) / 6.0)));
+  CHECK(std::isnan(found[0].distance));
+  CHECK(std::isnan(found[1].novelty));
+  CHECK(found[2].novelty < 0.01);
 }
 
 TEST_CASE("spread averages the standard deviation over the pixels", "[vae]") {

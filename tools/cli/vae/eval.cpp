@@ -1,13 +1,29 @@
 // polyad vae eval
 #include <cmath>
 #include <optional>
+#include <vector>
 
 #include "cli/vae/inputs.hpp"
 #include "cli/vae/options.hpp"
 #include "cli/vae/scores.hpp"
+#include "polyad/inputs.hpp"
 
 namespace polyad::cli {
 namespace {
+
+// A set that `vae fill` has added to holds drawn pictures, which must not pass for real ones.
+LabelledImages without_filled(const LabelledImages& set, Console& console) {
+  std::vector<std::int64_t> rows;
+  for (std::int64_t row = 0; row < set.images.count(); ++row) {
+    if (set.images.files.empty() || !is_filled_picture(set.images.files[row])) rows.push_back(row);
+  }
+  const std::int64_t filled = set.images.count() - std::ssize(rows);
+  if (filled == 0) return set;
+  require(!rows.empty(), "the pictures in ", set.images.source,
+          " were drawn by 'polyad vae fill', and scoring needs real ones");
+  console.note("  left out, since 'polyad vae fill' drew them: ", grouped(filled));
+  return take_labelled(set, rows);
+}
 
 Json evaluate_model(const Arguments& arguments, Console& console) {
   EvaluationOptions options = evaluation_options(arguments, console);
@@ -19,7 +35,7 @@ Json evaluate_model(const Arguments& arguments, Console& console) {
     LabelledImages set = read_for_model(model, pictures, labels, arguments, console);
     require(!set.labels.attributes.empty(), "the judges need labels for ", set.images.source,
             "; give them with ", labels);
-    return set;
+    return without_filled(set, console);
   };
   const LabelledImages real = read("IMAGES", "--labels");
   const auto test =
@@ -38,8 +54,15 @@ Json evaluate_model(const Arguments& arguments, Console& console) {
   table.add("samples of seen combinations", evaluation.seen);
   table.add("transfers into unseen combinations", evaluation.transfer);
   table.print(console);
-  if (!evaluation.each_unseen.empty() && std::isnan(evaluation.unseen.spread)) {
-    console.warn("spread needs real pictures of the unseen combinations, and there are none");
+  const Comparison& compared = evaluation.unseen.comparison;
+  if (!std::isnan(compared.error)) {
+    console.print(
+        "With under ", Comparison::enough_real,
+        " real pictures there is no distance, but the error: the pixels' RMSE, from 0 to 255");
+  } else if (!evaluation.each_unseen.empty() && std::isnan(compared.distance)) {
+    console.warn(
+        "spread, distance, detail and novelty need real pictures of the unseen combinations, and "
+        "there are none");
   }
   return evaluation_json(evaluation, evaluator);
 }
@@ -54,9 +77,12 @@ const Registration eval_command({
                       {"--test-labels", "FILE", "their labels"},
                       sampling_flag()},
                      scoring_flags()}),
-    .details = "Accuracy can be bought by drawing the same picture again and again, so read it "
-               "beside spread: the samples' standard deviation at each pixel, as a fraction of the "
-               "real pictures'.",
+    .details = "The classifiers miss blur and repetition, so read their accuracy beside these "
+               "figures, which compare the samples with the real pictures of their combination.\n"
+               "Distance is about 0 between two sets of real pictures, and grows with blur, noise, "
+               "wrong content and lost variety. Spread is the standard deviation at each pixel, "
+               "detail the mean absolute Laplacian, and novelty the distance to the nearest "
+               "training picture. These three are fractions of the real pictures', so 1 is right.",
     .examples =
         {"polyad vae eval model.safetensors fashion/images.npy --labels fashion/labels.csv"},
     .run = evaluate_model,

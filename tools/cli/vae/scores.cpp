@@ -1,5 +1,6 @@
 #include "cli/vae/scores.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "cli/files/output_kinds.hpp"
@@ -52,8 +53,10 @@ Json accuracy_json(const std::vector<Attribute>& attributes, const std::vector<d
 
 Json score_json(const std::vector<Attribute>& attributes, const Score& score) {
   if (score.accuracy.empty()) return {};
-  return Json::object(
+  Json result = Json::object(
       {{"accuracy", accuracy_json(attributes, score.accuracy)}, {"spread", score.spread}});
+  for (const auto& [name, figure] : comparison_figures) result[name] = score.comparison.*figure;
+  return result;
 }
 
 Json evaluation_json(const Evaluation& evaluation, const Evaluator& evaluator) {
@@ -76,27 +79,39 @@ Json evaluation_json(const Evaluation& evaluation, const Evaluator& evaluator) {
                        {"test_pictures", judges.pictures()}});
 }
 
-ScoreTable::ScoreTable(const Evaluator& evaluator) : evaluator_(evaluator) {
-  std::vector<std::string> heading = attribute_names(evaluator.attributes());
-  heading.insert(heading.begin(), "");
-  heading.emplace_back("spread");
-  table_ = AlignedTable(heading);
-}
-
 void ScoreTable::add(const std::string& label, const Score& score) {
   if (score.accuracy.empty()) return;
   std::vector<std::string> row{label};
   for (const double accuracy : score.accuracy)
     row.push_back(std::isnan(accuracy) ? "" : percent(accuracy));
-  row.push_back(std::isfinite(score.spread) ? fixed(score.spread, 2) : "");
-  table_.add_row(row);
+  const auto show = [&](double figure, int decimals) {
+    row.push_back(std::isfinite(figure) ? fixed(figure, decimals) : "");
+  };
+  show(score.spread, 2);
+  for (const auto& [name, figure] : comparison_figures)
+    show(score.comparison.*figure,
+         figure == &Comparison::distance || figure == &Comparison::error ? 1 : 2);
+  rows_.push_back(row);
 }
 
 void ScoreTable::print(Console& console) {
   const Tally judges = evaluator_.test_judges();
   add(join_text("the judges, on ", grouped(judges.pictures()), " real test pictures"),
       {judges.accuracy(), std::nan("")});
-  console.print(table_);
+  std::vector<std::string> heading = attribute_names(evaluator_.attributes());
+  heading.insert(heading.begin(), "");
+  heading.emplace_back("spread");
+  for (const auto& [name, figure] : comparison_figures) {
+    const auto column = std::ssize(heading);
+    if (std::ranges::any_of(rows_, [&](const auto& row) { return !row[column].empty(); })) {
+      heading.emplace_back(name);
+    } else {
+      for (std::vector<std::string>& row : rows_) row.erase(row.begin() + column);
+    }
+  }
+  AlignedTable table(heading);
+  for (const std::vector<std::string>& row : rows_) table.add_row(row);
+  console.print(table);
   if (const std::vector<std::string> names = judged_by_histogram(evaluator_); !names.empty()) {
     console.print("Judged by the colour histogram, not by the CNN: ", joined(names));
   }

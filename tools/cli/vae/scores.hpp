@@ -23,17 +23,18 @@ Json accuracy_json(const std::vector<Attribute>& attributes, const std::vector<d
 Json score_json(const std::vector<Attribute>& attributes, const Score& score);
 Json evaluation_json(const Evaluation& evaluation, const Evaluator& evaluator);
 
-/// A table with a column for each attribute's accuracy, and one for spread.
+/// A table with a column for each attribute's accuracy, and one for each other figure that some row
+/// has.
 class ScoreTable {
  public:
-  explicit ScoreTable(const Evaluator& evaluator);
+  explicit ScoreTable(const Evaluator& evaluator) : evaluator_(evaluator) {}
   void add(const std::string& label, const Score& score);  ///< Skips an empty score.
   /// Ends with the judges' own accuracy.
   void print(Console& console);
 
  private:
   const Evaluator& evaluator_;
-  AlignedTable table_;
+  std::vector<std::vector<std::string>> rows_;
 };
 
 }  // namespace polyad::cli

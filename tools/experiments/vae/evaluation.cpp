@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
@@ -159,6 +160,20 @@ std::vector<Combination> combinations_to_score(const std::vector<CombinationRepo
   return combinations;
 }
 
+// The real pictures of the seen combinations, which stand for those that the model learned from.
+std::vector<std::int64_t> training_rows(const LabelledImages& real,
+                                        const std::vector<CombinationReport>& reports,
+                                        const Translation& translation) {
+  std::set<Combination> seen;
+  for (const CombinationReport& report : reports) {
+    if (report.pictures > 0) seen.insert(translation.to_real(report.values));
+  }
+  std::vector<std::int64_t> rows = labelled_rows(real);
+  std::erase_if(rows,
+                [&](std::int64_t row) { return !seen.contains(combination_at(real.labels, row)); });
+  return rows;
+}
+
 }  // namespace
 
 Evaluator::Evaluator(const std::vector<std::string>& attributes, const LabelledImages& real,
@@ -180,16 +195,21 @@ Tally Evaluator::test_judges(const std::optional<Combination>& only) const {
   return tally;
 }
 
-Score Evaluator::score(const ImageSet& pictures, const Combination& wanted) const {
-  std::vector<std::int64_t> rows(pictures.count()), real_rows;
-  std::iota(rows.begin(), rows.end(), 0);
+std::vector<std::int64_t> Evaluator::real_rows(const Combination& wanted) const {
+  std::vector<std::int64_t> rows;
   for (std::int64_t row = 0; row < real_.images.count(); ++row) {
-    if (has_combination(real_.labels, row, wanted)) real_rows.push_back(row);
+    if (has_combination(real_.labels, row, wanted)) rows.push_back(row);
   }
+  return rows;
+}
+
+Score Evaluator::score(const ImageSet& pictures, const Combination& wanted) const {
+  std::vector<std::int64_t> rows(pictures.count());
+  std::iota(rows.begin(), rows.end(), 0);
   Tally tally(wanted.size());
   for (const Combination& found : judges_.classify(pictures, rows)) tally.add(found, wanted);
   return {tally.accuracy(),
-          pixel_deviation(pictures, rows) / pixel_deviation(real_.images, real_rows)};
+          pixel_deviation(pictures, rows) / pixel_deviation(real_.images, real_rows(wanted))};
 }
 
 Evaluation Evaluator::evaluate(const Vae& model, const EvaluationOptions& options) const {
@@ -208,19 +228,29 @@ Evaluation Evaluator::evaluate(const Vae& model, const EvaluationOptions& option
     // The most samples to draw for all these combinations together.
     const std::int64_t budget = options.samples * (seen ? 3 : 20);
     std::vector<Score> sampled;
+    Comparer comparer(real_.images, std::ssize(combinations));
     for (const Combination& values : combinations) {
       const Combination wanted = translation.to_real(values);
       const std::int64_t count = std::min(options.samples, budget / std::ssize(combinations) + 2);
-      sampled.push_back(score(model.sample(values, count, rng, options.sampling), wanted));
+      const ImageSet samples = model.sample(values, count, rng, options.sampling);
+      sampled.push_back(score(samples, wanted));
       if (options.progress) {
         options.progress({seen ? "judging seen combinations" : "judging unseen combinations",
                           std::ssize(sampled), std::ssize(combinations), ""});
       }
       if (seen) continue;
+      comparer.add(samples, real_rows(wanted));
       result.each_unseen.push_back(
           {real_table.describe(wanted), sampled.back(), test_judges(wanted)});
       const ImageSet changed = transfers.into(values);
       if (changed.count() > 0) transferred.push_back(score(changed, wanted));
+    }
+    if (!seen) {
+      const std::vector<Comparison> comparisons =
+          comparer.finish(training_rows(real_, reports, translation));
+      for (std::size_t index = 0; index < comparisons.size(); ++index)
+        sampled[index].comparison = result.each_unseen[index].samples.comparison =
+            comparisons[index];
     }
     (seen ? result.seen : result.unseen) = mean_score(sampled);
   }
@@ -230,17 +260,25 @@ Evaluation Evaluator::evaluate(const Vae& model, const EvaluationOptions& option
 
 Score mean_score(const std::vector<Score>& scores) {
   Score total;
-  double spreads = 0;  // How many scores have one.
   for (const Score& score : scores) {
     total.accuracy.resize(score.accuracy.size());
     for (std::size_t attribute = 0; attribute < score.accuracy.size(); ++attribute) {
       total.accuracy[attribute] += score.accuracy[attribute] / static_cast<double>(scores.size());
     }
-    if (!std::isfinite(score.spread)) continue;
-    total.spread += score.spread;
-    ++spreads;
   }
-  total.spread = spreads > 0 ? total.spread / spreads : std::nan("");
+  const auto mean_of = [&](const auto& figure_of) {
+    double sum = 0, count = 0;
+    for (const Score& score : scores) {
+      if (!std::isfinite(figure_of(score))) continue;
+      sum += figure_of(score);
+      ++count;
+    }
+    return count > 0 ? sum / count : std::nan("");
+  };
+  total.spread = mean_of([](const Score& score) { return score.spread; });
+  for (const auto& [name, figure] : comparison_figures)
+    total.comparison.*figure =
+        mean_of([member = figure](const Score& score) { return score.comparison.*member; });
   return total;
 }
 

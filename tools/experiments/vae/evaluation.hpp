@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "experiments/vae/comparison.hpp"
 #include "experiments/vae/judges.hpp"
 #include "experiments/vae/labelled_images.hpp"
 
@@ -19,8 +20,10 @@ struct Score {
   /// The pictures' pixel_deviation(), divided by that of the real pictures of their combination.
   /// It is NaN if there are no real ones.
   double spread = 0;
+  Comparison comparison;  ///< Known only for samples of unseen combinations.
 };
 
+/// Each figure is the mean over the scores that have it.
 Score mean_score(const std::vector<Score>& scores);
 
 /// The standard deviation of these pictures at each pixel, averaged over the pixels. It is NaN for
@@ -65,7 +68,8 @@ class Evaluator {
   Evaluation evaluate(const Vae& model, const EvaluationOptions& options = {}) const;
 
  private:
-  /// `wanted` is in the terms of the real labels.
+  /// These take combinations in the terms of the real labels.
+  std::vector<std::int64_t> real_rows(const Combination& wanted) const;
   Score score(const ImageSet& pictures, const Combination& wanted) const;
 
   LabelledImages real_;

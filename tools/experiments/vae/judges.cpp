@@ -26,7 +26,8 @@ constexpr std::int64_t convolutional_budget = 360000, histogram_budget = 40000;
 enum class Judge { convolutional, histogram };
 
 // The square root keeps the background, which fills most of a picture, from drowning the rest.
-// images [count, height, width, 3] -> [rows.size(), bins]
+// Only the first three channels count.
+// images [count, height, width, channels] -> [rows.size(), bins]
 Tensor colour_histograms(const ImageSet& images, std::span<const std::int64_t> rows) {
   const OnHost on_host;  // The host does the counting.
   Tensor counts = zeros({std::ssize(rows), bins});
@@ -34,7 +35,7 @@ Tensor colour_histograms(const ImageSet& images, std::span<const std::int64_t> r
   for (const std::int64_t row : rows) {
     const std::span<const std::uint8_t> pixels = images.picture(row);
     const auto bin = [&](std::size_t at) { return pixels[at] * levels / 256; };
-    for (std::size_t at = 0; at < pixels.size(); at += 3) {
+    for (std::size_t at = 0; at < pixels.size(); at += images.channels()) {
       ++histogram[(bin(at) * levels + bin(at + 1)) * levels + bin(at + 2)];
     }
     histogram += bins;
@@ -188,7 +189,7 @@ Judges::Judges(const LabelledImages& real, const JudgeOptions& options) {
   if (has_file && networks->load(options.path, identity)) return;
 
   if (has_file) require_writable(options.path);
-  if (real.images.channels() == 3 && set.size() > 1) networks->choose_judges(real, options);
+  if (real.images.channels() >= 3 && set.size() > 1) networks->choose_judges(real, options);
   networks->train(Judge::convolutional, set, epochs, options);
   if (has_file) networks->save(options.path, identity);
 }
