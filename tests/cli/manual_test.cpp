@@ -120,6 +120,7 @@ TEST_CASE("the manual names every JSON key, metadata key and tensor", "[cli]") {
       {"vae train", set + " --hold-out shape=ring,colour=orange --epochs 1 --width 2 --latent 4" +
                         " --batch-norm --no-previews --out vae"},
       {"vae sample", " vae --out out.npy"},
+      {"vae fill", " vae --count 1 --out filled/"},
       {"vae transfer", " vae" + set + " --set colour=green --out out.npy"},
       {"vae interpolate", " vae --from colour=green --to colour=orange --out out.npy"},
       {"vae eval", " vae" + set + " --count 4 --judge-epochs 1 --judges judges"},

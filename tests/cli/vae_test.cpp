@@ -89,6 +89,8 @@ TEST_CASE("the vae commands work together", "[vae][cli]") {
   CHECK_THAT(place.run(tested_on_all).out, ContainsSubstring("the judges, on 2 real ones of it"));
   const Json each = place.json(tested_on_all).at("each_unseen");
   CHECK(each.items().at(1).at("test_pictures").as_integer() == 2);
+  CHECK(each.items().at(1).at("distance").is_null());
+  CHECK(each.items().at(1).at("error").as_number() > 0);
   CHECK(std::fmod(each.items().at(1).at("judge_accuracy").at("shape").as_number(), 0.5) == 0);
 
   for (const auto& [line, words] : std::vector<std::pair<std::string, std::string>>{
@@ -108,6 +110,90 @@ TEST_CASE("the vae commands work together", "[vae][cli]") {
     CHECK(result.status == 2);
     CHECK_THAT(result.err, ContainsSubstring(words));
   }
+}
+
+TEST_CASE("filled pictures join the training set", "[vae][cli][fill]") {
+  const Workplace place;
+  const std::string tiny = " --epochs 1 --width 2 --latent 2 --no-previews --no-cache";
+  // There are no blue rings, and only one blue box.
+  std::string list = "colour;photo;shape\n";
+  for (int row = 0; row < 7; ++row) {
+    const std::string name = std::to_string(row) + ".pgm";
+    const std::string colour = row < 6 ? "=red" : "blue", shape = row < 3 ? "ring" : "box";
+    const std::string picture = "P2 2 2 255 0 0 200 " + std::to_string(30 * row) + "\n";
+    place.folder.write("flat/" + name, picture);
+    place.folder.write("nested/colour=" + colour + "/shape=" + shape + "/" + name, picture);
+    list += colour + ';' + name + ';' + shape + '\n';
+  }
+  place.folder.write("flat/labels.csv", list);
+  const auto counts_in = [&](const std::string& set) {
+    return place.json("vae train " + set + tiny + " --out again").at("counts").dump();
+  };
+  place.json("vae train flat" + tiny + " --out m");
+  for (const std::string set : {"flat", "nested"}) {
+    const RunResult refused = place.run("vae fill m --force --out " + set);
+    CHECK(refused.status == 2);
+    CHECK_THAT(refused.err, ContainsSubstring(set + "/filled/"));
+    place.json("vae fill m --count 9 --out " + set + "/filled/");
+    place.json("vae fill m --count 5 --up-to 4 --out " + set + "/filled/");
+    CHECK(counts_in(set) == "[4,4,4,5]");
+  }
+  CHECK(file_bytes(place.folder.path("flat/labels.csv")) == list);
+  CHECK_THAT(file_bytes(place.folder.path("flat/filled/labels.csv")),
+             ContainsSubstring("file,colour,shape,trust\n") && ContainsSubstring("box,1.000\n"));
+  CHECK(place.json("vae fill again --out none/").at("count").as_integer() == 0);
+  CHECK_FALSE(path_exists(place.folder.path("none")));
+  CHECK_THAT(place.run("vae fill m --up-to 999999 --out none/").err, ContainsSubstring("at most"));
+  CHECK_THAT(place.run("vae eval m flat --count 2 --judge-epochs 1 --no-cache").err,
+             ContainsSubstring("drew them: 10"));
+
+  CHECK(place.json("vae fill m --out a/").at("count").as_integer() == 3);
+  place.json("vae fill m --seed 1 --out b/");
+  CHECK(read_images(place.folder.path("a")).files[0] !=
+        read_images(place.folder.path("b")).files[0]);
+
+  // In a table that the user has merged, trust is no attribute.
+  const ImageSet four({4, 1, 1, 1}, {0, 0, 0, 0});
+  const auto attributes_in = [&](const std::string& table) {
+    place.folder.write("merged.csv", table);
+    return read_labels(place.folder.path("merged.csv"), four).attributes.size();
+  };
+  CHECK(attributes_in("shape,trust\nbox,\nring,1.0\nbox,0.250\nring,0.250\n") == 1);
+  CHECK(attributes_in("shape,trust\nbox,0\nring,1\nbox,1\nring,0\n") == 2);
+}
+
+TEST_CASE("drawing a combination of low trust warns once, with advice", "[vae][cli][fill]") {
+  const Workplace place;
+  place.json(train + " --attributes shape,colour --epochs 1 --hold-out colour=green --out m");
+  const std::string transfer = "vae transfer m" + pictures + " --set colour=green --out x.npy";
+  for (const std::string& line :
+       {std::string("vae sample m --out x.png"), std::string("vae fill m --out f/"), transfer,
+        std::string("vae interpolate m --from colour=orange --to colour=green --out x.npy")}) {
+    const RunResult result = place.run(line + " --json --quiet");
+    INFO(line);
+    CHECK(result.err.rfind("warning") == 0);
+    CHECK_THAT(result.err, ContainsSubstring("do not determine") && ContainsSubstring("one of"));
+    const Json report = Json::parse(result.out);
+    CHECK(report.at("trust").as_number() == 0);
+    CHECK(report.at("low_trust").items().size() == 5);
+    for (const std::string& helpful : report.at("most_helpful").as_strings())
+      CHECK_THAT(helpful, ContainsSubstring("colour=green"));
+  }
+  CHECK(place.run("vae sample m --set colour=orange --out x.npy --quiet").err.empty());
+  CHECK(place.json("vae fill m --min-trust 0.1 --out g/").at("left_out").as_integer() == 5);
+
+  const Json chosen = place.json(transfer + " --from shape=ring,colour=purple --count 3");
+  CHECK(chosen.at("sources").as_strings() ==
+        std::vector<std::string>(3, "shape=ring,colour=purple"));
+  CHECK(chosen.at("low_trust").items().size() == 1);
+  const ImageSet set = read_images(place.folder.path("set/images.npy"));
+  const Attribute shape = read_labels("", set).attributes[0];
+  for (const Json& row : chosen.at("rows").items())
+    CHECK(shape.values[shape.labels[row.as_integer()]] == "ring");
+  CHECK_THAT(
+      place.run("vae transfer m f --from colour=orange --set shape=ring --out x.npy --no-cache")
+          .err,
+      ContainsSubstring("no picture in f has colour=orange"));
 }
 
 TEST_CASE("training warns of combinations that the seen ones cannot determine", "[vae][cli]") {
