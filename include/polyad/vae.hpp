@@ -45,6 +45,17 @@ enum class VaePrior {
 std::string to_string(VaePrior prior);
 VaePrior parse_vae_prior(std::string_view name);
 
+/// How much time to spend. It sets the networks' size and the length of training, where those are
+/// left to the data.
+enum class VaeEffort {
+  quick,   ///< Small networks, and no critic. The pictures are right but soft.
+  normal,  ///< About three times as long.
+  best,    ///< About five times as long again.
+};
+
+std::string to_string(VaeEffort effort);
+VaeEffort parse_vae_effort(std::string_view name);
+
 /// The encoder maps pictures in [0, 1], of shape [batch, height, width, channels], to [batch,
 /// outputs]. The decoder maps [batch, inputs] to the logits of such pictures.
 struct VaeNetworkSizes {
@@ -75,8 +86,8 @@ struct VaeOptions {
   VaePrior prior = VaePrior::tucker;
   std::int64_t rank = 4;    ///< The CP or Tucker rank of each interaction.
   std::int64_t order = 0;   ///< The most attributes in one interaction.
-  std::int64_t latent = 0;  ///< The length of the code. 0 gives 32.
-  std::int64_t width = 16;  ///< The channels of the outermost convolution.
+  std::int64_t latent = 0;  ///< The length of the code.
+  std::int64_t width = 0;   ///< The channels of the outermost convolution.
   bool batch_norm = false;
   VaeNetworks networks;  ///< By default, a DCGAN decoder and its mirror image.
 
@@ -84,13 +95,19 @@ struct VaeOptions {
   std::int64_t batch = 0;
   double learning_rate = 2e-3;
   double beta = 0;  ///< The weight of the KL term.
-  /// After training, redraw the missing combinations that the decoder gets wrong, by analogy with
-  /// pairs of seen ones. It has no effect on `plain` runs or on the baselines.
+  /// Also train on pictures of the missing combinations that are made by analogy with seen ones,
+  /// where a rehearsal shows that to help. It has no effect on `plain` runs or on the baselines.
   bool analogy = true;
   /// The paper's procedure with nothing added: a constant rate, unweighted losses, and samples
   /// from N(M(y), I). See paper_vae_options().
   bool plain = false;
   std::uint64_t seed = 0;
+  /// By default `normal`, or that of the run that is resumed.
+  std::optional<VaeEffort> effort;
+  /// Also learn from pictures that lack some of their labels, by guessing those. It has no effect
+  /// on `plain` runs, or with an `unlabelled` attribute. A picture with no label is always left
+  /// out.
+  bool guess_labels = true;
 };
 
 /// The options with `plain` set, and with the paper's 50 epochs, learning rate and beta.
@@ -102,9 +119,10 @@ struct CombinationReport {
   std::int64_t pictures = 0;
   /// False if it is missing, and no chain of seen combinations connects its values.
   bool determined = true;
-  /// For a missing combination, this is 1 - (the expected error of its mean) / (the distance to the
-  /// nearest other mean). The error is estimated by leaving out seen combinations in turn. It is 0
-  /// for an undetermined combination, and NaN if there is no estimate.
+  /// For a missing combination, this is 1 - e / d, and at least 0. e is the expected error of its
+  /// pictures, and d is how much the smallest change of an attribute usually changes a picture. It
+  /// is 0 for an undetermined combination, and NaN if there is no estimate. A combination with
+  /// only a few pictures, where the others have many, is rated in the same way. The rest have 1.
   double trust = 1;
   bool redrawn = false;  ///< See VaeOptions::analogy.
 };
@@ -223,7 +241,7 @@ struct VaeRun {
   std::optional<VaeOptions> options_to_resume(const VaeNetworks& networks = {}) const;
 };
 
-/// Pictures that lack a label are left out. Throws Error, with advice, if the run diverges.
+/// Throws Error, with advice, if the run diverges.
 Vae train_vae(const ImageSet& images, const Labels& labels, const VaeOptions& options = {},
               const VaeRun& run = {});
 

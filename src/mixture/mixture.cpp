@@ -89,7 +89,9 @@ struct Mixture::State {
         type(covariance_type),
         scaling(scaling_of(in_units(Scaling::identity(dimensions())))) {
     const Gaussians model = in_units(scaling);
-    for (const Component& each : model.components) roots.push_back(root_of(each, roots.size()));
+    for (const Component& each : model.components) {
+      if (roots.empty() || type != Covariance::tied) roots.push_back(root_of(each, roots.size()));
+    }
   }
 
   Index components() const { return means.shape()[0]; }
@@ -172,7 +174,7 @@ struct Mixture::State {
   Tensor weights, means, covariances;
   Covariance type;
   Scaling scaling;
-  std::vector<Matrix> roots;
+  std::vector<Matrix> roots;  // One for each component, or one for all if they are tied.
   mutable std::mutex scoring_mutex;
   mutable std::unique_ptr<const Scoring> scoring;
 };
@@ -284,7 +286,7 @@ MixtureSample Mixture::sample(std::int64_t count, Rng& rng) const {
   for (Index row = 0; std::int32_t & j : result.clusters.mutable_values<std::int32_t>()) {
     double left = rng.uniform();
     for (j = 0; j + 1 < std::ssize(weights) && left >= weights[j]; ++j) left -= weights[j];
-    const Matrix& root = state().roots[j];
+    const Matrix& root = state().roots[state().type == Covariance::tied ? 0 : j];
     for (Index c = 0; c < size; ++c) {
       noise[c] = rng.normal();
       const double deviation =

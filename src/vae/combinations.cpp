@@ -9,27 +9,12 @@
 #include "polyad/text.hpp"
 
 namespace polyad {
-namespace {
-
-/// Advice on bins for the numeric attribute with the most values, if there is one.
-std::string bins_advice(const std::vector<Attribute>& attributes) {
-  std::string advice;
-  std::size_t most = 0;
-  for (const Attribute& attribute : attributes) {
-    const std::string flag = attribute.values.size() > most ? suggested_bins(attribute) : "";
-    if (flag.empty()) continue;
-    advice = "; or group numbers, as with " + flag;
-    most = attribute.values.size();
-  }
-  return advice;
-}
-
-}  // namespace
 
 CombinationTable::CombinationTable(const std::vector<Attribute>& attributes) {
   require(!attributes.empty(), "the pictures have no attributes; give labels with --labels");
-  const std::string remedy =
-      "; choose a few with --attributes, from " + list_names(attribute_names(attributes));
+  const std::string remedy = "; choose a few with --attributes, from " +
+                             list_names(attribute_names(attributes)) +
+                             "; or group numbers with --bins";
   require(attributes.size() <= most_attributes, "there are ", attributes.size(),
           " attributes, and the limit is ", most_attributes, remedy);
   for (const Attribute& attribute : attributes) {
@@ -37,15 +22,11 @@ CombinationTable::CombinationTable(const std::vector<Attribute>& attributes) {
     require(extent > 0, "the attribute ", in_quotes(attribute.name), " has no values");
     first_values_.push_back(value_count_);
     value_count_ += extent;
-    if (value_count_ > most_values) {
-      reject("with the ", extent, " values of ", in_quotes(attribute.name),
-             ", the attributes have more than ", most_values, remedy, bins_advice(attributes));
-    }
+    require(value_count_ <= most_values, "with the ", extent, " values of ",
+            in_quotes(attribute.name), ", the attributes have more than ", most_values, remedy);
     size_ *= extent;
-    if (size_ > most_combinations) {
-      reject("the attributes have more than ", most_combinations, " combinations", remedy,
-             bins_advice(attributes));
-    }
+    require(size_ <= most_combinations, "the attributes have more than ", most_combinations,
+            " combinations", remedy);
     attributes_.push_back({attribute.name, attribute.values, {}});
     extents_.push_back(extent);
   }

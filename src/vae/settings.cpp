@@ -16,6 +16,9 @@ std::vector<std::string> prior_names() {
   return {"tucker", "cp", "linear", "full", "cvae", "vamp"};
 }
 
+// In the order of VaeEffort.
+std::vector<std::string> effort_names() { return {"quick", "normal", "best"}; }
+
 // In the order of Background.
 std::vector<std::string> background_names() { return {"white", "black", "ignore", "grey"}; }
 
@@ -32,7 +35,7 @@ constexpr std::array integer_settings{
     IntegerSetting{"rank", &VaeOptions::rank, 1, 64},
     IntegerSetting{"order", &VaeOptions::order, 0, CombinationTable::most_attributes},
     IntegerSetting{"latent", &VaeOptions::latent, 0, 512},
-    IntegerSetting{"width", &VaeOptions::width, 1, 256},
+    IntegerSetting{"width", &VaeOptions::width, 0, 256},
     IntegerSetting{"epochs", &VaeOptions::epochs, 0, 1000000},
     IntegerSetting{"batch", &VaeOptions::batch, 0, 65536},
 };
@@ -43,6 +46,14 @@ std::string to_string(VaePrior prior) { return prior_names().at(static_cast<std:
 
 VaePrior parse_vae_prior(std::string_view name) {
   return static_cast<VaePrior>(require_name(prior_names(), name, "the VAE", "prior"));
+}
+
+std::string to_string(VaeEffort effort) {
+  return effort_names().at(static_cast<std::size_t>(effort));
+}
+
+VaeEffort parse_vae_effort(std::string_view name) {
+  return static_cast<VaeEffort>(require_name(effort_names(), name, "the VAE", "effort"));
 }
 
 VaeOptions paper_vae_options() {
@@ -91,6 +102,8 @@ Json settings_json(const VaeOptions& options) {
   settings["learning_rate"] = options.learning_rate;
   settings["beta"] = options.beta;
   settings["analogy"] = options.analogy;
+  settings["effort"] = options.effort ? Json(to_string(*options.effort)) : Json();
+  settings["guess_labels"] = options.guess_labels;
   settings["plain"] = options.plain;
   settings["seed"] = std::to_string(options.seed);  // JSON numbers do not hold all 64 bits.
   return settings;
@@ -104,7 +117,7 @@ VaeOptions parse_settings(const Json& settings, const VaeNetworks& networks) {
   for (const IntegerSetting& setting : integer_settings) {
     options.*setting.member = settings.at(setting.name).as_integer();
   }
-  // An older file may lack the background, the white level and `analogy`.
+  // An older file may lack some settings. docs/formats.md says what they then are.
   if (const Json* const background = settings.find("background")) {
     options.background = static_cast<Background>(
         require_name(background_names(), background->as_string(), "the settings", "background"));
@@ -115,13 +128,20 @@ VaeOptions parse_settings(const Json& settings, const VaeNetworks& networks) {
   if (settings.at("networks").as_string() == "custom") options.networks = networks;
   options.learning_rate = settings.at("learning_rate").as_number();
   options.beta = settings.at("beta").as_number();
-  options.analogy = settings.find("analogy") != nullptr && settings.at("analogy").as_bool();
+  const auto is_set = [&](const std::string& key) {
+    return settings.find(key) != nullptr && settings.at(key).as_bool();
+  };
+  options.analogy = is_set("analogy");
+  const Json* const effort = settings.find("effort");
+  options.effort = effort != nullptr ? parse_vae_effort(effort->as_string()) : VaeEffort::quick;
+  options.guess_labels = is_set("guess_labels");
   options.plain = settings.at("plain").as_bool();
   const std::string& seed = settings.at("seed").as_string();
   require(std::from_chars(seed.data(), seed.data() + seed.size(), options.seed).ec == std::errc(),
           "the seed ", in_quotes(seed), " is not a number");
   check_options(options);
   require(options.latent > 0, "the latent size is 0");
+  require(options.width > 0, "the width is 0");
   return options;
 }
 

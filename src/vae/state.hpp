@@ -26,16 +26,23 @@ struct LatentFit {
   std::vector<std::int64_t> redrawn;     ///< The missing combinations that analogy redrew.
 };
 
+/// The seen combinations that a run hides at first. See rehearsal/rehearsal.hpp.
+struct Rehearsal {
+  std::vector<std::int64_t> hidden;  ///< In rising order.
+  std::vector<double> errors;  ///< The decoder's squared error on each, once it has been measured.
+};
+
 namespace detail {
 
 struct VaeState {
   std::shared_ptr<Autoencoder> network;
   std::vector<std::int64_t> counts;  ///< How many training pictures each combination has.
-  std::optional<LatentFit> fit;      ///< Empty until the run is finished, and for a plain one.
+  std::optional<LatentFit> fit;      ///< Empty until the encoder is trained, and if plain.
   std::vector<VaeLoss> losses;
   std::int64_t step = 0, steps = 0;  ///< How many are done, and how many are planned.
   bool finished = false;
   std::string fingerprint;  ///< Of the training set.
+  Rehearsal rehearsal;
 };
 
 }  // namespace detail
@@ -53,10 +60,15 @@ std::vector<std::int32_t> infer_unlabelled(const Autoencoder& network, const Ima
 Tensor combination_means(const detail::VaeState& state, std::span<const std::int64_t> combinations,
                          VaeSampling sampling = VaeSampling::fitted);
 
+/// The same, plus a random residual for each.
+Tensor draw_codes(const detail::VaeState& state, std::span<const std::int64_t> combinations,
+                  VaeSampling sampling, Rng& rng);
+
 ModelFile to_model_file(const detail::VaeState& state);
 detail::VaeState from_model_file(const ModelFile& file, const VaeNetworks& networks);
 /// The tensors whose names start with the prefix, under their names without it.
 NamedTensors tensors_under(const ModelFile& file, const std::string& prefix);
+void add_under(NamedTensors& all, const std::string& prefix, const NamedTensors& tensors);
 bool all_finite(const NamedTensors& tensors);
 
 }  // namespace polyad

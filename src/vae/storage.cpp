@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "nn/blank_weights.hpp"
 #include "polyad/json.hpp"
@@ -37,7 +38,7 @@ void store_fit(const LatentFit& fit, ModelFile& file) {
     const Mixture& mixture = fit.mixtures[index];
     file.tensors[mixture_prefix(index) + "weights"] = mixture.weights();
     file.tensors[mixture_prefix(index) + "means"] = mixture.means();
-    file.tensors[mixture_prefix(index) + "covariances"] = mixture.full_covariances();
+    file.tensors[mixture_prefix(index) + "covariances"] = mixture.covariances();
   }
 }
 
@@ -56,14 +57,40 @@ LatentFit read_fit(const ModelFile& file, std::int64_t combinations, std::int64_
   std::ranges::replace(fit.trust.mutable_values<double>(), -1, std::nan(""));
   for (std::int64_t index = 0; index < summary.at("mixtures").as_integer(); ++index) {
     const std::string prefix = mixture_prefix(index);
+    const Tensor& covariances = file.tensor(prefix + "covariances");
     fit.mixtures.emplace_back(file.tensor(prefix + "weights"), file.tensor(prefix + "means"),
-                              file.tensor(prefix + "covariances"), Covariance::full);
+                              covariances,
+                              covariances.rank() == 2 ? Covariance::tied : Covariance::full);
     require(fit.mixtures.back().dimensions() == latent, "a mixture has the wrong size");
   }
   for (const std::int32_t index : fit.mixture_of.values<std::int32_t>()) {
     require(index >= 0 && index < std::ssize(fit.mixtures), "a combination has no mixture");
   }
   return fit;
+}
+
+Rehearsal read_rehearsal(const ModelFile& file, const std::vector<std::int64_t>& counts) {
+  const std::int64_t count = file.tensor("rehearsal.hidden").size();
+  const auto hidden = file.tensor("rehearsal.hidden", {count}, DType::i32).values<std::int32_t>();
+  Rehearsal rehearsal{{hidden.begin(), hidden.end()}, {}};
+  std::int64_t previous = -1;
+  for (const std::int64_t combination : hidden) {
+    require(combination > std::exchange(previous, combination) &&
+                combination < std::ssize(counts) && counts[combination] > 0,
+            "a hidden combination is not a seen one");
+  }
+  if (file.tensors.contains("rehearsal.errors")) {
+    rehearsal.errors = file.tensor("rehearsal.errors", {count}, DType::f64).to_vector();
+  }
+  return rehearsal;
+}
+
+void store_rehearsal(const Rehearsal& rehearsal, ModelFile& file) {
+  const std::vector<std::int32_t> hidden(rehearsal.hidden.begin(), rehearsal.hidden.end());
+  const Shape shape{std::ssize(hidden)};
+  if (!hidden.empty()) file.tensors["rehearsal.hidden"] = tensor(shape, std::span(hidden));
+  if (!rehearsal.errors.empty())
+    file.tensors["rehearsal.errors"] = tensor(shape, std::span(rehearsal.errors));
 }
 
 std::shared_ptr<Autoencoder> read_network(const ModelFile& file, const VaeNetworks& networks) {
@@ -111,6 +138,8 @@ detail::VaeState read_state(const ModelFile& file, const VaeNetworks& networks) 
   for (std::size_t at = 0; at + loss_columns <= losses.size(); at += loss_columns) {
     state.losses.push_back({losses[at], losses[at + 1], losses[at + 2], losses[at + 3]});
   }
+  if (file.tensors.contains("rehearsal.hidden"))
+    state.rehearsal = read_rehearsal(file, state.counts);
   if (file.metadata.contains("fit")) {
     state.fit = read_fit(file, combinations, state.network->options().latent);
   }
@@ -125,6 +154,10 @@ NamedTensors tensors_under(const ModelFile& file, const std::string& prefix) {
     if (name.starts_with(prefix)) tensors[name.substr(prefix.size())] = values;
   }
   return tensors;
+}
+
+void add_under(NamedTensors& all, const std::string& prefix, const NamedTensors& tensors) {
+  for (const auto& [name, values] : tensors) all[prefix + name] = values;
 }
 
 bool all_finite(const NamedTensors& tensors) {
@@ -151,7 +184,7 @@ ModelFile to_model_file(const detail::VaeState& state) {
                                             {"fingerprint", state.fingerprint}})
                                   .dump();
 
-  for (const auto& [name, values] : network.state()) file.tensors["network." + name] = values;
+  add_under(file.tensors, "network.", network.state());
   const std::vector<std::int32_t> counts(state.counts.begin(), state.counts.end());
   file.tensors["counts"] = tensor({std::ssize(counts)}, std::span(counts));
   std::vector<double> losses;
@@ -160,6 +193,7 @@ ModelFile to_model_file(const detail::VaeState& state) {
   }
   file.tensors["losses"] =
       tensor({std::ssize(state.losses), loss_columns}, std::span<const double>(losses));
+  store_rehearsal(state.rehearsal, file);
   if (state.fit) store_fit(*state.fit, file);
   return file;
 }

@@ -14,7 +14,10 @@ enum class Stream : std::uint64_t {
   step,
   sample,
   // The numbers from 5 to 10 are taken by tools/experiments.
-  analogy = 11,
+  rehearsal = 11,
+  sharpening,
+  critic,
+  labels,
 };
 
 /// `index` tells apart the epochs, steps or pictures of one stream.

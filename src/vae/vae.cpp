@@ -79,6 +79,12 @@ Tensor combination_means(const detail::VaeState& state, Indices combinations,
   return gather(state.fit->means, tensor({std::ssize(combinations)}, std::span(indices)));
 }
 
+Tensor draw_codes(const detail::VaeState& state, Indices combinations, VaeSampling sampling,
+                  Rng& rng) {
+  return combination_means(state, combinations, sampling) +
+         draw_residuals(state, combinations, sampling, rng);
+}
+
 const VaeOptions& Vae::options() const { return state_->network->options(); }
 const std::vector<Attribute>& Vae::attributes() const {
   return state_->network->table().attributes();
@@ -119,6 +125,8 @@ std::vector<CombinationReport> Vae::combinations() const {
     } else if (report.pictures == 0) {
       report.trust = state_->fit ? state_->fit->trust.at({combination}) : std::nan("");
       report.redrawn = state_->fit && std::ranges::count(state_->fit->redrawn, combination) > 0;
+    } else if (state_->fit && !std::isnan(state_->fit->trust.at({combination}))) {
+      report.trust = state_->fit->trust.at({combination});
     }
     reports.push_back(std::move(report));
   }
@@ -143,8 +151,7 @@ void Vae::sample(std::span<const std::int32_t> combination, std::span<std::uint8
     PoolVector<std::int64_t> combinations(rows.size());
     for (std::int64_t& index : combinations)
       index = table.changed(rng.below(table.size()), combination);
-    const Tensor codes = combination_means(*state_, combinations, sampling) +
-                         draw_residuals(*state_, combinations, sampling, rng);
+    const Tensor codes = draw_codes(*state_, combinations, sampling, rng);
     return network.decoder_input(codes, label_batch(table, combinations));
   });
 }
@@ -192,8 +199,7 @@ ImageSet Vae::interpolate(const Combination& from, const Combination& to, std::i
   // Both ends get the same random numbers, and so the same style if they use the same mixture.
   const auto end_point = [&](std::size_t end, Rng style) {
     const Indices combination(&combinations[end], 1);
-    const Tensor residual = draw_residuals(*state_, combination, VaeSampling::fitted, style);
-    return network.decoder_input(combination_means(*state_, combination) + residual,
+    return network.decoder_input(draw_codes(*state_, combination, VaeSampling::fitted, style),
                                  label_batch(table, combination));
   };
   const Rng style(rng.bits());

@@ -72,7 +72,7 @@ TEST_CASE("--check-nan names the op where a run blows up, and the profile surviv
   run({"data", "shapes", "--count", "90", "--size", "8", "--out", "set"});
   const RunResult failed =
       run({"vae", "train", "set/images.npy", "--labels", "set/labels.csv", "--lr", "1e30", "--out",
-           "m.safetensors", "--check-nan", "--profile"});
+           "m.safetensors", "--check-nan", "--profile", "--effort", "quick"});
   CHECK(failed.status == 1);
   CHECK_THAT(failed.err, ContainsSubstring(" produced a NaN at ["));
   CHECK_THAT(failed.err, ContainsSubstring("optimizer step"));

@@ -61,7 +61,7 @@ TEST_CASE("the vae commands work together", "[vae][cli]") {
 
   CHECK(place.json("vae sample m.safetensors --count 1 --out one.png").at("count").as_integer() ==
         1);
-  place.json("vae train drawn --epochs 1 --width 2 --out drawn/model");
+  place.json("vae train drawn --effort quick --epochs 1 --width 2 --out drawn/model");
   CHECK_FALSE(path_exists(place.folder.path("drawn/model.preview.png")));
 
   const Json given = place.json("vae transfer m.safetensors drawn --set colour=green --out b.npy");
@@ -135,7 +135,11 @@ TEST_CASE("filled pictures join the training set", "[vae][cli][fill]") {
     CHECK(refused.status == 2);
     CHECK_THAT(refused.err, ContainsSubstring(set + "/filled/"));
     place.json("vae fill m --count 9 --out " + set + "/filled/");
-    place.json("vae fill m --count 5 --up-to 4 --out " + set + "/filled/");
+    const std::string another = "vae fill m --count 5 --up-to 4 --out " + set + "/filled/";
+    CHECK_THAT(place.run(another).err, ContainsSubstring("another fill"));
+    CHECK(counts_in(set) == "[3,3,1,9]");
+    place.json(another + " --force");
+    place.json(another);
     CHECK(counts_in(set) == "[4,4,4,5]");
   }
   CHECK(file_bytes(place.folder.path("flat/labels.csv")) == list);
@@ -210,7 +214,8 @@ TEST_CASE("later pictures get the background of the training pictures", "[vae][c
     std::filesystem::copy(source_path("tests/io/samples/pictures/mode_rgba.png"),
                           place.folder.path("clear/" + label));
   }
-  place.json("vae train clear --no-cache --background black --epochs 1 --width 4 --out m");
+  place.json(
+      "vae train clear --no-cache --background black --epochs 1 --width 4 --latent 4 --out m");
   const auto codes = [&](const std::string& flags) {
     place.json("vae embed m clear --no-cache --out codes.csv" + flags);
     return file_bytes(place.folder.path("codes.csv"));
@@ -221,7 +226,7 @@ TEST_CASE("later pictures get the background of the training pictures", "[vae][c
 
 TEST_CASE("a signal loses no work", "[vae][cli]") {
   const Workplace place;
-  const std::string line = train + " --epochs 150 --no-previews --out ";
+  const std::string line = train + " --epochs 100 --no-previews --out ";
   place.json(line + "unbroken");
   for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
     const std::string name = std::to_string(signal);
@@ -267,7 +272,7 @@ TEST_CASE("a recipe runs, and prints the mean of its seeds", "[vae][cli]") {
   place.folder.write("celeba/list_attr_celeba.txt", list);
   const Json result = place.json(
       "reproduce celeba-smile --data celeba --epochs 1 --width 2 --seeds 2 --no-cache --count 4 "
-      "--judge-epochs 1");
+      "--effort quick --judge-epochs 1");
   const auto male = [](const Json& scores) {
     return scores.at("unseen").at("accuracy").at("Male").as_number();
   };

@@ -4,7 +4,7 @@
 #include "backend/device.hpp"
 #include "support/devices.hpp"
 #include "support/tensors.hpp"
-#include "vae/analogy/editor.hpp"
+#include "vae/scenes.hpp"
 #include "vae/small_run.hpp"
 #include "vae/training/trainer.hpp"
 
@@ -126,21 +126,34 @@ TEST_CASE("a VAE is finished, and draws, as on the CPU", "[device][vae]") {
   }
 }
 
-// A whole redrawing is one of the large cases, in analogy_test.cpp.
-TEST_CASE("the editor for analogies learns as on the CPU", "[device][vae]") {
-  const ImageSet before = draw_shapes({.count = 4, .size = 8, .seed = 1}).images;
-  const ImageSet after = draw_shapes({.count = 4, .size = 8, .seed = 2}).images;
-  const auto learn = [&](const std::string& device) {
-    const OnDevice on_device(device);
-    Rng rng(1);
-    Editor editor({8, 8, 3}, 1, rng);
-    editor.learn({before, after, {0, 0, 0, 0}}, 12, 4, rng, [] { return true; });
-    return std::pair(editor.usual_change(0) * (1 - editor.explained(0)), editor.apply(before, 0));
-  };
-  const auto expected = learn("cpu"), actual = learn(test_device());
-  CHECK(largest_difference(expected.second, before) > 5);
-  CHECK(actual.first == Approx(expected.first).epsilon(1e-4));
-  CHECK(largest_difference(actual.second, expected.second) <= 1);
+// The emulation is slow, so the CPU takes most steps. The device takes those around each border.
+TEST_CASE("every stage of a long run goes on a device as on the CPU", "[device][vae]") {
+  const LabelledImages data = staged_set();
+  const OnDevice on_cpu("cpu");
+  Trainer expected(data.images, data.labels, staged_options());
+  const std::int64_t steps = expected.state().steps;
+  REQUIRE(steps > staged_training_steps);
+  for (const std::int64_t border : {staged_training_steps / 4, staged_training_steps, steps}) {
+    CAPTURE(border);
+    while (expected.state().step < border - 2) expected.step();
+    const ModelFile checkpoint = parse_model_file(serialize_model_file(expected.checkpoint()), "");
+    const auto go_on = [&](Trainer& trainer) {
+      losses_of(trainer, border == steps ? 2 : 4);
+      const Vae model = border == steps ? trainer.finish() : trainer.model();
+      Rng rng(1);
+      return model.sample({3, 2}, 4, rng, VaeSampling::prior);
+    };
+    const ImageSet pictures = go_on(expected);
+    const OnDevice on_device;
+    Trainer actual(data.images, data.labels, staged_options());
+    actual.restore(checkpoint);
+    CHECK(largest_difference(go_on(actual), pictures) <= 2);
+    CHECK(relative_error(actual.state().rehearsal.errors, expected.state().rehearsal.errors) < 0.2);
+    if (border < steps) continue;
+    const CombinationReport report = actual.model().combinations().back();
+    CHECK(report.redrawn);
+    CHECK(report.trust == Approx(expected.model().combinations().back().trust).margin(0.01));
+  }
 }
 
 }  // namespace

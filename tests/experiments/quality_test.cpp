@@ -63,6 +63,7 @@ double fraction_like(const ImageSet& images, const Combination& wanted) {
 VaeOptions halves_options() {
   VaeOptions options;
   options.hold_out = {"place=left,colour=red"};
+  options.effort = VaeEffort::quick;
   options.latent = options.width = 8;
   options.epochs = 12;
   options.learning_rate = 5e-3;

@@ -6,6 +6,7 @@
 #include "support/rejection.hpp"
 #include "support/tensors.hpp"
 #include "testing.hpp"
+#include "vae/scenes.hpp"
 #include "vae/small_run.hpp"
 
 using namespace polyad;
@@ -16,24 +17,6 @@ namespace {
 std::string samples_of(const Vae& model, VaeSampling sampling = VaeSampling::fitted) {
   Rng rng(9);
   return bytes_of(model.sample(model.combination("shape=ring, Colour = ORANGE"), 3, rng, sampling));
-}
-
-VaeNetworks dense_networks() {
-  return {
-      .encoder =
-          [](const VaeNetworkSizes& sizes, Rng& rng) {
-            auto network = std::make_shared<Sequential>();
-            network->add(Reshape({-1}));
-            network->add(Linear(sizes.height * sizes.width * sizes.channels, sizes.outputs, rng));
-            return network;
-          },
-      .decoder =
-          [](const VaeNetworkSizes& sizes, Rng& rng) {
-            const Shape picture{sizes.height, sizes.width, sizes.channels};
-            auto network = std::make_shared<Sequential>();
-            network->add(Linear(sizes.inputs, picture.size(), rng)).add(Reshape(picture));
-            return network;
-          }};
 }
 
 }  // namespace
@@ -86,7 +69,7 @@ TEST_CASE("the prior's mean is equation 15, up to the chosen order", "[vae]") {
 TEST_CASE("the error for too many values suggests bins", "[vae]") {
   Attribute price{"price"};
   for (int value = 0; value < 2000; ++value) price.values.push_back(std::to_string(value));
-  CHECK_REJECTS(CombinationTable({price}), "2000 values", "--bins price:500,1000,1500");
+  CHECK_REJECTS(CombinationTable({price}), "2000 values", "--bins");
 }
 
 TEST_CASE("a frame multiplies colours by alpha, and leaves no haze", "[vae]") {

@@ -14,6 +14,7 @@ from compare_minimal import write_table
 
 OPENMP_PREFIXES = ("OMP_", "GOMP_", "KMP_")
 DEFAULTS = {key: value for key, value in os.environ.items() if not key.startswith(OPENMP_PREFIXES)}
+QUICK = ("--effort", "quick")
 # The runtime's own behaviour, with a team that never shrinks.
 FIXED_TEAM = DEFAULTS | {"OMP_DYNAMIC": "false"}
 
@@ -68,7 +69,7 @@ def make_jobs(program: str, folder: Path) -> dict[str, list[str]]:
     subprocess.run(draw, check=True, stdout=subprocess.DEVNULL)
     write_table(table, rows=40000, columns=16, varying=16)
     return {
-        "vae": [program, "vae", "train", str(shapes / "images.npy"), "--epochs", "3"],
+        "vae": [program, "vae", "train", str(shapes / "images.npy"), "--epochs", "3", *QUICK],
         "gmm": [program, "gmm", "fit", str(table)],
     }
 

@@ -18,8 +18,8 @@ A_SIXTH = "--hold-out colour=green --hold-out colour=purple --hold-out size=smal
 JOBS = {
     "em": f"{EM} --iterations 10",
     "bic": "gmm fit rows.npy",
-    "vae": f"{SMALL} --epochs 16 --hold-out shape=ring,colour=orange",
-    "large-vae": f"{LARGE} --epochs 3",
+    "vae": f"{SMALL} --effort quick --epochs 16 --hold-out shape=ring,colour=orange",
+    "large-vae": f"{LARGE} --effort quick --epochs 3",
 }
 # Two runs that differ in nothing but their steps. The paper's preset has no finishing stage.
 STEPS = {

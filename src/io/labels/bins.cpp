@@ -27,17 +27,20 @@ std::vector<std::string> names_of(std::span<const Bin> bins) {
   return names;
 }
 
+// It does not check the name by printing it again, which would add 130 kB to a static program.
 std::optional<Bin> parse_bin(std::string_view text) {
   const std::string name = fold_name(text);
   const auto edge = [&](std::size_t first, std::size_t last) {
-    return parse_number(std::string_view(name).substr(first, last - first), '.').value_or(NAN);
+    const std::string_view digits = std::string_view(name).substr(first, last - first);
+    const bool is_plain = digits.find_first_not_of("0123456789.e+-") == std::string_view::npos;
+    return is_plain ? parse_number(digits, '.').value_or(NAN) : NAN;
   };
   const std::size_t to = name.find("to"), size = name.size();
   const Bin bin = name.starts_with("under") ? Bin{-infinity, edge(5, size)}
                   : name.ends_with("plus")  ? Bin{edge(0, size - 4), infinity}
                   : to < size               ? Bin{edge(0, to), edge(to + 2, size)}
                                             : Bin();
-  return bin.least < bin.end && name_of(bin) == name ? std::optional(bin) : std::nullopt;
+  return bin.least < bin.end ? std::optional(bin) : std::nullopt;
 }
 
 /// A finite number, less its unit. `decimal` decides only where both marks give a number.

@@ -19,8 +19,10 @@
 namespace polyad {
 namespace {
 
-constexpr int format_version = 1;
 constexpr std::string_view metadata_key = "__metadata__";
+
+// Each kind counts its own versions. Every earlier one can be read too.
+int newest_version(std::string_view kind) { return kind == "vae" ? 2 : 1; }
 
 struct StoredType {
   std::string_view name;
@@ -191,7 +193,8 @@ void save(const ModelFile& model, const Write& write) {
 }  // namespace
 
 ModelFile ModelFile::of_kind(std::string_view kind) {
-  return {{}, {{"kind", std::string(kind)}, {"format_version", std::to_string(format_version)}}};
+  return {{},
+          {{"kind", std::string(kind)}, {"format_version", std::to_string(newest_version(kind))}}};
 }
 
 void ModelFile::require_kind(std::string_view kind) const {
@@ -202,10 +205,11 @@ void ModelFile::require_kind(std::string_view kind) const {
   const std::string& version = text("format_version");
   int number = 0;
   std::from_chars(version.data(), version.data() + version.size(), number);
+  const int format_version = newest_version(kind);
   require(number <= format_version, source, " has the newer format version ", number,
           "; this Polyad reads version ", format_version, ", so upgrade it");
-  require(version == std::to_string(format_version), source, " is damaged: its format version is ",
-          in_quotes(version));
+  require(number >= 1 && version == std::to_string(number), source,
+          " is damaged: its format version is ", in_quotes(version));
 }
 
 const std::string& ModelFile::text(const std::string& key) const {

@@ -27,7 +27,7 @@ bool varies(std::int64_t size, std::int64_t step, std::int64_t channels, int ran
 
 /// Returns how many values were above `white`. Alpha is scaled too, unless it has a greater range.
 template <class Value>
-std::int64_t rescale(const std::vector<Value>& stored, int white, Picture& picture) {
+std::int64_t rescale(const std::vector<Value>& stored, int white, DecodedPicture& picture) {
   const PictureShape& shape = picture.shape;
   std::int64_t channels = shape.channels, clipped = 0;
   for (std::int64_t at = shape.colours(); shape.has_alpha() && at < shape.bytes();
@@ -66,7 +66,7 @@ bool is_flat(std::span<const std::uint8_t> pixels, std::int64_t channels) {
                  [&](std::int64_t at, std::int64_t c) { return pixels[at + c]; });
 }
 
-Flaw transparency_flaw(const Picture& picture, Background background) {
+Flaw transparency_flaw(const DecodedPicture& picture, Background background) {
   const std::int64_t size = picture.shape.bytes(), step = picture.shape.channels,
                      colours = picture.shape.colours();
   const auto stored = [&](std::int64_t at, std::int64_t c) { return picture.pixels[at + c]; };
@@ -96,7 +96,7 @@ Flaw transparency_flaw(const Picture& picture, Background background) {
 
 }  // namespace
 
-int greatest_value(const Picture& picture, int most) {
+int greatest_value(const DecodedPicture& picture, int most) {
   int greatest = 0;
   if (!picture.shape.is_deep) {
     for (const int value : picture.pixels) greatest = std::max(greatest, value <= most ? value : 0);
@@ -118,7 +118,7 @@ int white_level_for(int greatest, int greatest_deep) {
   return 65535;
 }
 
-bool has_transparent_parts(const Picture& picture) {
+bool has_transparent_parts(const DecodedPicture& picture) {
   const PictureShape& shape = picture.shape;
   int least = 65535, most = 0;
   for (std::int64_t at = shape.colours(); shape.has_alpha() && at < shape.bytes();
@@ -132,7 +132,8 @@ bool has_transparent_parts(const Picture& picture) {
   return least * 16 < opaque * 15;
 }
 
-PictureFinding set_levels(Picture& picture, int white, std::optional<Background> background) {
+PictureFinding set_levels(DecodedPicture& picture, int white,
+                          std::optional<Background> background) {
   const PictureShape& shape = picture.shape;
   std::int64_t clipped = 0;
   if (white > 0 && white < (shape.is_deep ? 65535 : 255)) {

@@ -27,7 +27,7 @@ struct PictureFinding {
 
 /// The greatest stored value. Alpha does not count in a deep picture, where it often has more bits.
 /// In an 8-bit picture, values above `most` are ignored.
-int greatest_value(const Picture& picture, int most);
+int greatest_value(const DecodedPicture& picture, int most);
 
 /// Guesses a set's white level, as the smallest of 1, 255, 1023, 4095, 16383 and 65535 that covers
 /// its values. The arguments are the greatest value in its 8-bit and in its 16-bit pictures, or -1
@@ -35,11 +35,11 @@ int greatest_value(const Picture& picture, int most);
 int white_level_for(int greatest, int greatest_deep);
 
 /// Whether some part is plainly less than opaque. Alpha that is 0 throughout is taken for unused.
-bool has_transparent_parts(const Picture& picture);
+bool has_transparent_parts(const DecodedPicture& picture);
 
 /// Makes the stored value `white` level 255, and says what is then wrong with the picture on that
 /// background. Without a background it keeps its alpha, and its hidden colours are cleared.
-PictureFinding set_levels(Picture& picture, int white, std::optional<Background> background);
+PictureFinding set_levels(DecodedPicture& picture, int white, std::optional<Background> background);
 
 /// Does set_levels' checks on 8-bit pixels without alpha, which need no scaling.
 PictureFinding examine(std::span<const std::uint8_t> pixels, const PictureShape& shape);

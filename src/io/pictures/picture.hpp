@@ -25,23 +25,23 @@ struct PictureShape {
 std::string to_string(const PictureShape& shape);
 void require_within_limits(const PictureShape& shape, std::string_view source);
 
-struct Picture {
+struct DecodedPicture {
   PictureShape shape;
   std::vector<std::uint8_t> pixels;  ///< [height, width, channels]
   std::vector<std::uint16_t> deep;   ///< The 16-bit values as stored, if shape.is_deep.
 };
 
 /// Decodes a PNG, JPEG, BMP or PNM file, recognised by its contents, and applies its orientation.
-Picture decode_picture(std::string_view bytes, std::string_view source);
+DecodedPicture decode_picture(std::string_view bytes, std::string_view source);
 /// The shape that decode_picture would give, from the header alone.
 PictureShape peek_picture(std::string_view bytes, std::string_view source);
 
 bool is_pnm(std::string_view bytes);
 PictureShape peek_pnm(std::string_view bytes, std::string_view source);
-Picture decode_pnm(std::string_view bytes, std::string_view source);
+DecodedPicture decode_pnm(std::string_view bytes, std::string_view source);
 
 PictureShape peek_bmp(std::string_view bytes, std::string_view source);
-Picture decode_bmp(std::string_view bytes, std::string_view source);
+DecodedPicture decode_bmp(std::string_view bytes, std::string_view source);
 
 /// The level that results from drawing a pixel of this level and opacity over the background.
 inline int blended(int level, int alpha, Background background) {
@@ -57,7 +57,7 @@ void clear_hidden_colours(std::span<std::uint8_t> pixels, std::int64_t channels)
 
 /// Crops as the options say, converts the colours and scales, into out [height, width, channels] of
 /// the target's shape. A target with alpha needs a picture whose hidden colours are cleared.
-void fit_picture(const Picture& picture, const PictureShape& target, const ImageOptions& options,
-                 std::uint8_t* out);
+void fit_picture(const DecodedPicture& picture, const PictureShape& target,
+                 const ImageOptions& options, std::uint8_t* out);
 
 }  // namespace polyad

@@ -57,7 +57,7 @@ void convert_row(const std::uint8_t* in, const PictureShape& from, const Picture
 
 /// Bicubic, with the filter widened when shrinking, so that every source pixel counts. stb
 /// weights colours by their alpha, which keeps outlines free of a dark fringe.
-void scale(const Picture& picture, const PictureShape& to, std::uint8_t* out) {
+void scale(const DecodedPicture& picture, const PictureShape& to, std::uint8_t* out) {
   const auto narrow = [](std::int64_t value) { return static_cast<int>(value); };
   const PictureShape& from = picture.shape;
 #ifdef POLYAD_STB_RESIZE_2
@@ -85,10 +85,10 @@ void clear_hidden_colours(std::span<std::uint8_t> pixels, std::int64_t channels)
   }
 }
 
-void fit_picture(const Picture& picture, const PictureShape& target, const ImageOptions& options,
-                 std::uint8_t* out) {
+void fit_picture(const DecodedPicture& picture, const PictureShape& target,
+                 const ImageOptions& options, std::uint8_t* out) {
   const PictureShape& whole = picture.shape;
-  Picture part{kept_part(whole, target, options)};
+  DecodedPicture part{kept_part(whole, target, options)};
   const bool needs_scaling = part.shape != target;
   if (needs_scaling) part.pixels.resize(part.shape.bytes());
   std::uint8_t* rows = needs_scaling ? part.pixels.data() : out;

@@ -51,7 +51,7 @@ std::vector<PictureGroup> PictureReader::survey() {
           seeks_alpha && own.shape.has_alpha() && !is_enough_for_alpha(transparent, source_.count);
       if (!needs_level && !needs_alpha) return;
       try {
-        const Picture picture = source_.load(first_ + i);
+        const DecodedPicture picture = source_.load(first_ + i);
         // 255 is white under any level, so it is no evidence against a given one.
         if (needs_level) own.greatest = greatest_value(picture, given > 0 ? 254 : 255);
         if (needs_alpha && has_transparent_parts(picture)) transparent += ++own.transparent;
@@ -86,7 +86,7 @@ void PictureReader::convert(const PictureLayout& layout, const PixelWriter& writ
   for (std::int64_t from = 0; from < count_; from += batch) {
     const std::int64_t to = std::min(from + batch, count_);
     try_each(from, to, [&](std::int64_t i) {
-      Picture picture = source_.load(first_ + i);
+      DecodedPicture picture = source_.load(first_ + i);
       findings_[i] = set_levels(picture, layout.white_level, background);
       fit_picture(picture, layout.shape, options_, &pixels[(i - from) * size]);
     });

@@ -32,11 +32,11 @@ const Array& picture_array(const ArrayFile& file, const std::string& source) {
   return *chosen;
 }
 
-Picture picture_at(const Array& array, const PictureShape& shape, std::int64_t index) {
+DecodedPicture picture_at(const Array& array, const PictureShape& shape, std::int64_t index) {
   const char* data = array.data.view.data();
   if (!array.fortran_order)
     return {shape, {data + index * shape.bytes(), data + (index + 1) * shape.bytes()}};
-  Picture picture{shape, std::vector<std::uint8_t>(shape.bytes())};
+  DecodedPicture picture{shape, std::vector<std::uint8_t>(shape.bytes())};
   for (std::int64_t i = 0; i < shape.bytes(); ++i) {
     const std::int64_t c = i % shape.channels, x = i / shape.channels % shape.width,
                        y = i / shape.channels / shape.width;

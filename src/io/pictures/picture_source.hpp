@@ -16,7 +16,7 @@ struct PictureSource {
   std::vector<std::string> files;  ///< Empty for an array.
   /// These two may be called from several threads. They throw InputError for a corrupt picture.
   std::function<PictureShape(std::int64_t)> peek;
-  std::function<Picture(std::int64_t)> load;
+  std::function<DecodedPicture(std::int64_t)> load;
   Bytes pixels;  ///< Of an array whose pictures lie one after the other.
   std::vector<std::string> notes;
 

@@ -72,6 +72,33 @@ double AdditiveDesign::leverage(std::int64_t combination) const {
   return form(pseudo_inverse_, combination, combination);
 }
 
+double AdditiveDesign::influence(std::int64_t seen, std::int64_t combination) const {
+  return form(pseudo_inverse_, seen, combination);
+}
+
+double AdditiveDesign::error_factor(std::int64_t combination) const {
+  const bool is_missing = std::ranges::binary_search(missing_, combination);
+  return is_missing ? 1 + leverage(combination)
+                    : 1 / std::max(negligible, 1 - leverage(combination));
+}
+
+// This is Sherman and Morrison's formula. The span of X's rows stays as it is.
+bool AdditiveDesign::leave_out(std::int64_t combination) {
+  const double remainder = 1 - leverage(combination);
+  if (remainder < negligible) return false;
+  const std::int64_t size = table_.value_count();
+  std::vector<double> product(size);  // (X'X)^+ x
+  for (const std::int64_t row : columns_of(table_, combination)) {
+    add_multiple(product, 1, std::span(pseudo_inverse_).subspan(row * size, size));
+  }
+  for (std::int64_t row = 0; row < size; ++row) {
+    add_multiple(std::span(pseudo_inverse_).subspan(row * size, size), product[row] / remainder,
+                 product);
+  }
+  missing_.insert(std::ranges::lower_bound(missing_, combination), combination);
+  return true;
+}
+
 // Here x is the combination's row, and c is the row that the other one would add to X.
 std::vector<std::int64_t> AdditiveDesign::most_helpful(std::int64_t combination) const {
   const double before = leverage(combination);

@@ -20,6 +20,12 @@ class AdditiveDesign {
   bool determines(std::int64_t combination) const;
   /// x' (X'X)^+ x. It is 1 for a seen combination that the other seen ones do not determine.
   double leverage(std::int64_t combination) const;
+  /// The weight of a seen combination in the least-squares prediction of another.
+  double influence(std::int64_t seen, std::int64_t combination) const;
+  /// The expected squared error in predicting it from the others, where that of noise alone is 1.
+  double error_factor(std::int64_t combination) const;
+  /// Makes a seen combination a missing one, unless the others would then fail to determine it.
+  bool leave_out(std::int64_t combination);
   /// The other missing combinations whose pictures would determine this one, or else lower its
   /// leverage by at least a hundredth. Those that would leave the least leverage come first.
   std::vector<std::int64_t> most_helpful(std::int64_t combination) const;

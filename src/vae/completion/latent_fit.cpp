@@ -2,19 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/watch.hpp"
 #include "vae/completion/completion.hpp"
 #include "vae/completion/residuals.hpp"
-#include "vae/streams.hpp"
 #include "vae/take_rows.hpp"
 
 namespace polyad {
 namespace {
 
 constexpr std::int64_t pictures_to_encode = 48000;
-constexpr std::size_t combinations_to_draw = 32, pictures_to_average = 64;
 
 // Takes the same number of evenly spaced pictures from each combination, or all that it has.
 TrainingSet balanced_part(const TrainingSet& set) {
@@ -34,9 +31,10 @@ TrainingSet balanced_part(const TrainingSet& set) {
 // The pictures' posterior means, [set.size(), latent].
 Tensor encode(const Autoencoder& network, const TrainingSet& set) {
   const std::vector<float> codes = set.parallel.map_pictures(
-      set.rows, [&](std::span<const std::int64_t> rows, std::size_t first) {
+      set.images, set.rows,
+      [&](const ImageSet& images, std::span<const std::int64_t> rows, std::size_t first) {
         const Tensor means = posterior_means(
-            network, set.images, rows, std::span(set.combinations).subspan(first, rows.size()));
+            network, images, rows, std::span(set.combinations).subspan(first, rows.size()));
         const std::span<const float> values = means.values<float>();
         return std::vector(values.begin(), values.end());
       });
@@ -63,29 +61,24 @@ Tensor mean_codes(const Autoencoder& network, const TrainingSet& set, const Tens
 
 }  // namespace
 
-LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set,
-                      const ProgressCallback& progress) {
+LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set) {
   const Stage stage("fitting the codes");
   const NoGrad no_grad;
-  const auto report = [&](std::int64_t done) {
-    if (progress) progress({"fitting the codes", done, 2, ""});
-  };
-  report(0);
   const TrainingSet part = balanced_part(set);
+  const std::vector<std::int64_t> counts = part.counts();
   const Tensor codes = cast(encode(network, part), DType::f64);
-  report(1);
-  Completion completion =
-      complete_means(part.table, part.counts(), mean_codes(network, part, codes));
-  if (is_baseline(network.options().prior)) {
-    // A baseline's codes do not carry the labels, so their means say nothing about its pictures.
-    completion.trust = full(completion.trust.shape(), std::nan(""), DType::f64);
-  }
+  const Tensor means = mean_codes(network, part, codes);
+  const std::int64_t freedom = part.size() - (std::ssize(counts) - std::ranges::count(counts, 0));
+  const double scatter = sum(square(codes - take_rows(means, part.combinations))).item() /
+                         static_cast<double>(std::max<std::int64_t>(1, freedom));
+  const Completion completion =
+      complete_means(part.table, counts, means, freedom > 0 ? scatter : 0);
 
   const Tensor residuals = codes - take_rows(completion.means, part.combinations);
   const ResidualFit fitted =
       fit_residuals(part.table, part.combinations, residuals, network.options().seed, set.parallel);
   LatentFit fit{cast(completion.means, DType::f32),
-                completion.trust,
+                full({part.table.size()}, std::nan(""), DType::f64),
                 tensor({part.table.size()}, std::span(fitted.mixture_of)),
                 fitted.mixtures,
                 completion.method,
@@ -93,37 +86,7 @@ LatentFit fit_latents(const Autoencoder& network, const TrainingSet& set,
   for (const std::size_t mode : fitted.shared_over) {
     fit.shared_over.push_back(part.table.attributes()[mode].name);
   }
-  report(2);
   return fit;
-}
-
-double fraction_drawn_recognisably(const Vae& model, const TrainingSet& set) {
-  const NoGrad no_grad;
-  Rng rng = random_stream(model.options().seed, Stream::sample);
-  std::map<std::int64_t, std::vector<std::int64_t>> rows_of;
-  // The rows of a few random pictures, for each of a few random combinations.
-  for (const std::int64_t index : rng.permutation(set.size())) {
-    if (rows_of.size() == combinations_to_draw && !rows_of.contains(set.combinations[index]))
-      continue;
-    std::vector<std::int64_t>& rows = rows_of[set.combinations[index]];
-    if (rows.size() < pictures_to_average) rows.push_back(set.rows[index]);
-  }
-  const auto average = [&](const ImageSet& images) {
-    const Frame& frame = model.state().network->frame();
-    return reshape(mean(frame.load(images, all_rows(images.count())), 0), {1, -1});
-  };
-  std::vector<Tensor> averages;
-  averages.reserve(rows_of.size());
-  for (const auto& [combination, rows] : rows_of) averages.push_back(average(set.pictures(rows)));
-  const Tensor real = concatenate(averages, 0);  // [combinations drawn, numbers of a picture]
-
-  std::int64_t index = 0, recognised = 0;
-  for (const auto& [combination, rows] : rows_of) {
-    const ImageSet drawn = model.sample(set.table.values(combination), pictures_to_average, rng);
-    const Tensor distances = sum(square(real - average(drawn)), 1);
-    if (argmax(-distances).item() == static_cast<double>(index++)) ++recognised;
-  }
-  return static_cast<double>(recognised) / static_cast<double>(index);
 }
 
 }  // namespace polyad

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "backend/device.hpp"
 #include "backend/linalg.hpp"
@@ -14,6 +15,9 @@ namespace {
 
 constexpr std::int64_t most_combinations_to_score = 256;
 constexpr std::int64_t most_components = 8, most_tied_components = 32;
+constexpr std::int64_t rows_per_tied_component = 6;
+// A combination gets a mixture of its own if it has this many pictures, and is among the largest.
+constexpr std::int64_t least_own_rows = 32, most_own_mixtures = 128;
 // A component with its own covariance needs this many rows for each dimension of the code.
 constexpr std::int64_t rows_per_dimension = 12;
 // An attribute joins the grouping if it raises the likelihood by this many nats per picture.
@@ -24,12 +28,19 @@ constexpr double scoring_floor = 0.05;
 constexpr double sampling_floor = 1e-4;
 
 // The codes lie on a curved sheet, which the components' tails overshoot. Drawing closer to their
-// centres costs a little spread, and avoids most of the pictures that look like nothing.
-constexpr double tightening = 0.8;
+// centres costs a little spread, and avoids most of the pictures that look like nothing. A shared
+// mixture has too few components to afford that.
+constexpr double tightening = 0.85;
 
 using Modes = std::span<const std::size_t>;
 // For each group's key, the rows of its pictures.
 using Groups = std::map<std::int64_t, std::vector<std::int32_t>>;
+
+std::vector<std::size_t> all_modes(const CombinationTable& table) {
+  std::vector<std::size_t> modes(table.modes());
+  std::iota(modes.begin(), modes.end(), 0);
+  return modes;
+}
 
 // The key is the same for all combinations that agree in these attributes.
 std::int64_t group_key(const CombinationTable& table, std::int64_t combination, Modes modes) {
@@ -81,8 +92,7 @@ double left_out_likelihood(const Scatter& combination, const Scatter& group, con
 std::vector<std::size_t> choose_grouping(const CombinationTable& table,
                                          std::span<const std::int64_t> combinations,
                                          const Tensor& residuals) {
-  std::vector<std::size_t> unused(table.modes()), chosen;
-  for (std::size_t mode = 0; mode < unused.size(); ++mode) unused[mode] = mode;
+  std::vector<std::size_t> unused = all_modes(table), chosen;
   const Groups by_combination = group_rows(table, combinations, unused);
   const std::int64_t spacing = 1 + std::ssize(by_combination) / most_combinations_to_score;
   const Scatter whole(residuals);
@@ -119,17 +129,20 @@ std::vector<std::size_t> choose_grouping(const CombinationTable& table,
   return chosen;
 }
 
-// Fits a mixture to residuals [rows, latent]. If there are too few rows for several covariances,
-// the components share one. A single Gaussian would blend the few people or things in a small set.
-Mixture fit_group(const Tensor& residuals, std::uint64_t seed) {
+// Fits a mixture to residuals [rows, latent]. In a combination's own mixture, or if there are too
+// few rows for several covariances, many components share one. A single Gaussian would blend the
+// few people or things in a small set.
+Mixture fit_group(const Tensor& residuals, bool is_own, std::uint64_t seed) {
   const std::int64_t rows = residuals.shape()[0], latent = residuals.shape()[1];
   const std::int64_t full_components = rows / (rows_per_dimension * latent);
   FitOptions options;
-  if (full_components > 1) {
+  if (!is_own && full_components > 1) {
     options.components = std::min(most_components, full_components);
     options.covariances = {Covariance::full};
   } else {
-    options.components = std::min(most_tied_components, (rows - latent) / 2);
+    options.components =
+        std::min(most_tied_components,
+                 std::max<std::int64_t>((rows - latent) / 2, rows / rows_per_tied_component));
     options.covariances = {Covariance::tied};
   }
   options.method = FitMethod::em;
@@ -140,8 +153,9 @@ Mixture fit_group(const Tensor& residuals, std::uint64_t seed) {
   try {
     if (options.components > 1) {
       const Mixture fitted = fit_mixture(residuals, options).mixture;
-      return {fitted.weights(), fitted.means(), tightening * tightening * fitted.full_covariances(),
-              Covariance::full};
+      return {fitted.weights(), fitted.means(),
+              (is_own ? tightening * tightening : 1) * fitted.covariances(),
+              options.covariances[0]};
     }
   } catch (const InputError&) {
     options.components = 1;  // There are too few distinct pictures.
@@ -153,13 +167,28 @@ Mixture fit_group(const Tensor& residuals, std::uint64_t seed) {
           reshape(covariance, {1, latent, latent}), Covariance::full};
 }
 
-// Fills in `mixture_of`, and returns the rows to fit each mixture to. A combination whose group is
-// too small falls back on a group with fewer attributes, and at last on the whole set.
-std::vector<std::vector<std::int32_t>> assign_groups(const CombinationTable& table,
-                                                     std::span<const std::int64_t> combinations,
-                                                     std::int64_t least_rows, ResidualFit& fit) {
+// Starts `mixture_of` with the combinations that get their own mixtures, and returns their rows.
+std::vector<std::vector<std::int32_t>> assign_own(const CombinationTable& table,
+                                                  std::span<const std::int64_t> combinations,
+                                                  ResidualFit& fit) {
   std::vector<std::vector<std::int32_t>> rows_of_mixture;
   fit.mixture_of.assign(table.size(), -1);
+  const std::int64_t enough =
+      std::max(least_own_rows, std::ssize(combinations) / most_own_mixtures);
+  for (const auto& [combination, rows] : group_rows(table, combinations, all_modes(table))) {
+    if (std::ssize(rows) < enough) continue;
+    fit.mixture_of[combination] = static_cast<std::int32_t>(rows_of_mixture.size());
+    rows_of_mixture.push_back(rows);
+  }
+  return rows_of_mixture;
+}
+
+// Fills in the rest of `mixture_of`, and appends the rows to fit each new mixture to. A combination
+// whose group is too small falls back on a group with fewer attributes, and at last on the whole
+// set.
+void assign_shared(const CombinationTable& table, std::span<const std::int64_t> combinations,
+                   std::int64_t least_rows, ResidualFit& fit,
+                   std::vector<std::vector<std::int32_t>>& rows_of_mixture) {
   for (std::size_t used = fit.shared_over.size() + 1; used-- > 0;) {
     const Modes modes = Modes(fit.shared_over).first(used);
     const Groups groups = group_rows(table, combinations, modes);
@@ -174,7 +203,6 @@ std::vector<std::vector<std::int32_t>> assign_groups(const CombinationTable& tab
       fit.mixture_of[combination] = entry->second;
     }
   }
-  return rows_of_mixture;
 }
 
 }  // namespace
@@ -185,9 +213,11 @@ ResidualFit fit_residuals(const CombinationTable& table, std::span<const std::in
   const OnHost on_host;  // The host factorises every matrix. EM's passes still use a device.
   ResidualFit fit;
   fit.shared_over = choose_grouping(table, combinations, residuals);
-  const auto groups = assign_groups(table, combinations, residuals.shape()[1], fit);
+  auto groups = assign_own(table, combinations, fit);
+  const std::size_t own = groups.size();
+  assign_shared(table, combinations, residuals.shape()[1], fit, groups);
   fit.mixtures = parallel.map_mixtures(groups.size(), [&](std::size_t group) {
-    return fit_group(take_rows(residuals, groups[group]), seed);
+    return fit_group(take_rows(residuals, groups[group]), group < own, seed);
   });
   return fit;
 }

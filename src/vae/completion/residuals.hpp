@@ -4,7 +4,8 @@
 // mass where the decoder never trained. So samples come instead from Gaussian mixtures that are
 // fitted to the real residuals.
 //
-// A missing combination has no residuals of its own. So the combinations are put into groups that
+// A combination with enough pictures or stand-ins has its own mixture. For the others, the
+// combinations are put into groups that
 // agree in certain attributes, and each group has one mixture. Those attributes are the ones that
 // best predict the residuals of a seen combination that is left out.
 #pragma once

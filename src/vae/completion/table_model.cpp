@@ -122,8 +122,12 @@ Tensor TableModel::predict(const SeenMeans& seen, std::int64_t combination) cons
   return combine(by(outside), by(inside), projector) + seen.grand_mean;
 }
 
+Tensor TableModel::left_out() const {
+  return combine(outside.left_out, inside.left_out, projector);
+}
+
 double TableModel::left_out_error(const SeenMeans& seen) const {
-  return sum(seen.freedom * square(combine(outside.left_out, inside.left_out, projector))).item();
+  return sum(seen.freedom * square(left_out())).item();
 }
 
 std::string TableModel::describe(const CombinationTable& table) const {
@@ -144,7 +148,6 @@ SeenMeans::SeenMeans(const CombinationTable& all, const std::vector<std::int64_t
     pictures.push_back(static_cast<double>(counts[combination]));
     const double own = 1 - design.leverage(combination);
     freedoms.push_back(own < 1e-6 ? 0 : own);
-    if (freedoms.back() > 0) ++testable;
   }
   const Tensor rows = take_rows(means, combinations);
   grand_mean = mean(rows, 0);

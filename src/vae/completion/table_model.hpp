@@ -36,7 +36,6 @@ struct SeenMeans {
   /// all squared leave-one-out errors one scale. It is 0 for a combination that the others do not
   /// determine, since no model could be expected to predict that one.
   Tensor freedom;
-  std::int64_t testable = 0;  ///< How many have a freedom above 0.
 };
 
 /// The terms of a regression. It has all main effects, unless one is left out here.
@@ -60,6 +59,8 @@ struct TableModel {
 
   /// The combination's mean, [1, latent].
   Tensor predict(const SeenMeans& seen, std::int64_t combination) const;
+  /// [seen, latent]: each seen mean, less its prediction from the others.
+  Tensor left_out() const;
   /// The sum of the squared leave-one-out errors, weighted by their freedom.
   double left_out_error(const SeenMeans& seen) const;
   std::string describe(const CombinationTable& table) const;

@@ -30,13 +30,6 @@ void convert_run(const From* __restrict from, To* __restrict to, std::int64_t co
   }
 }
 
-// values [pixels, 4], in place.
-void multiply_by_alpha(float* values, std::int64_t pixels) {
-  for (float* pixel = values; pixel < values + 4 * pixels; pixel += 4) {
-    for (int channel = 0; channel < 3; ++channel) pixel[channel] *= pixel[3];
-  }
-}
-
 // from [pixels, 4], multiplied by alpha -> to [pixels, 4], which is not.
 void divide_by_alpha(const float* from, std::uint8_t* to, std::int64_t pixels) {
   // A sigmoid never reaches 0 or 1. Without this margin, a haze would lie around every sprite.
@@ -59,6 +52,17 @@ void for_each_picture(std::int64_t count, const Body& body) {
 }
 
 }  // namespace
+
+void multiply_by_alpha(float* values, std::int64_t pixels) {
+  for (float* pixel = values; pixel < values + 4 * pixels; pixel += 4) {
+    for (int channel = 0; channel < 3; ++channel) pixel[channel] *= pixel[3];
+  }
+}
+
+void store_levels(const float* from, std::uint8_t* to, std::int64_t pixels, std::int64_t channels) {
+  if (channels == 4) return divide_by_alpha(from, to, pixels);
+  convert_run(from, to, pixels * channels, level_of);
+}
 
 Frame::Frame(const Shape& picture, int depth) : picture_(picture), padded_(picture), depth_(depth) {
   for (const int axis : {0, 1}) {
@@ -113,13 +117,8 @@ void Frame::store(const Tensor& intensities, std::span<std::uint8_t> pixels) con
   const std::int64_t line = picture_[1] * picture_[2], padded_line = padded_[1] * padded_[2];
   for_each_picture(count, [&](std::int64_t index) {
     for (std::int64_t y = 0; y < height; ++y) {
-      const float* const from = values + index * size + corner_ + y * padded_line;
-      std::uint8_t* const to = pixels.data() + (index * height + y) * line;
-      if (picture_[2] == 4) {
-        divide_by_alpha(from, to, picture_[1]);
-      } else {
-        convert_run(from, to, line, level_of);
-      }
+      store_levels(values + index * size + corner_ + y * padded_line,
+                   pixels.data() + (index * height + y) * line, picture_[1], picture_[2]);
     }
   });
 }

@@ -45,6 +45,11 @@ class Frame {
   std::int64_t corner_;  // The offset of the picture's first value within the padded one.
 };
 
+/// values [pixels, 4], in place.
+void multiply_by_alpha(float* values, std::int64_t pixels);
+/// Rounds intensities [pixels, channels] to levels. With four channels, it divides by alpha again.
+void store_levels(const float* from, std::uint8_t* to, std::int64_t pixels, std::int64_t channels);
+
 inline Shape picture_shape(const ImageSet& images) {
   return {images.height(), images.width(), images.channels()};
 }

@@ -8,7 +8,6 @@
 #include "core/watch.hpp"
 #include "polyad/json.hpp"
 #include "polyad/ops.hpp"
-#include "vae/rendering.hpp"
 #include "vae/settings.hpp"
 
 namespace polyad {
@@ -39,16 +38,12 @@ std::int64_t DataParallel::picture_count(const ImageSet& held) const {
   return is_alone() ? held.count() : pictures_.total();
 }
 
-std::vector<std::int64_t> DataParallel::held_rows(Rows rows) const {
-  std::vector<std::int64_t> held;
-  for (const std::int64_t row : rows) {
-    if (is_alone() || pictures_.owns(row)) held.push_back(row - pictures_.first());
-  }
-  return held;
+std::int64_t DataParallel::add_common_pictures(const ImageSet& held, ImageSet pictures) {
+  common_ = std::move(pictures);
+  return first_common_ = picture_count(held);
 }
 
 ImageSet DataParallel::fetch(const ImageSet& held, Rows rows) const {
-  if (is_alone()) return take_pictures(held, rows);
   const Shape shape = batch_of(std::ssize(rows), picture_shape(held));
   std::vector<std::uint8_t> pixels(shape.size());
   exchange_pictures(held, std::vector(ranks().size(), rows), pixels);
@@ -61,13 +56,26 @@ void DataParallel::exchange_pictures(const ImageSet& held, std::span<const Rows>
                                      std::span<std::uint8_t> pixels) const {
   const std::size_t size = picture_shape(held).size();
   const Rows mine = wanted[ranks().rank()];
+  const auto copy_own = [&](std::size_t index) {
+    const std::int64_t row = mine[index];
+    const auto picture = is_common(row) ? common_.picture(row - first_common_)
+                                        : held.picture(row - pictures_.first());
+    std::memcpy(&pixels[index * size], picture.data(), size);
+  };
+  if (is_alone()) {
+    for (std::size_t index = 0; index < mine.size(); ++index) copy_own(index);
+    return;
+  }
+
   std::size_t all_wanted = 0;
   for (const Rows rows : wanted) all_wanted += rows.size();
   // Room for the worst case keeps the sizes, and so the pool's blocks, the same at every step.
   const Buffer outgoing((all_wanted - mine.size()) * size), incoming(mine.size() * size);
 
   PoolVector<std::size_t> incoming_counts(ranks().size());
-  for (const std::int64_t row : mine) ++incoming_counts[pictures_.owner(row)];
+  for (const std::int64_t row : mine) {
+    if (!is_common(row)) ++incoming_counts[pictures_.owner(row)];
+  }
   PoolVector<Parcels> parcels(ranks().size());
   char *out = outgoing.as<char>(), *in = incoming.as<char>();
   for (int other = 0; other < ranks().size(); ++other) {
@@ -85,25 +93,14 @@ void DataParallel::exchange_pictures(const ImageSet& held, std::span<const Rows>
 
   for (std::size_t index = 0; index < mine.size(); ++index) {
     const std::int64_t row = mine[index];
-    if (pictures_.owns(row)) {
-      std::memcpy(&pixels[index * size], held.picture(row - pictures_.first()).data(), size);
+    if (is_common(row) || pictures_.owns(row)) {
+      copy_own(index);
     } else {
       std::span<char>& received = parcels[pictures_.owner(row)].in;
       std::memcpy(&pixels[index * size], received.data(), size);
       received = received.subspan(size);
     }
   }
-}
-
-ImageSet DataParallel::render(const Frame& frame, std::int64_t count,
-                              const std::function<Tensor(Rows)>& intensities_of) const {
-  const Partition work = Partition::even(ranks(), count);
-  std::vector<std::uint8_t> pixels(work.count() * frame.picture().size());
-  fill_pictures(frame, pixels, [&](std::span<std::int64_t> rows) {
-    for (std::int64_t& row : rows) row += work.first();
-    return intensities_of(rows);
-  });
-  return {batch_of(count, frame.picture()), join(std::move(pixels))};
 }
 
 // Rank r fits the mixtures r, r + size, r + 2 size, and so on.
@@ -125,8 +122,11 @@ std::vector<Mixture> DataParallel::map_mixtures(
     std::vector<double> weights, means, covariances;
     packets[index % packets.size()].take(weights, means, covariances);
     const std::int64_t components = std::ssize(weights), columns = std::ssize(means) / components;
-    mixtures.emplace_back(tensor({components}, weights), tensor({components, columns}, means),
-                          tensor({components, columns, columns}, covariances), Covariance::full);
+    const bool tied = std::ssize(covariances) < components * columns * columns;
+    mixtures.emplace_back(
+        tensor({components}, weights), tensor({components, columns}, means),
+        tensor(tied ? Shape{columns, columns} : Shape{components, columns, columns}, covariances),
+        tied ? Covariance::tied : Covariance::full);
   }
   return mixtures;
 }
@@ -139,7 +139,7 @@ BatchSlice::BatchSlice(DataParallel parallel, std::int64_t batch_size,
       fetched_rows_(all_rows(std::max<std::int64_t>(samples_.count(), 1))) {}
 
 Tensor BatchSlice::load(const Frame& frame, const ImageSet& held, DataParallel::Rows rows) {
-  if (parallel_.is_alone()) return frame.load(held, rows);
+  if (parallel_.is_alone() && parallel_.common_.count() == 0) return frame.load(held, rows);
   PoolVector<DataParallel::Rows> wanted(samples_.ranks().size());
   for (int rank = 0; rank < std::ssize(wanted); ++rank) wanted[rank] = slice_for(rank, rows);
   const Shape shape = batch_of(std::ssize(fetched_rows_), frame.picture());

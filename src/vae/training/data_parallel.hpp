@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
@@ -34,6 +35,9 @@ class DataParallel {
                const VaeOptions& options);
 
   std::int64_t picture_count(const ImageSet& held) const;
+  /// Adds pictures that every rank has, and returns the row of the first. They come after all
+  /// others.
+  std::int64_t add_common_pictures(const ImageSet& held, ImageSet pictures);
   /// A copy of these pictures, whichever ranks hold them.
   ImageSet fetch(const ImageSet& held, Rows rows) const;
   /// Items for the held pictures -> those for all pictures.
@@ -42,33 +46,39 @@ class DataParallel {
     return concatenated(ranks(), std::move(items));
   }
   /// Computes items for the pictures in `rows`, which must rise, on the ranks that hold them.
-  /// `compute(held_rows, first)` gets a run of the rows, as `held` numbers them, and the place in
-  /// `rows` where that run starts. It returns a vector with the items of those pictures.
+  /// `compute(images, its_rows, first)` gets a run of the rows, as `images` numbers them, and the
+  /// place in `rows` where that run starts. It returns a vector with the items of those pictures.
   template <class Compute>
-  auto map_pictures(Rows rows, const Compute& compute) const {
-    const auto first = std::ranges::lower_bound(rows, pictures_.first()) - rows.begin();
-    return join(compute(held_rows(rows), static_cast<std::size_t>(first)));
+  auto map_pictures(const ImageSet& held, Rows rows, const Compute& compute) const {
+    const auto run = [&](const ImageSet& images, std::int64_t first_row) {
+      const auto first = std::ranges::lower_bound(rows, first_row);
+      std::vector<std::int64_t> its_rows(
+          first, std::ranges::lower_bound(rows, first_row + images.count()));
+      for (std::int64_t& row : its_rows) row -= first_row;
+      return compute(images, Rows(its_rows), static_cast<std::size_t>(first - rows.begin()));
+    };
+    auto items = join(run(held, pictures_.first()));
+    if (common_.count() > 0)
+      std::ranges::copy(run(common_, first_common_), std::back_inserter(items));
+    return items;
   }
 
-  /// Makes `count` pictures, as fill_pictures() does.
-  ImageSet render(const Frame& frame, std::int64_t count,
-                  const std::function<Tensor(Rows)>& intensities_of) const;
-  /// Returns fit(0), ..., fit(count - 1), which must have full covariances.
+  /// Returns fit(0), ..., fit(count - 1), which must have full or tied covariances.
   std::vector<Mixture> map_mixtures(std::size_t count,
                                     const std::function<Mixture(std::size_t)>& fit) const;
-  /// Turns totals over a BatchSlice into totals over the whole batch.
-  void sum(std::span<double> totals) const { sum_over(ranks(), totals); }
 
  private:
   friend class BatchSlice;
 
   const Ranks& ranks() const { return pictures_.ranks(); }
   bool is_alone() const { return ranks().size() == 1; }
-  std::vector<std::int64_t> held_rows(Rows rows) const;
+  bool is_common(std::int64_t row) const { return common_.count() > 0 && row >= first_common_; }
   void exchange_pictures(const ImageSet& held, std::span<const Rows> wanted,
                          std::span<std::uint8_t> pixels) const;
 
   Partition pictures_;
+  ImageSet common_;
+  std::int64_t first_common_ = 0;
 };
 
 /// This rank's slice of every batch of a training loop. The batch is the same for any number of

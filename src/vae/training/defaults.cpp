@@ -5,22 +5,30 @@
 #include <cmath>
 
 #include "vae/model/autoencoder.hpp"
-#include "vae/settings.hpp"
 
 namespace polyad {
 namespace {
 
 constexpr double nats_per_beta = 700;
+constexpr std::int64_t large_set = 2048;
 
 void choose(auto& setting, auto choice) {
   if (setting == 0) setting = choice;
 }
 
-// A larger set has more detail to learn, so it gets more steps, but fewer epochs.
-std::int64_t epochs_for(std::int64_t pictures) {
-  const auto count = static_cast<double>(pictures);
-  const double pictures_to_train_on = 40000 * std::sqrt(std::sqrt(count));
-  return std::clamp<std::int64_t>(std::llround(pictures_to_train_on / count), 3, 300);
+// What an effort buys.
+struct Budget {
+  std::int64_t width, latent;
+  double length;  // Of training, as a multiple of the usual.
+  std::int64_t most_pictures, most_epochs, most_sharpening_steps;
+};
+
+Budget budget_of(const VaeOptions& options) {
+  switch (options.effort.value_or(VaeEffort::normal)) {
+    case VaeEffort::quick: return {16, 32, 0.9, 2000000, 270, 0};
+    case VaeEffort::normal: return {32, 64, 0.75, 320000, 600, 4000};
+    default: return {48, 96, 2, 2000000, 2000, 10000};
+  }
 }
 
 double bernoulli_entropy(double probability) {
@@ -28,8 +36,19 @@ double bernoulli_entropy(double probability) {
   return -probability * std::log(probability) - (1 - probability) * std::log1p(-probability);
 }
 
-// The reconstruction loss of a decoder that always draws the average picture, less that of a
-// perfect decoder, in nats per picture.
+}  // namespace
+
+// A larger set has more detail to learn, so it gets more steps, but fewer epochs.
+std::int64_t epochs_for(const VaeOptions& options, std::int64_t pictures) {
+  if (options.epochs > 0) return options.epochs;
+  const Budget budget = budget_of(options);
+  const auto count = static_cast<double>(pictures);
+  const double pictures_to_train_on = std::min(budget.length * 40000 * std::sqrt(std::sqrt(count)),
+                                               static_cast<double>(budget.most_pictures));
+  return std::clamp<std::int64_t>(std::llround(pictures_to_train_on / count), 1,
+                                  budget.most_epochs);
+}
+
 double explainable_nats(const TrainingSet& set) {
   const std::vector<std::int64_t> rows = set.spaced_rows(1024);
   std::vector<std::int64_t> totals(picture_shape(set.images).size());
@@ -53,17 +72,20 @@ double explainable_nats(const TrainingSet& set) {
   return nats;
 }
 
-}  // namespace
-
 VaeOptions choose_settings(VaeOptions options, const TrainingSet& set) {
   const std::int64_t pictures = set.size();
   const auto modes = static_cast<std::int64_t>(set.table.modes());
   choose(options.order, modes <= 4 ? modes : 2);
   options.analogy = options.analogy && !options.plain && !is_baseline(options.prior);
-  choose(options.latent, default_latent);
-  choose(options.batch, options.plain ? 128 : pictures >= 2048 ? 64 : 32);
+  options.guess_labels = guesses_labels(options);
+  options.effort = options.plain ? VaeEffort::quick : options.effort.value_or(VaeEffort::normal);
+  const Budget budget = budget_of(options);
+  choose(options.width, budget.width);
+  // A small set cannot show how its pictures vary along many directions.
+  choose(options.latent, pictures >= large_set ? budget.latent : 32);
+  choose(options.batch, options.plain ? 128 : pictures >= large_set ? 64 : 32);
   options.batch = std::min(options.batch, pictures);
-  choose(options.epochs, epochs_for(pictures));
+  options.epochs = epochs_for(options, pictures);
   if (options.beta == 0) {
     // When beta is proportional to what there is to explain, the codes carry about the same amount
     // of information on any data. Rounding to two decimals keeps it the same on every machine.
@@ -72,12 +94,22 @@ VaeOptions choose_settings(VaeOptions options, const TrainingSet& set) {
   return options;
 }
 
+std::int64_t sharpening_steps(const VaeOptions& options, const TrainingSet& set,
+                              std::int64_t training_steps) {
+  // With only a few pictures of each combination, the decoder learns all their detail anyway.
+  if (is_baseline(options.prior) || typical_count(set.counts()) < 4) return 0;
+  // The critic soon knows a small set by heart, and then teaches nothing more.
+  return std::min({training_steps, 3 * set.size(), budget_of(options).most_sharpening_steps});
+}
+
 VaeOptions with_choices_of(const VaeOptions& earlier, VaeOptions options) {
-  for (const auto setting :
-       {&VaeOptions::order, &VaeOptions::latent, &VaeOptions::batch, &VaeOptions::epochs}) {
+  for (const auto setting : {&VaeOptions::order, &VaeOptions::width, &VaeOptions::latent,
+                             &VaeOptions::batch, &VaeOptions::epochs}) {
     choose(options.*setting, earlier.*setting);
   }
   choose(options.beta, earlier.beta);
+  options.guess_labels = options.guess_labels && earlier.guess_labels;
+  if (!options.effort) options.effort = earlier.effort;
   return options;
 }
 

@@ -1,6 +1,5 @@
 // The training loop, and train_vae(), which sets it up. Trainer::step() takes each step.
 
-#include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
@@ -21,12 +20,7 @@ constexpr std::int64_t observations = 4;
 
 void report_step(Trainer& trainer, const VaeRun& run, bool saved) {
   const detail::VaeState& state = trainer.state();
-  if (run.progress) {
-    const std::string detail = join_text("epoch ", (state.step - 1) / trainer.steps_per_epoch() + 1,
-                                         " of ", state.network->options().epochs, ", loss ",
-                                         std::round(10 * state.losses.back().total) / 10);
-    run.progress({"training", state.step, state.steps, detail});
-  }
+  if (run.progress) run.progress({"training", state.step, state.steps, trainer.status()});
   const bool milestone = state.step % (state.steps / observations + 1) == 0;
   if (run.observe && (saved || milestone)) run.observe(trainer.model());
 }
@@ -56,7 +50,7 @@ Vae training_loop(Trainer& trainer, RunFiles& files, const VaeRun& run,
     report_step(trainer, run, saving);
   }
 
-  Vae model = state.step == state.steps ? trainer.finish(run.progress, stop) : trainer.model();
+  Vae model = state.step == state.steps ? trainer.finish() : trainer.model();
   if (model.finished()) {
     files.save_model(model);
   } else {

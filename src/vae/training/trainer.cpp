@@ -1,13 +1,14 @@
 #include "vae/training/trainer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
 #include "polyad/require.hpp"
-#include "vae/analogy/analogy.hpp"
 #include "vae/completion/latent_fit.hpp"
 #include "vae/loss.hpp"
+#include "vae/rehearsal/trust.hpp"
 #include "vae/settings.hpp"
 #include "vae/streams.hpp"
 #include "vae/training/defaults.hpp"
@@ -17,6 +18,7 @@ namespace polyad {
 namespace {
 
 constexpr double label_rate_factor = 10;
+constexpr std::int64_t least_steps = 200;  // A shorter run draws nothing worth testing or refining.
 constexpr std::int64_t most_loss_records = 200;
 // These are multiples of an untrained model's loss. A run can recover from one very bad step, but
 // it must not end badly.
@@ -29,62 +31,153 @@ double guess_weight(std::int64_t step, std::int64_t steps) {
 
 }  // namespace
 
+double Trainer::step() {
+  const std::int64_t step = state_->step;
+  enter(step < rehearsal_steps() ? Phase::rehearsing
+        : step < training_steps_ ? Phase::learning
+                                 : Phase::sharpening);
+  double loss = 0;
+  if (sharpening_) {
+    sharpening_->step(step - training_steps_);
+  } else {
+    loss = learn();
+  }
+  ++state_->step;
+  return loss;
+}
+
 // One step of Adam on one batch. The batch and the noise depend only on the seed and the
 // step's number, so a resumed run repeats an unbroken one.
-double Trainer::step() {
+double Trainer::learn() {
   const VaeOptions& options = network_->options();
-  const std::int64_t step = state_->step, steps = state_->steps;
+  const std::int64_t step = state_->step;
   if (!network_->training()) network_->set_training(true);
 
-  const BatchOrder::Batch batch = order_.batch(step);
-  const BatchNoise noise(random_stream(options.seed, Stream::step, step), slice_.first(),
+  BatchSlice& slice = slice_.value();
+  const BatchOrder::Batch batch = order_.value().batch(step);
+  const BatchNoise noise(random_stream(options.seed, Stream::step, step), slice.first(),
                          options.batch);
-  const Loss loss = slice_.with_whole_batch_norm([&] {
-    return vae_loss(*network_, slice_.load(network_->frame(), set_.images, batch.rows),
-                    label_batch(set_.table, slice_.of(batch.combinations)),
-                    guess_weight(step, steps), noise);
+  const Loss loss = slice.with_whole_batch_norm([&] {
+    return vae_loss(*network_, slice.load(network_->frame(), real_.images, batch.rows),
+                    label_batch(real_.table, slice.of(batch.combinations)),
+                    guess_weight(step, training_steps_), noise);
   });
 
   // The losses are read first, so that a device can run the backward pass while the host goes on.
   double means[] = {loss.total.item(), loss.reconstruction.item(), loss.divergence.item()};
-  slice_.backward(loss.total, means);
+  slice.backward(loss.total, means);
   const auto [total, reconstruction, divergence] = means;
   require_loss_below(total, most_loss_of_a_step);
 
-  adam_.set_learning_rate(options.learning_rate * (options.plain ? 1 : rate_schedule(step, steps)));
+  // The rate falls to 0 in the rehearsal too, so that the decoder is tested at its best.
+  const std::int64_t first = rehearsal_steps();
+  const double rate = step < first ? rate_schedule(step, first)
+                                   : rate_schedule(step - first, training_steps_ - first);
+  adam_.set_learning_rate(options.learning_rate * (options.plain ? 1 : rate));
   adam_.step();
   const double epoch = static_cast<double>(step + 1) / static_cast<double>(steps_per_epoch());
   record_loss({epoch, total, reconstruction, divergence});
-  ++state_->step;
   return total;
 }
 
-Vae Trainer::finish(const ProgressCallback& progress, const std::function<bool()>& stop) {
+// ---- The stages
+
+std::int64_t Trainer::steps_per_epoch() const {
+  return training_steps_ / network_->options().epochs;
+}
+
+std::int64_t Trainer::rehearsal_steps() const {
+  return state_->rehearsal.hidden.empty() ? 0 : training_steps_ / 4;
+}
+
+// Whether the run gets more than the learning stage.
+bool Trainer::is_long() const {
+  const VaeOptions& options = network_->options();
+  return training_steps_ >= least_steps && !options.plain && !is_baseline(options.prior);
+}
+
+void Trainer::enter(Phase phase) {
+  if (phase == phase_) return;
+  if (phase == Phase::rehearsing) {
+    train_on(real_.joined(unsure_).without(state_->rehearsal.hidden));
+  } else if (phase_ < Phase::learning) {
+    if (state_->rehearsal.errors.empty()) measure_rehearsal();
+    if (network_->options().analogy && !seen_.empty() && state_->step < state_->steps) {
+      redrawn_ = plan_analogies(real_, seen_, state_->rehearsal);
+    }
+    train_on(labelled_.emplace(with_stand_ins(real_, redrawn_)).joined(unsure_));
+  }
+  if (phase == Phase::sharpening) {
+    fit_codes();
+    sharpening_.emplace(*state_, labelled_.value(), state_->steps - training_steps_);
+  }
+  phase_ = phase;
+}
+
+void Trainer::train_on(TrainingSet set) {
+  const VaeOptions& options = network_->options();
+  const TrainingSet& kept = batches_.emplace(std::move(set));
+  order_.emplace(kept, options.batch, options.seed);
+  BatchSlice& slice = slice_.emplace(kept.parallel, options.batch, network_->parameters());
+  slice.synchronize_batch_norm(*network_);
+  // The encoder alone gets the VampPrior's pseudo-pictures, after the pictures of each slice.
+  slice.synchronize_batch_norm(network_->encoder(), network_->pseudo_picture_count());
+}
+
+// Draws the hidden combinations, as the model would if its training ended here.
+void Trainer::measure_rehearsal() {
+  Rehearsal& rehearsal = state_->rehearsal;
+  if (rehearsal.hidden.empty()) return;
+  require_sound_weights();
+  network_->set_training(false);
+  const auto early = std::make_shared<detail::VaeState>(*state_);
+  early->fit = fit_latents(*network_, real_.without(rehearsal.hidden));
+  for (const std::int64_t combination : rehearsal.hidden) {
+    rehearsal.errors.push_back(drawing_error(Vae(early), combination, *seen_[combination]));
+  }
+}
+
+// Ends the encoder's training, which settles the codes and any attribute without labels.
+void Trainer::fit_codes() {
+  network_->set_training(false);
+  require_sound_weights();
+  if (!state_->losses.empty()) require_loss_below(state_->losses.back().total, most_final_loss);
+  if (!network_->options().unlabelled.empty()) {
+    state_->counts =
+        labelled_.emplace(without_strays(with_inferred_labels(real_, *network_))).counts();
+  }
+  if (network_->options().plain || state_->fit) return;
+  LatentFit& fit = state_->fit.emplace(fit_latents(*network_, labelled_.value()));
+  for (const Redrawn& each : redrawn_) {
+    if (state_->counts[each.combination] == 0) fit.redrawn.push_back(each.combination);
+  }
+  // The stand-ins count as pictures in the fit, which may then find nothing to complete.
+  if (!fit.redrawn.empty() && std::ranges::count(labelled_->counts(), 0) == 0) {
+    fit.completion = "analogy with the seen ones";
+  }
+}
+
+Vae Trainer::finish() {
   Vae result = model();
   if (state_->finished) return result;
-  if (!all_finite(network_->state())) report_divergence("a weight is not finite");
-  if (!state_->losses.empty()) require_loss_below(state_->losses.back().total, most_final_loss);
-
-  const VaeOptions& options = network_->options();
-  const detail::VaeState unfinished = *state_;
-  const TrainingSet labelled =
-      options.unlabelled.empty() ? set_ : without_strays(with_inferred_labels(set_, *network_));
-  state_->counts = labelled.counts();
-  state_->finished = options.plain || extend_to_missing(labelled, progress, stop);
-  if (!state_->finished) *state_ = unfinished;
+  if (!sharpening_) {
+    enter(Phase::learning);
+    fit_codes();
+  }
+  const std::vector<std::int64_t> lacking = lacking_combinations(state_->counts);
+  if (state_->fit && !lacking.empty()) {
+    if (seen_.empty()) seen_ = statistics_table(labelled_.value().without(lacking));
+    state_->fit->trust = estimate_trust(result, seen_, redrawn_);
+  }
+  state_->finished = true;
   return result;
 }
 
-// The stages that Polyad adds after the paper's training. Returns false if they were stopped.
-bool Trainer::extend_to_missing(const TrainingSet& labelled, const ProgressCallback& progress,
-                                const std::function<bool()>& stop) {
-  LatentFit& fit = state_->fit.emplace(fit_latents(*network_, labelled, progress));
-  if (std::ranges::count(state_->counts, 0) == 0) return true;
-  fit.trust = fit.trust * fraction_drawn_recognisably(model(), labelled);
-  if (!network_->options().analogy) return true;
-  const auto redrawn = redraw_by_analogy(*state_, labelled, progress, stop);
-  if (redrawn) fit.redrawn = *redrawn;
-  return redrawn.has_value();
+std::string Trainer::status() const {
+  if (phase_ == Phase::sharpening) return "sharpening";
+  return join_text(phase_ == Phase::rehearsing ? "rehearsing, " : "", "epoch ",
+                   (state_->step - 1) / steps_per_epoch() + 1, " of ", network_->options().epochs,
+                   ", loss ", std::round(10 * state_->losses.back().total) / 10);
 }
 
 Vae Trainer::model() {
@@ -96,7 +189,7 @@ Vae Trainer::model() {
 
 // Each record is the running mean over a window of steps.
 void Trainer::record_loss(const VaeLoss& loss) {
-  const std::int64_t window = (state_->steps + most_loss_records - 1) / most_loss_records;
+  const std::int64_t window = (training_steps_ + most_loss_records - 1) / most_loss_records;
   const std::int64_t earlier = state_->step % window;
   if (earlier == 0 || state_->losses.empty()) state_->losses.emplace_back();
   VaeLoss& record = state_->losses.back();
@@ -114,6 +207,10 @@ void Trainer::require_loss_below(double loss, double multiple) const {
   if (!(loss < multiple * untrained_loss)) report_divergence(join_text("the loss is ", loss));
 }
 
+void Trainer::require_sound_weights() const {
+  if (!all_finite(network_->state())) report_divergence("a weight is not finite");
+}
+
 void Trainer::report_divergence(std::string_view symptom) const {
   throw Error(join_text("training diverged at step ", state_->step, " of ", state_->steps, ": ",
                         symptom, ". Start again with a lower --learning-rate, such as ",
@@ -124,22 +221,19 @@ void Trainer::report_divergence(std::string_view symptom) const {
 
 namespace {
 
-TrainingSet training_set_for(const ImageSet& images, const Labels& labels,
-                             const VaeOptions& options, const DataParallel& parallel) {
+GuessedSets pictures_to_train_on(const ImageSet& images, const Labels& labels,
+                                 const VaeOptions& options, const DataParallel& parallel) {
   check_options(options);
-  TrainingSet set = select_pictures(images, labels, options.hold_out, parallel);
-  return options.unlabelled.empty() ? set : with_unlabelled_attribute(set, options);
-}
-
-std::shared_ptr<detail::VaeState> initial_state(const TrainingSet& set, VaeOptions options) {
-  if (!options.unlabelled.empty()) options.unlabelled_values = set.table.extents().back();
-  auto state = std::make_shared<detail::VaeState>();
-  state->network = std::make_shared<Autoencoder>(set.table, picture_shape(set.images),
-                                                 choose_settings(options, set));
-  state->counts = options.unlabelled.empty() ? set.counts() : without_strays(set).counts();
-  state->fingerprint = set.fingerprint();
-  state->losses.reserve(most_loss_records);
-  return state;
+  const TrainingSet complete = select_pictures(images, labels, options.hold_out, parallel);
+  GuessedSets sets = guesses_labels(options) ? guess_missing_labels(complete, labels, options)
+                                             : GuessedSets{complete, complete.cleared(), {}};
+  require(sets.sure.size() > 0 || sets.unsure.size() == 0,
+          "no picture has all of its labels, and they could not be guessed surely enough; give "
+          "some pictures all their labels");
+  require(sets.sure.size() > 0, "no pictures are left: each is held out or lacks a label");
+  if (!options.unlabelled.empty()) sets.sure = with_unlabelled_attribute(sets.sure, options);
+  if (sets.fingerprint.empty()) sets.fingerprint = sets.sure.fingerprint();
+  return sets;
 }
 
 void require_same_run(const detail::VaeState& saved, const detail::VaeState& wanted,
@@ -165,22 +259,42 @@ void require_same_run(const detail::VaeState& saved, const detail::VaeState& wan
 
 Trainer::Trainer(const ImageSet& images, const Labels& labels, const VaeOptions& options,
                  const DataParallel& parallel)
-    : set_(training_set_for(images, labels, options, parallel)),
-      state_(initial_state(set_, options)),
-      network_(state_->network.get()),
-      order_(set_, network_->options().batch, options.seed),
-      slice_(parallel, network_->options().batch, network_->parameters()),
-      adam_(network_->network_parameters(), {.learning_rate = options.learning_rate}) {
+    : Trainer(pictures_to_train_on(images, labels, options, parallel), options) {}
+
+Trainer::Trainer(GuessedSets pictures, VaeOptions options)
+    : real_(std::move(pictures.sure)),
+      unsure_(std::move(pictures.unsure)),
+      state_(std::make_shared<detail::VaeState>()) {
+  state_->fingerprint = pictures.fingerprint;
+  if (!options.unlabelled.empty()) options.unlabelled_values = real_.table.extents().back();
+  const TrainingSet all = real_.joined(unsure_);
+  options = choose_settings(options, all);
+  state_->network =
+      std::make_shared<Autoencoder>(real_.table, picture_shape(real_.images), options);
+  state_->counts = options.unlabelled.empty() ? real_.counts() : without_strays(real_).counts();
+  state_->losses.reserve(most_loss_records);
+  network_ = state_->network.get();
+  adam_.add_parameters(network_->network_parameters());
   adam_.add_parameters(network_->label_parameters(), options.plain ? 1 : label_rate_factor);
-  state_->steps = network_->options().epochs * steps_per_epoch();
-  slice_.synchronize_batch_norm(*network_);
-  // The encoder alone gets the VampPrior's pseudo-pictures, after the pictures of each slice.
-  slice_.synchronize_batch_norm(network_->encoder(), network_->pseudo_picture_count());
+
+  state_->steps = training_steps_ =
+      options.epochs * ((all.size() + options.batch - 1) / options.batch);
+  if (!is_long()) return;
+  state_->steps += sharpening_steps(options, real_, training_steps_);
+  // Guessed labels may yet change, so they are no basis for an analogy.
+  const std::vector<std::int64_t> lacking = lacking_combinations(state_->counts);
+  if (lacking.empty() || !options.unlabelled.empty()) return;
+  seen_ = statistics_table(real_.without(lacking));
+  state_->rehearsal.hidden = choose_hidden(real_, seen_, options.seed);
 }
 
 ModelFile Trainer::checkpoint() const {
   ModelFile file = to_model_file(*state_);
-  for (const auto& [name, values] : adam_.state()) file.tensors["optimizer." + name] = values;
+  if (sharpening_) {
+    add_under(file.tensors, "sharpening.", sharpening_->state());
+  } else {
+    add_under(file.tensors, "optimizer.", adam_.state());
+  }
   if (!all_finite(file.tensors)) report_divergence("a weight is not finite");
   return file;
 }
@@ -188,7 +302,10 @@ ModelFile Trainer::checkpoint() const {
 void Trainer::restore(const ModelFile& file) {
   detail::VaeState saved = from_model_file(file, network_->options().networks);
   require_same_run(saved, *state_, file.source);
-  if (!saved.finished) {
+  require(saved.rehearsal.hidden.empty() || saved.rehearsal.hidden == state_->rehearsal.hidden,
+          file.source, ": the model is damaged: it hides other combinations");
+  const bool was_sharpening = !saved.finished && saved.step > training_steps_;
+  if (!saved.finished && !was_sharpening) {
     const NamedTensors optimizer = tensors_under(file, "optimizer.");
     require(!optimizer.empty(), file.source, " holds no optimizer state, and cannot be resumed");
     adam_.load_state(optimizer);
@@ -198,6 +315,10 @@ void Trainer::restore(const ModelFile& file) {
   saved.network = state_->network;
   *state_ = std::move(saved);
   state_->losses.reserve(most_loss_records);
+  if (was_sharpening) {
+    enter(Phase::sharpening);
+    sharpening_.value().load_state(file, "sharpening.");
+  }
 }
 
 }  // namespace polyad

@@ -1,6 +1,7 @@
 #include "vae/training/training_set.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/hash.hpp"
@@ -28,6 +29,24 @@ std::vector<bool> held_out_combinations(const CombinationTable& table,
 
 }  // namespace
 
+std::vector<std::int64_t> evenly_spaced(std::span<const std::int64_t> items, std::int64_t count) {
+  std::vector<std::int64_t> chosen(std::min(count, std::ssize(items)));
+  for (std::int64_t index = 0; index < std::ssize(chosen); ++index) {
+    chosen[index] = items[index * std::ssize(items) / std::ssize(chosen)];
+  }
+  return chosen;
+}
+
+std::int64_t typical_count(std::vector<std::int64_t> counts) {
+  std::ranges::sort(counts);
+  std::int64_t to_pass = std::accumulate(counts.begin(), counts.end(), std::int64_t{0}) / 2;
+  for (const std::int64_t count : counts) {
+    to_pass -= count;
+    if (to_pass < 0) return count;
+  }
+  return 0;
+}
+
 std::vector<std::int64_t> TrainingSet::counts() const {
   std::vector<std::int64_t> result(table.size());
   for (const std::int64_t combination : combinations) ++result[combination];
@@ -52,12 +71,29 @@ std::string TrainingSet::fingerprint() const {
   return std::to_string(hash.value());
 }
 
-std::vector<std::int64_t> TrainingSet::spaced_rows(std::int64_t count) const {
-  std::vector<std::int64_t> chosen(std::min(count, size()));
-  for (std::int64_t index = 0; index < std::ssize(chosen); ++index) {
-    chosen[index] = rows[index * size() / std::ssize(chosen)];
+TrainingSet TrainingSet::joined(const TrainingSet& other) const {
+  TrainingSet both = *this;
+  for (std::size_t index = 0; index < other.rows.size(); ++index) {
+    both.add(other.rows[index], other.combinations[index]);
   }
-  return chosen;
+  return both;
+}
+
+TrainingSet TrainingSet::without(std::span<const std::int64_t> unwanted) const {
+  TrainingSet kept = cleared();
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    if (!std::ranges::binary_search(unwanted, combinations[index]))
+      kept.add(rows[index], combinations[index]);
+  }
+  return kept;
+}
+
+std::map<std::int64_t, std::vector<std::int64_t>> TrainingSet::rows_by_combination() const {
+  std::map<std::int64_t, std::vector<std::int64_t>> rows_of;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    rows_of[combinations[index]].push_back(rows[index]);
+  }
+  return rows_of;
 }
 
 TrainingSet select_pictures(const ImageSet& images, const Labels& labels,
@@ -85,7 +121,6 @@ TrainingSet select_pictures(const ImageSet& images, const Labels& labels,
   for (std::int64_t row = 0; row < std::ssize(combinations); ++row) {
     if (combinations[row] != left_out) set.add(row, combinations[row]);
   }
-  require(!set.rows.empty(), "no pictures are left: each is held out or lacks a label");
   return set;
 }
 
@@ -109,9 +144,10 @@ BatchOrder::Batch BatchOrder::batch(std::int64_t step) {
       rows_[place] = set_.rows[index];
       combinations_[place] = set_.combinations[index];
     }
-    const std::int64_t shortfall = std::ssize(rows_) - set_.size();
-    std::copy_n(rows_.begin(), shortfall, rows_.end() - shortfall);
-    std::copy_n(combinations_.begin(), shortfall, combinations_.end() - shortfall);
+    for (std::int64_t index = set_.size(); index < std::ssize(rows_); ++index) {
+      rows_[index] = rows_[index - set_.size()];
+      combinations_[index] = combinations_[index - set_.size()];
+    }
   }
   const std::int64_t first = step % steps_per_epoch() * batch_;
   return {std::span(rows_).subspan(first, batch_), std::span(combinations_).subspan(first, batch_)};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,12 @@
 #include "vae/training/data_parallel.hpp"
 
 namespace polyad {
+
+/// At most `count` of the items, evenly spaced.
+std::vector<std::int64_t> evenly_spaced(std::span<const std::int64_t> items, std::int64_t count);
+
+/// The count of the median picture's combination. Many rare combinations do not lower it.
+std::int64_t typical_count(std::vector<std::int64_t> counts);
 
 /// A selection of pictures, and the combination of each.
 struct TrainingSet {
@@ -31,8 +38,14 @@ struct TrainingSet {
   ImageSet pictures(std::span<const std::int64_t> wanted) const {
     return parallel.fetch(images, wanted);
   }
-  /// At most `count` of `rows`, evenly spaced.
-  std::vector<std::int64_t> spaced_rows(std::int64_t count) const;
+  /// These pictures, followed by the other selection from the same ones.
+  TrainingSet joined(const TrainingSet& other) const;
+  /// The same, less the pictures of these combinations, which must be in rising order.
+  TrainingSet without(std::span<const std::int64_t> unwanted) const;
+  std::vector<std::int64_t> spaced_rows(std::int64_t count) const {
+    return evenly_spaced(rows, count);
+  }
+  std::map<std::int64_t, std::vector<std::int64_t>> rows_by_combination() const;
   /// How many pictures each combination of the table has.
   std::vector<std::int64_t> counts() const;
   /// A hash of all labels and a sample of the pictures, which tells one set from another.

@@ -43,8 +43,9 @@ Tensor thumbnails(const ImageSet& images, std::span<const std::int64_t> rows, st
 Tensor sample_thumbnails(const TrainingSet& set, std::int64_t side) {
   const std::vector<std::int64_t> sample = set.spaced_rows(most_rows_to_fit);
   const std::vector<double> all = set.parallel.map_pictures(
-      sample, [&](std::span<const std::int64_t> rows, std::size_t /*first*/) {
-        return thumbnails(set.images, rows, side).to_vector();
+      set.images, sample,
+      [&](const ImageSet& images, std::span<const std::int64_t> rows, std::size_t /*first*/) {
+        return thumbnails(images, rows, side).to_vector();
       });
   return tensor({std::ssize(sample), side * side * set.images.channels()}, std::span(all));
 }
@@ -74,8 +75,9 @@ std::vector<std::int32_t> guess_values(const TrainingSet& set, std::int64_t valu
     best = clusters.mixture;
   }
   return set.parallel.map_pictures(
-      set.rows, [&](std::span<const std::int64_t> rows, std::size_t /*first*/) {
-        const Tensor clusters = best.predict(thumbnails(set.images, rows, best_side)).clusters;
+      set.images, set.rows,
+      [&](const ImageSet& images, std::span<const std::int64_t> rows, std::size_t /*first*/) {
+        const Tensor clusters = best.predict(thumbnails(images, rows, best_side)).clusters;
         const std::span<const std::int32_t> guesses = clusters.values<std::int32_t>();
         return std::vector(guesses.begin(), guesses.end());
       });
@@ -111,8 +113,9 @@ TrainingSet with_unlabelled_attribute(const TrainingSet& set, const VaeOptions& 
 
 TrainingSet with_inferred_labels(TrainingSet set, const Autoencoder& network) {
   const std::vector<std::int32_t> values = set.parallel.map_pictures(
-      set.rows, [&](std::span<const std::int64_t> rows, std::size_t /*first*/) {
-        return infer_unlabelled(network, set.images, rows);
+      set.images, set.rows,
+      [&](const ImageSet& images, std::span<const std::int64_t> rows, std::size_t /*first*/) {
+        return infer_unlabelled(network, images, rows);
       });
   for (std::size_t index = 0; index < values.size(); ++index) {
     set.combinations[index] =

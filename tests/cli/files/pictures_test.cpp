@@ -22,7 +22,7 @@ std::string codes(const std::string& model, const std::string& pictures,
 /// Trains the model "m" on the folder "set".
 void train(const TemporaryFolder& folder, Strings flags = {}) {
   flags.insert(flags.begin(), {"vae", "train", folder.path("set"), "--no-cache", "--epochs", "1",
-                               "--width", "4", "--out", folder.path("m")});
+                               "--effort", "quick", "--width", "4", "--out", folder.path("m")});
   const RunResult result = run_polyad(flags);
   INFO(result.err);
   REQUIRE(result.status == 0);
@@ -50,6 +50,7 @@ TEST_CASE("a run with no recorded white level keeps the formats' own", "[vae][cl
     VaeOptions options;
     options.epochs = 1;
     options.width = 4;
+    options.effort = VaeEffort::quick;
     VaeRun run;
     run.path = model;
     run.stop = [] { return true; };

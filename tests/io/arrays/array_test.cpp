@@ -210,6 +210,6 @@ TEST_CASE("a damaged, foreign or newer model says so", "[io]") {
   // With another header, it is a model that some other program has changed on purpose.
   CHECK(parse_model_file(bytes.replace(bytes.find("means"), 5, "other")).tensor("other").at({1}) ==
         2);
-  model.metadata["format_version"] = "2";
+  model.metadata["format_version"] = "3";
   CHECK_REJECTS(model.require_kind("vae"), "newer", "upgrade");
 }

@@ -21,7 +21,7 @@ namespace {
 
 using Pixels = std::vector<std::uint8_t>;
 
-Picture decode(const std::string& bytes) { return decode_picture(bytes, "p.img"); }
+DecodedPicture decode(const std::string& bytes) { return decode_picture(bytes, "p.img"); }
 Pixels pixels_of(const ImageSet& set) { return {set.pixels().begin(), set.pixels().end()}; }
 
 ImageSet images(const std::string& bytes, const ImageOptions& options = {}) {
@@ -35,7 +35,7 @@ std::string flat_png(std::int64_t height, std::int64_t width, const Pixels& colo
   return encode_png(height, width, std::ssize(colour), pixels);
 }
 
-Pixels as_rgba(const Picture& picture) {
+Pixels as_rgba(const DecodedPicture& picture) {
   const std::int64_t channels = picture.shape.channels;
   Pixels rgba;
   for (std::int64_t at = 0; at < picture.shape.bytes(); at += channels) {
@@ -63,7 +63,7 @@ TEST_CASE("every colour type and orientation decodes as in Pillow", "[io]") {
     if (expected.name.starts_with("noise")) continue;
     CAPTURE(expected.name);
     const std::string file = sample("pictures/" + expected.name);
-    const Picture picture = decode(file + "bytes after the end");
+    const DecodedPicture picture = decode(file + "bytes after the end");
     CHECK(Shape{picture.shape.height, picture.shape.width, 4} == expected.shape);
     CHECK(peek_picture(file, "p") == picture.shape);
     // JPEG decoders may round differently.

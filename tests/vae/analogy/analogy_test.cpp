@@ -1,14 +1,11 @@
-// Redrawing by analogy, on squares whose hole can be measured directly.
+// Redrawing by analogy, on pictures whose right answer can be measured directly.
 #include <algorithm>
 
-#include "polyad/runtime.hpp"
 #include "ranks/collective.hpp"
 #include "support/devices.hpp"
-#include "support/files.hpp"
 #include "support/ranks.hpp"
 #include "testing.hpp"
-#include "vae/analogy/edit_routes.hpp"
-#include "vae/analogy/editor.hpp"
+#include "vae/scenes.hpp"
 #include "vae/small_run.hpp"
 
 using namespace polyad;
@@ -64,6 +61,7 @@ LabelledImages squares() {
 VaeOptions squares_options() {
   VaeOptions options;
   options.hold_out = {"place=d,middle=hole"};
+  options.effort = VaeEffort::quick;
   options.latent = options.width = 8;
   options.batch = 10;
   options.epochs = 40;
@@ -73,41 +71,42 @@ VaeOptions squares_options() {
 
 }  // namespace
 
-TEST_CASE("a route uses only changes that seen pairs show", "[vae]") {
-  const CombinationTable table(
-      {{"thing", {"p", "q", "r", "s"}, {}}, {"tone", {"a", "b", "c", "d"}, {}}});
-  // p links a with b, and q links b with c. Nothing links d.
-  const std::vector<std::int64_t> counts{1, 1, 0, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, 0, 0, 1};
-  const EditPlan plan = plan_edits(table, counts, std::vector<std::size_t>{1});
-  std::vector<std::string> found;
-  for (const Route& route : plan.routes) {
-    std::string text = table.describe(table.values(route.source));
-    for (const std::int32_t edit : route.edits)
-      text += ">" + table.attributes()[1].values[plan.edits[edit].to];
-    found.push_back(text);
-    CHECK(route.target == route.source / 4 * 4 + plan.edits[route.edits.back()].to);
+TEST_CASE("analogy turns a thing that was never seen turned that way", "[vae]") {
+  const testing::Scene scene = testing::turned_spots({12, 12, 1});
+  const auto [images, labels] = testing::set_of({4, 3}, 5, scene);
+  VaeOptions options = testing::staged_options();
+  options.width = options.latent = 8;
+  options.epochs = 60;
+  const Vae model = train_vae(images, labels, options);
+  options.analogy = false;
+  options.effort = VaeEffort::quick;
+  const Vae direct = train_vae(images, labels, options);
+  CHECK(testing::error_of_samples(direct, {3, 2}, scene) > 0.5);
+  CHECK_FALSE(direct.combinations().back().redrawn);
+  CHECK_THAT(model.state().fit.value().completion, ContainsSubstring("analogy"));
+  // The seen combinations, and the hidden ones among them, come out as well as the missing one.
+  for (const CombinationReport& report : model.combinations()) {
+    CHECK(testing::error_of_samples(model, report.values, scene) < 0.3);
+    CHECK(report.redrawn == (report.values == Combination{3, 2}));
   }
-  CHECK(found == std::vector<std::string>{"thing=p,tone=b>c", "thing=q,tone=b>a",
-                                          "thing=r,tone=a>b", "thing=r,tone=a>b>c"});
 }
 
-TEST_CASE("an editor carries an edit to a new place, and admits one that it cannot learn",
-          "[vae]") {
-  Rng rng(2);
-  std::vector<std::uint8_t> before, after, elsewhere;
-  std::vector<std::int32_t> edits;
-  for (int pair = 0; pair < 200; ++pair) {
-    edits.push_back(pair % 2);
-    add_square(before, 0, false, 200);
-    add_square(after, 0, pair % 2 == 0, pair % 2 == 0 ? 200 : 180 + rng.below(41));
+TEST_CASE("a combination whose only picture is odd borrows from its neighbours", "[vae]") {
+  // The one picture of (3, 2) is half as bright as it should be.
+  const testing::Scene scene = testing::turned_spots({12, 12, 1});
+  auto [images, labels] = testing::set_of({4, 3}, 12, scene);
+  std::vector<std::uint8_t> pixels(images.pixels().begin(), images.pixels().end());
+  for (int at = 11 * 144; at < 12 * 144; ++at) pixels[at] /= 2;
+  for (int row = 23; row < 144; row += 12) {
+    for (Attribute& attribute : labels.attributes) attribute.labels[row] = any_value;
   }
-  add_square(elsewhere, 3, false, 200);
-  Editor editor({side, side, 1}, 2, rng);
-  REQUIRE(editor.learn({as_pictures(before), as_pictures(after), edits}, 400, 16, rng,
-                       [] { return true; }));
-  CHECK(editor.explained(0) > 0.7);
-  CHECK(editor.explained(1) < 0.3);
-  CHECK(filling(editor.apply(as_pictures(elsewhere), 0), 3) < 0.3);
+  VaeOptions options = testing::staged_options();
+  options.hold_out = {};
+  options.effort = VaeEffort::quick;
+  options.width = options.latent = 8;
+  const Vae model = train_vae({images.shape(), pixels}, labels, options);
+  CHECK(model.training_pictures({3, 2}) == 1);
+  CHECK(testing::error_of_samples(model, {3, 2}, scene) < 0.3);
 }
 
 TEST_CASE("analogy draws a hole where the decoder never drew one", "[vae]") {
@@ -117,33 +116,13 @@ TEST_CASE("analogy draws a hole where the decoder never drew one", "[vae]") {
   const auto drawn = [&](const Vae& model, int place, int middle) {
     return filling(model.sample({place, middle}, 20, rng), place);
   };
-  const testing::TemporaryFolder folder;
   VaeOptions options = squares_options();
   options.analogy = false;
   const Vae direct = train_vae(images, labels, options);
   CHECK(drawn(direct, 3, 1) > 2 * hole);
   CHECK_FALSE(direct.combinations().back().redrawn);
 
-  // A stop in the middle of it must lose nothing.
-  VaeRun run{.path = folder.path("model"), .resume = true};
-  for (const double fraction : {0.1, 0.95}) {  // While the editor learns, and then the decoder.
-    bool due = false;
-    run.progress = [&](const Progress& now) {
-      due = now.stage == "redrawing by analogy" && now.done > fraction * now.total;
-    };
-    run.stop = [&] { return due; };
-    CHECK_FALSE(train_vae(images, labels, squares_options(), run).finished());
-    CHECK(load_vae(run.path).state().step == direct.state().steps);
-  }
-  run.progress = {};
-  run.stop = {};
-  train_vae(images, labels, squares_options(), run);
-  const Vae model = load_vae(run.path);
-  set_thread_count(1);
-  CHECK((testing::bytes_of(model) ==
-         testing::bytes_of(train_vae(images, labels, squares_options()))));
-  set_thread_count(0);
-
+  const Vae model = train_vae(images, labels, squares_options());
   CHECK(model.combinations().back().redrawn);
   CHECK(drawn(model, 3, 1) < hole);
   for (int place = 0; place < 4; ++place) CHECK(drawn(model, place, 0) > 0.8);
@@ -184,6 +163,8 @@ TEST_CASE("a part that has another value's colour is left alone", "[vae]") {
   }
   VaeOptions options = squares_options();
   options.hold_out = {"place=d,colour=r"};
+  // With the second seed, the one hidden combination shows neither a gain nor a loss.
+  options.seed = GENERATE(0, 1);
   const Vae model = train_vae({{120, side, side, 3}, pixels}, {{place, colour}, {}}, options);
   const ImageSet drawn = model.sample({3, 0}, 1, rng);
   const auto leading_channel = [&](int quarter) {

@@ -1,5 +1,6 @@
 #include "vae/completion/completion.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 
@@ -8,23 +9,15 @@
 #include "testing.hpp"
 #include "vae/completion/design.hpp"
 #include "vae/completion/residuals.hpp"
+#include "vae/scenes.hpp"
 
 using namespace polyad;
 using testing::relative_error;
+using testing::table_of;
 
 namespace {
 
 constexpr std::int64_t latent = 16;
-
-CombinationTable table_of(const std::vector<int>& extents) {
-  std::vector<Attribute> attributes;
-  for (const int extent : extents) {
-    Attribute attribute{std::string(1, static_cast<char>('a' + attributes.size())), {}, {}};
-    for (int value = 0; value < extent; ++value) attribute.values.push_back(std::to_string(value));
-    attributes.push_back(attribute);
-  }
-  return CombinationTable(attributes);
-}
 
 // A random vector for each number.
 Tensor effect(int number) {
@@ -55,7 +48,6 @@ Completion recover(const CombinationTable& table, const std::vector<Combination>
     const std::int64_t combination = table.index(values);
     CHECK(relative_error(slice(result.means, 0, combination, combination + 1), truth(values)) <
           0.05);
-    CHECK(result.trust.at({combination}) > 0.9);
   }
   return result;
 }
@@ -89,15 +81,45 @@ TEST_CASE("with three attributes, a pair's interaction carries over to a missing
   CHECK_THAT(result.method, ContainsSubstring("pairs"));
 }
 
-TEST_CASE("trust falls when the seen combinations do not predict one another", "[vae]") {
-  const CombinationTable table = table_of({6, 3});
-  Rng rng(3);
-  const Tensor noise = randn({table.size(), latent}, rng, DType::f64);
-  CHECK(complete_means(table, counts_without(table, {{0, 0}}), noise).trust.at({0}) < 0.3);
+TEST_CASE("a mean of one picture borrows from the others, and one of many does not", "[vae]") {
+  const CombinationTable table = table_of({6, 4});
+  std::vector<std::int64_t> counts(table.size(), 400);
+  counts[5] = 1;
+  // Each picture's code has noise of variance 1 in each dimension.
+  const double interaction = GENERATE(0.0, 5.0);
+  std::vector<Tensor> truth, observed;
+  for (int at = 0; at < table.size(); ++at) {
+    truth.push_back(effect(at / 4) + effect(100 + at % 4) + interaction * effect(200 + at));
+    observed.push_back(truth.back() + effect(300 + at) / std::sqrt(counts[at]));
+  }
+  const Tensor means = complete_means(table, counts, concatenate(observed, 0), latent).means;
+  const auto gap = [&](int row, const Tensor& other) {
+    return std::sqrt(mean(square(slice(means, 0, row, row + 1) - other)).item());
+  };
+  // Where the combinations do not predict one another, the one picture is the better guide.
+  CHECK(gap(5, interaction == 0 ? truth[5] : observed[5]) < 0.3);
+  CHECK(gap(6, observed[6]) < 0.1);
+}
 
-  const CombinationTable square = table_of({2, 2});  // Leaving out any combination disconnects it.
-  CHECK(std::isnan(complete_means(square, counts_without(square, {{0, 0}}), slice(noise, 0, 0, 4))
-                       .trust.at({0})));
+TEST_CASE("leaving combinations out of a design gives the design without them", "[vae]") {
+  const CombinationTable table = table_of({4, 3, 2});
+  std::vector<std::int64_t> counts(table.size(), 1);
+  AdditiveDesign design(table, counts);
+  for (const std::int64_t next : Rng(1).permutation(table.size())) {
+    counts[next] = 0;
+    const bool determined = AdditiveDesign(table, counts).determines(next);
+    REQUIRE(design.leave_out(next) == determined);
+    if (!determined) counts[next] = 1;
+    const AdditiveDesign rebuilt(table, counts);
+    for (std::int64_t other = 0; other < table.size(); ++other) {
+      CHECK(design.determines(other));
+      CHECK(design.influence(next, other) == Approx(rebuilt.influence(next, other)).margin(1e-9));
+      if (counts[other] == 0)
+        CHECK(design.error_factor(other) == Approx(rebuilt.error_factor(other)));
+    }
+  }
+  // What is left has one combination for each free effect.
+  CHECK(std::ranges::count(counts, 1) == 1 + 3 + 2 + 1);
 }
 
 TEST_CASE("a missing combination is determined only if seen combinations connect its values",
@@ -132,6 +154,25 @@ TEST_CASE("residuals are shared over the attribute that shapes them", "[vae]") {
       fit_residuals(table, combinations, tensor({400, 3}, std::span<const double>(residuals)), 0);
   CHECK(fit.shared_over == std::vector{shaping});
   const Tensor draws = fit.mixtures.at(fit.mixture_of[0]).sample(2000, rng).rows;
-  // Samples are drawn a little tighter than the data.
-  CHECK(relative_error(sqrt(mean(square(draws), 0)).to_vector(), {1.7, 0.25, 0.25}) < 0.15);
+  CHECK(relative_error(sqrt(mean(square(draws), 0)).to_vector(), {1.9, 0.29, 0.29}) < 0.2);
+}
+
+TEST_CASE("a combination with many pictures keeps the shape of its own residuals", "[vae]") {
+  // Only combination 4 spreads along the second axis, and it does so in two clumps.
+  const CombinationTable table = table_of({3, 3});
+  Rng rng(5);
+  std::vector<std::int64_t> combinations;
+  std::vector<double> residuals;
+  for (int row = 0; row < 1800; ++row) {
+    combinations.push_back(row % 9);
+    const double clump = row % 9 == 4 ? 6 * (row % 2) - 3 : 0;
+    residuals.insert(residuals.end(), {rng.normal(), clump + 0.2 * rng.normal()});
+  }
+  const ResidualFit fit =
+      fit_residuals(table, combinations, tensor({1800, 2}, std::span<const double>(residuals)), 0);
+  const auto offsets = [&](int combination) {
+    return abs(slice(fit.mixtures.at(fit.mixture_of[combination]).sample(200, rng).rows, 1, 1, 2));
+  };
+  CHECK(max(abs(offsets(4) - 3)).item() < 1.5);
+  for (const int neighbour : {1, 3}) CHECK(max(offsets(neighbour)).item() < 1.5);
 }

@@ -23,10 +23,25 @@ VaeOptions chosen_for(int count, int side, const VaeOptions& given = {}) {
 }  // namespace
 
 TEST_CASE("a larger set gets fewer epochs, but a longer run", "[vae]") {
-  CHECK(chosen_for(600, 1).epochs == 300);
-  CHECK(chosen_for(10000, 1).epochs == 40);
-  CHECK(chosen_for(60000, 1).epochs == 10);
-  CHECK(chosen_for(160000, 1).epochs == 5);
+  const VaeOptions quick{.effort = VaeEffort::quick};
+  CHECK(chosen_for(600, 1, quick).epochs == 270);
+  CHECK(chosen_for(10000, 1, quick).epochs == 36);
+  CHECK(chosen_for(60000, 1, quick).epochs == 9);
+  CHECK(chosen_for(160000, 1, quick).epochs == 5);
+}
+
+TEST_CASE("more effort buys larger networks, unless their size is given", "[vae]") {
+  const VaeOptions quick = chosen_for(3000, 1, {.effort = VaeEffort::quick});
+  const VaeOptions normal = chosen_for(3000, 1);
+  const VaeOptions best = chosen_for(3000, 1, {.effort = VaeEffort::best});
+  CHECK(normal.effort == VaeEffort::normal);
+  CHECK((quick.width < normal.width && normal.width < best.width));
+  CHECK((quick.latent < normal.latent && normal.latent <= best.latent));
+  CHECK(normal.epochs < best.epochs);
+  CHECK(chosen_for(600, 1).latent == quick.latent);
+  const VaeOptions given =
+      chosen_for(600, 1, {.latent = 3, .width = 5, .epochs = 7, .effort = VaeEffort::best});
+  CHECK(std::vector{given.latent, given.width, given.epochs} == std::vector<std::int64_t>{3, 5, 7});
 }
 
 TEST_CASE("beta follows what there is to explain, unless it is given", "[vae]") {

@@ -4,6 +4,7 @@
 #include "ranks/collective.hpp"
 #include "support/files.hpp"
 #include "testing.hpp"
+#include "vae/scenes.hpp"
 #include "vae/small_run.hpp"
 
 namespace polyad::testing {
@@ -67,6 +68,27 @@ TEST_CASE("ranks agree on an unlabelled attribute", "[ranks]") {
   options.unlabelled = "colour";
   options.batch_norm = true;
   check_ranks(options, 3);
+}
+
+TEST_CASE("ranks agree through all stages, also on labels that they guess", "[ranks]") {
+  LabelledImages data = staged_set();
+  for (const int row : {0, 13, 27, 52}) data.labels.attributes[1].labels[row] = any_value;
+  const Vae alone = train_vae(data.images, data.labels, staged_options());
+  const auto models = on_ranks(
+      3, [&](const Ranks& ranks) { return train_on_part(data, staged_options(), {}, ranks); });
+  const Vae& shared = models[0];
+  for (const Vae& model : models) CHECK((bytes_of(model) == bytes_of(shared)));
+  check_losses(shared, alone);
+  CHECK(shared.step() > staged_training_steps);
+  CHECK(shared.state().counts == alone.state().counts);
+  CHECK(shared.state().rehearsal.hidden == alone.state().rehearsal.hidden);
+  CHECK(shared.combinations().back().redrawn);
+  // Rounding errors grow over hundreds of steps, so the pictures agree only roughly.
+  const Scene scene = turned_spots({8, 8, 1});
+  for (const Combination& values : {Combination{0, 0}, Combination{3, 2}}) {
+    CHECK(error_of_samples(shared, values, scene) ==
+          Approx(error_of_samples(alone, values, scene)).margin(0.15));
+  }
 }
 
 // Calls the op itself, and not through a BatchNorm layer.

@@ -61,9 +61,53 @@ TEST_CASE("a checkpoint of format version 1 resumes, and ends as its unbroken ru
   CHECK(model.losses().back().total == Approx(last_loss).epsilon(1e-3));
 }
 
+TEST_CASE("a long run from before there were stages resumes, and keeps its length", "[vae]") {
+  const testing::TemporaryFolder folder;
+  LabelledImages data = stripes();
+  Labels& labels = data.labels;
+  // The program wrote this one, and it sorts the values.
+  labels.attributes[1].values = {"bright", "dim"};
+  for (std::int32_t& label : labels.attributes[1].labels) label = 1 - label;
+  const auto resume = [&](const std::string& name, int steps) {
+    const VaeRun run{
+        .path = folder.path(name), .resume = true, .stop = [&] { return steps-- == 0; }};
+    if (!path_exists(run.path)) std::filesystem::copy_file(saved("long_checkpoint"), run.path);
+    return train_vae(data.images, labels, options_of("tucker"), run);
+  };
+  const Vae model = resume("once", 1000);
+  CHECK(model.finished());
+  CHECK(model.step() == 300);
+  CHECK(model.state().rehearsal.hidden.empty());
+  CHECK(model.losses().back().total < 9);  // An untrained model has over 11.
+  CHECK(resume("twice", 10).step() == 54);
+  resume("twice", 1000);
+  CHECK((testing::file_bytes(folder.path("twice")) == testing::file_bytes(folder.path("once"))));
+}
+
 TEST_CASE("a model of format version 1 knows what was redrawn", "[vae]") {
   const Vae model = load_vae(saved("redrawn"));
   for (const CombinationReport& report : model.combinations()) {
     CHECK(report.redrawn == (model.describe(report.values) == "row=c,shade=dim"));
+  }
+}
+
+TEST_CASE("a checkpoint of format version 2 draws, and resumes its sharpening", "[vae]") {
+  const testing::TemporaryFolder folder;
+  const VaeRun run{.path = folder.path("model"), .resume = true};
+  std::filesystem::copy_file(
+      testing::source_path("tests/vae/format_2/sharpening_checkpoint.safetensors"), run.path);
+  const Vae stored = load_vae(run.path);
+  REQUIRE(stored.step() == 300);
+  CHECK(stored.state().rehearsal.errors.size() == 1);
+  const auto [images, labels] = stripes();
+  VaeOptions options = options_of("tucker");
+  options.width = 0;
+  const Vae resumed = train_vae(images, labels, options, run);
+  CHECK(resumed.finished());
+  CHECK(resumed.step() == 320);
+  for (const Vae& model : {stored, resumed}) {
+    Rng rng(1);
+    const ImageSet drawn = model.sample(model.combination("row=a,shade=bright"), 1, rng);
+    CHECK(drawn.pixels()[1] > drawn.pixels()[13] + 40);  // The stripe is in the first line.
   }
 }

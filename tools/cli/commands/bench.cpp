@@ -8,7 +8,7 @@ namespace {
 
 VaeOptions bench_defaults() {
   VaeOptions options;
-  options.width = 32;
+  options.width = options.latent = 32;
   options.latent = 32;
   options.batch = 128;
   options.beta = 1;

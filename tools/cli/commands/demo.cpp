@@ -142,6 +142,7 @@ void claim_files(const std::string& folder, std::uint64_t seed) {
 Json demo(const Arguments& arguments, Console& console) {
   const auto start = std::chrono::steady_clock::now();
   VaeOptions options;
+  options.effort = VaeEffort::quick;
   options.seed = arguments.seed();
   options.epochs = arguments.number("--epochs", options.epochs, 1, 1000);
   std::string folder = arguments.text("--out", "demo");

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "polyad/files.hpp"
+#include "polyad/model_file.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad::cli {
@@ -47,7 +48,9 @@ Json model_metadata(std::string_view bytes, std::string_view kind) {
   const std::uint64_t size = big_endian_number(std::string(bytes.rend() - 8, bytes.rend()));
   if (size > largest_header || size > bytes.size() - 8) return {};
   const Json metadata = Json::parse(bytes.substr(8, size)).at("__metadata__");
-  const bool fits = metadata.at("kind") == kind && metadata.at("format_version") == "1";
+  const std::string& version = metadata.at("format_version").as_string();
+  const std::string newest = ModelFile::of_kind(kind).text("format_version");
+  const bool fits = metadata.at("kind") == kind && (version == "1" || version == newest);
   return fits ? metadata : Json();
 }
 

@@ -162,6 +162,12 @@ void PictureFolder::write(const Vae& model, const FolderPictures& pictures,
     const std::string& name = names.emplace_back(picture_name(model, pictures, index));
     if (stale.erase(name) == 0 && holds_data(path_ + name)) outputs().require_force(path_ + name);
   }
+  // Filled pictures become training data, and a later model may have counted them.
+  require(pictures.trust.empty() || std::ranges::none_of(stale, is_filled_picture) ||
+              outputs().is_forced(),
+          "the folder ", path_,
+          " holds the pictures of another fill; choose a new folder for --out, or replace them "
+          "with --force");
   const ProgressCallback progress = console.progress();
   FileBatch batch;
   for (std::int64_t done = 0; done < count;) {

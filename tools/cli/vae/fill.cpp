@@ -1,5 +1,6 @@
 // polyad vae fill
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "cli/files/picture_folder.hpp"
@@ -24,13 +25,17 @@ struct Plan {
   std::int64_t left_out = 0;  // The combinations below --min-trust.
 };
 
+// The count of the median picture's combination. Many rare combinations do not lower it.
 std::int64_t median_pictures(const std::vector<CombinationReport>& reports) {
   std::vector<std::int64_t> counts;
   for (const CombinationReport& report : reports) {
     if (report.pictures > 0) counts.push_back(report.pictures);
   }
   std::ranges::sort(counts);
-  return counts.empty() ? 1 : counts[counts.size() / 2];
+  std::vector<std::int64_t> totals(counts.size());
+  std::partial_sum(counts.begin(), counts.end(), totals.begin());
+  if (counts.empty()) return 1;
+  return counts[std::ranges::upper_bound(totals, totals.back() / 2) - totals.begin()];
 }
 
 Plan plan_from(const Vae& model, const Arguments& arguments) {
@@ -58,7 +63,7 @@ Plan plan_from(const Vae& model, const Arguments& arguments) {
   return plan;
 }
 
-// Runs that draw other pictures get another tag, so that their files can share a folder.
+// Runs that draw other pictures get another tag, so that their files never have the same names.
 std::string tag_of(const Vae& model, const Plan& plan, std::uint64_t seed) {
   std::uint32_t sum = checksum(std::to_string(seed));
   for (const auto& [key, text] : model.metadata()) sum = checksum(text, sum);
@@ -160,7 +165,7 @@ const Registration fill_command({
     .flags = {{"--out", "FOLDER/", "a folder of its own, for the PNG files and labels.csv",
                Use::required},
               {"--count", "N",
-               "pictures of each missing combination (default --up-to, or the median of the seen)"},
+               "pictures of each missing combination (default --up-to, or as many as are usual)"},
               {"--up-to", "N", "also top up each seen combination to N pictures"},
               {"--set", "A=X,B=Y", "only the combinations with these values", Use::repeatable},
               {"--min-trust", "T", "leave out those of lower or unknown trust (default 0)"}},

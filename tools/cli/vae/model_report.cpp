@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "cli/vae/trust.hpp"
 #include "polyad/inspect.hpp"
 
 namespace polyad::cli {
@@ -82,7 +83,7 @@ void print_missing(const Json& missing, Console& console) {
   for (const Json& entry : missing.items()) {
     table.add_row({printable(entry.at("combination").as_string()),
                    entry.at("determined").as_bool() ? "yes" : "no",
-                   fixed(entry.at("trust").as_number(), 2)});
+                   trust_text(entry.at("trust").as_number())});
   }
   console.print('\n', table);
 }

@@ -7,7 +7,7 @@ std::vector<Flag> network_flags(const VaeOptions& defaults) {
     return join_text(text, " (default ", value > 0 ? std::to_string(value) : "from the data", ")");
   };
   return {{"--width", "N", help("channels of the outermost convolution", defaults.width)},
-          {"--latent", "N", "the length of the latent code (default 32)"},
+          {"--latent", "N", help("the length of the latent code", defaults.latent)},
           {"--batch", "N", help("pictures in a batch", defaults.batch)},
           {"--batch-norm", "", "use batch normalisation"}};
 }
@@ -23,7 +23,9 @@ VaeOptions with_network_flags(const Arguments& arguments, VaeOptions options) {
 
 std::vector<Flag> training_flags() {
   return all_of(
-      {{{"--prior", "tucker|cp|linear|full|cvae|vamp",
+      {{{"--effort", "quick|normal|best",
+         "more takes longer, and gives more detail (default normal)"},
+        {"--prior", "tucker|cp|linear|full|cvae|vamp",
          "how labels shape the code (default tucker)"},
         {"--preset", "default|paper",
          "paper: its 50 epochs, rate, beta and sampling, with nothing added"},
@@ -33,7 +35,7 @@ std::vector<Flag> training_flags() {
         {"--beta", "B", "the weight of the KL term (default from the data)"},
         {"--rank", "N", "the rank of each interaction (default 4)"},
         {"--order", "N", "the most attributes in one interaction (default all of up to 4, else 2)"},
-        {"--no-analogy", "", "leave missing combinations as the decoder first draws them"}},
+        {"--no-analogy", "", "never train on pictures made by analogy"}},
        network_flags({})});
 }
 
@@ -41,6 +43,8 @@ VaeOptions training_options(const Arguments& arguments) {
   const bool paper = arguments.choice("--preset", "default") == "paper";
   VaeOptions options = with_network_flags(arguments, paper ? paper_vae_options() : VaeOptions());
   options.prior = parse_vae_prior(arguments.choice("--prior", "tucker"));
+  if (arguments.has("--effort"))
+    options.effort = parse_vae_effort(arguments.choice("--effort", ""));
   options.epochs = arguments.number("--epochs", options.epochs, 1, 1000000);
   options.learning_rate = arguments.positive("--learning-rate", options.learning_rate);
   options.beta = arguments.positive("--beta", options.beta);

@@ -1,7 +1,6 @@
 // polyad vae train
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <numeric>
 #include <span>
 
@@ -11,6 +10,7 @@
 #include "cli/vae/model_report.hpp"
 #include "cli/vae/options.hpp"
 #include "cli/vae/training.hpp"
+#include "cli/vae/trust.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -33,19 +33,23 @@ void print_completion(const Json& model, Console& console) {
   const std::vector<Json>& missing = model.at("missing").items();
   if (missing.empty()) return;
   if (const Json* const completion = model.find("completion")) {
+    const auto is_redrawn = [](const Json& entry) { return entry.at("redrawn").as_bool(); };
     const std::vector<std::string> shared_over = model.at("residuals_shared_over").as_strings();
-    console.print("Missing combinations follow from ", completion->as_string());
-    console.print("Styles are shared by ",
-                  shared_over.empty() ? "all pictures"
-                                      : "pictures of the same " + joined(shared_over, " and "));
+    console.print("Of ", missing.size(), " missing, ", std::ranges::count_if(missing, is_redrawn),
+                  " learned from pictures made by analogy");
+    if (!std::ranges::all_of(missing, is_redrawn)) {
+      console.print("Those drawn directly follow from ", completion->as_string(),
+                    ", with the styles of ",
+                    shared_over.empty() ? "all pictures"
+                                        : "pictures of the same " + joined(shared_over, " and "));
+    }
   }
   const std::size_t listed = std::min(missing.size(), most_listed_combinations);
   AlignedTable table({"missing", "trust", "drawn"});
   for (const Json& entry : std::span(missing).first(listed)) {
-    const double trust = entry.at("trust").as_number();
-    const std::string trust_text = std::isnan(trust) ? "unknown" : fixed(trust, 2);
     table.add_row({entry.at("combination").as_string(),
-                   entry.at("determined").as_bool() ? trust_text : "none: undetermined",
+                   entry.at("determined").as_bool() ? trust_text(entry.at("trust").as_number())
+                                                    : "none: undetermined",
                    entry.at("redrawn").as_bool() ? "by analogy" : "directly"});
   }
   console.print(table);
@@ -57,6 +61,7 @@ Json train(const Arguments& arguments, Console& console) {
   VaeOptions options = training_options(arguments);
   options.hold_out = arguments.texts("--hold-out");
   read_unlabelled(arguments, options);
+  options.guess_labels = !arguments.has("--no-guessing");
   ImageOptions reading = picture_options(arguments, console);
   reading.largest_side = largest_vae_side;
   LabelOptions labelling = label_options(arguments);
@@ -104,6 +109,7 @@ const Registration train_command({
                       {"--hold-out", "A=X,B=Y", "leave these pictures out", Use::repeatable},
                       {"--unlabelled", "NAME:N",
                        "infer an attribute of N values from the pictures"},
+                      {"--no-guessing", "", "leave out the pictures that lack a label"},
                       {"--resume", "", "continue from the checkpoint of the same command"},
                       {"--checkpoint-every", "SECONDS", "how often to save the run (default 20)"},
                       {"--no-previews", "", "do not write MODEL.preview.png and MODEL.loss.png"}},

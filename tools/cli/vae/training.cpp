@@ -77,9 +77,9 @@ void note_plan(const Vae& model, std::int64_t available, Console& console) {
                  joined(undetermined, "\n  "), count > most_listed_combinations ? "\n  ..." : "");
   }
   const VaeOptions& options = model.options();
-  console.note("Prior ", options.prior, ", latent size ", options.latent, ", beta ", options.beta,
-               ", ", options.epochs, options.epochs == 1 ? " epoch" : " epochs", " in batches of ",
-               options.batch);
+  console.note("Prior ", options.prior, ", width ", options.width, ", latent size ", options.latent,
+               ", beta ", options.beta, ", ", options.epochs,
+               options.epochs == 1 ? " epoch" : " epochs", " in batches of ", options.batch);
   if (model.finished()) {
     console.note("The run had already finished");
   } else if (model.step() > 0) {

@@ -118,6 +118,7 @@ std::vector<Combination> Judges::Networks::classify(const ImageSet& images,
 void Judges::Networks::choose_judges(const LabelledImages& real, const JudgeOptions& options) {
   const auto [training, validation] = split_off_test(real, options.seed);
   const TrainingSet set = select_pictures(training.images, training.labels);
+  require(set.size() > 0, "no pictures are left for the judges: each lacks a label");
   train(Judge::histogram, set, epochs_within(histogram_budget, set), options);
 
   by_histogram_.assign(ones(by_histogram_.shape()));

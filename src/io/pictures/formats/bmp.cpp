@@ -49,8 +49,8 @@ class BmpReader {
 
   const PictureShape& shape() const { return shape_; }
 
-  Picture decode() const {
-    Picture picture{shape_, std::vector<std::uint8_t>(shape_.bytes())};
+  DecodedPicture decode() const {
+    DecodedPicture picture{shape_, std::vector<std::uint8_t>(shape_.bytes())};
     std::uint8_t* out = picture.pixels.data();
     int opacity = 0;
     for (std::int64_t y = 0; y < shape_.height; ++y) {
@@ -103,7 +103,7 @@ PictureShape peek_bmp(std::string_view bytes, std::string_view source) {
   return BmpReader(bytes, source).shape();
 }
 
-Picture decode_bmp(std::string_view bytes, std::string_view source) {
+DecodedPicture decode_bmp(std::string_view bytes, std::string_view source) {
   return BmpReader(bytes, source).decode();
 }
 

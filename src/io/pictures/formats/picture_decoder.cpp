@@ -160,7 +160,7 @@ PictureShape peek_picture(std::string_view bytes, std::string_view source) {
   return upright_shape(container.shape, container.orientation);
 }
 
-Picture decode_picture(std::string_view bytes, std::string_view source) {
+DecodedPicture decode_picture(std::string_view bytes, std::string_view source) {
   if (is_pnm(bytes)) return decode_pnm(bytes, source);
   if (bytes.starts_with("BM")) return decode_bmp(bytes, source);
   auto [stored, orientation, segments] = checked(bytes, source);
@@ -170,7 +170,7 @@ Picture decode_picture(std::string_view bytes, std::string_view source) {
   const Decoded pixels = segments.empty() ? decode_png(bytes, stored)
                                           : decode_jpeg(std::move(segments), stored, source);
   if (!pixels) report_failure(source);
-  Picture picture{upright_shape(stored, orientation)};
+  DecodedPicture picture{upright_shape(stored, orientation)};
   if (!stored.is_deep) {
     picture.pixels = upright<std::uint8_t>(pixels.get(), stored, orientation);
     return picture;

@@ -35,14 +35,14 @@ class PnmReader {
 
   const PictureShape& shape() const { return shape_; }
 
-  Picture decode() {
+  DecodedPicture decode() {
     std::vector<std::uint8_t> levels(maximum_ + 1);
     for (std::int64_t value = 0; value <= maximum_; ++value) {
       const double fraction = static_cast<double>(value) / static_cast<double>(maximum_);
       levels[value] =
           static_cast<std::uint8_t>(std::nearbyint(255 * (is_bitmap_ ? 1 - fraction : fraction)));
     }
-    Picture picture{shape_, std::vector<std::uint8_t>(shape_.bytes())};
+    DecodedPicture picture{shape_, std::vector<std::uint8_t>(shape_.bytes())};
     for (std::int64_t i = 0; i < shape_.bytes(); ++i) {
       const std::int64_t value = is_text_ ? number(is_bitmap_ ? 1 : SIZE_MAX) : binary_value(i);
       require(value <= maximum_, source_, " has the value ", value, " above its maximum of ",
@@ -103,7 +103,7 @@ PictureShape peek_pnm(std::string_view bytes, std::string_view source) {
   return PnmReader(bytes, source).shape();
 }
 
-Picture decode_pnm(std::string_view bytes, std::string_view source) {
+DecodedPicture decode_pnm(std::string_view bytes, std::string_view source) {
   return PnmReader(bytes, source).decode();
 }
 

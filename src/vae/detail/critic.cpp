@@ -1,0 +1,61 @@
+#include "vae/detail/critic.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "polyad/require.hpp"
+#include "vae/model/frame.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr int patch_level = 1;  // After two convolutions, each place has seen 10 by 10 pixels.
+
+}  // namespace
+
+Critic::Critic(const Shape& picture, std::int64_t width, std::int64_t values, Rng& rng) {
+  Shape maps = picture;
+  for (int level = 0; level < Frame::for_dcgan(picture).depth(); ++level) {
+    const std::int64_t channels = width << std::min(level, 2);
+    convolutions_.push_back(add_weights(std::to_string(level), {4, 4, maps[2], channels}, rng));
+    // A side of one pixel needs more padding, and stays at one.
+    paddings_.emplace_back(maps[0] > 1 ? 1 : 2, maps[1] > 1 ? 1 : 2);
+    maps = {std::max<std::int64_t>(1, maps[0] / 2), std::max<std::int64_t>(1, maps[1] / 2),
+            channels};
+    if (level == patch_level) patch_head_ = add_weights("patch", {channels, 1}, rng);
+  }
+  picture_head_ = add_weights("picture", {maps.size(), 1 + values}, rng);
+}
+
+// This scale roughly keeps the features' size from layer to layer.
+Critic::Weights Critic::add_weights(const std::string& name, const Shape& shape, Rng& rng) {
+  const std::int64_t outputs = shape[shape.rank() - 1], inputs = shape.size() / outputs;
+  const double deviation = 1 / std::sqrt(static_cast<double>(inputs));
+  return {add_parameter(name + "_weight", deviation * randn(shape, rng)),
+          add_parameter(name + "_bias", zeros({outputs}))};
+}
+
+Critic::Opinion Critic::operator()(const Tensor& pictures, bool learning) const {
+  const auto use = [&](const Tensor& weights) { return learning ? weights : weights.detach(); };
+  const std::int64_t batch = pictures.shape()[0];
+  Opinion opinion;
+  Tensor maps = 4 * pictures - 2;
+  for (std::size_t level = 0; level < convolutions_.size(); ++level) {
+    const auto& [weight, bias] = convolutions_[level];
+    maps =
+        conv2d(maps, use(weight), use(bias),
+               {.stride = 2, .padding = paddings_[level], .activation = Activation::leaky_relu()});
+    opinion.features.push_back(reshape(maps, {batch, -1}));
+    if (level == patch_level) {
+      opinion.patches =
+          reshape(linear(maps, use(patch_head_.weight), use(patch_head_.bias)), {batch, -1});
+    }
+  }
+  const Tensor scores =
+      linear(opinion.features.back(), use(picture_head_.weight), use(picture_head_.bias));
+  opinion.whole = slice(scores, 1, 0, 1);
+  opinion.labels = slice(scores, 1, 1, scores.shape()[1]);
+  return opinion;
+}
+
+}  // namespace polyad

@@ -1,0 +1,39 @@
+// The critic: a network that learns to tell drawn pictures from real ones, as in a GAN.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/pool.hpp"
+#include "polyad/nn.hpp"
+
+namespace polyad {
+
+class Critic : public Module {
+ public:
+  /// `picture` is (height, width, channels), and `values` counts those of all attributes.
+  Critic(const Shape& picture, std::int64_t width, std::int64_t values, Rng& rng);
+
+  /// The scores are logits, which are higher for what looks real.
+  struct Opinion {
+    PoolVector<Tensor> features;  ///< After each convolution: [batch, numbers].
+    Tensor patches;               ///< [batch, patches]: each sees texture, and no more.
+    Tensor whole;                 ///< [batch, 1]
+    Tensor labels;                ///< [batch, values]: the logits of the attributes.
+  };
+  /// Takes pictures [batch, height, width, channels] in [0, 1]. Unless `learning`, the critic's own
+  /// weights get no gradient.
+  Opinion operator()(const Tensor& pictures, bool learning) const;
+
+ private:
+  struct Weights {
+    Tensor weight, bias;
+  };
+  Weights add_weights(const std::string& name, const Shape& shape, Rng& rng);
+
+  std::vector<Weights> convolutions_;
+  std::vector<Size2d> paddings_;
+  Weights patch_head_, picture_head_;
+};
+
+}  // namespace polyad

@@ -1,0 +1,134 @@
+#include "vae/detail/sharpening.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "polyad/require.hpp"
+#include "vae/detail/likeness.hpp"
+#include "vae/rendering.hpp"
+#include "vae/streams.hpp"
+
+namespace polyad {
+namespace {
+
+constexpr double peak_rate = 1e-3, most_memory = 0.99;
+constexpr std::int64_t reviews = 8, pictures_to_review = 512;
+constexpr std::int64_t most_collapses = 60;  // By then the learning rate is 0 anyway.
+// The distance is noisy, and blind to some detail. So it counts as worse than another only beyond
+// these margins: a fraction of that one, and an amount.
+constexpr double relative_margin = 0.5, margin = 2;
+
+// On a small set, the distance of good pictures can be below 0.
+double worst_tolerated(double distance) {
+  return distance + relative_margin * std::abs(distance) + margin;
+}
+
+void copy_weights(const std::vector<Tensor>& from, std::vector<Tensor>& to) {
+  for (std::size_t at = 0; at < from.size(); ++at) to[at].assign(from[at].detach());
+}
+
+std::vector<Tensor> clones(const std::vector<Tensor>& weights) {
+  std::vector<Tensor> result;
+  result.reserve(weights.size());
+  for (const Tensor& weight : weights) result.push_back(weight.clone());
+  return result;
+}
+
+}  // namespace
+
+void Sharpening::step(std::int64_t step) {
+  if (step == 0) first_distance_ = least_distance_ = distance();
+  const double rate =
+      std::ldexp(peak_rate * rate_schedule(step, steps_), -static_cast<int>(collapses_));
+  if (!contest_.value().step(step, rate)) recover();
+
+  // The two networks chase each other, so the decoder's running average draws better than it does.
+  const double memory = std::min(most_memory, 1 - 10 / static_cast<double>(steps_ + 10));
+  for (std::size_t at = 0; at < weights_.size(); ++at) {
+    averaged_[at].assign(memory * averaged_[at] + (1 - memory) * weights_[at].detach());
+  }
+  if ((step + 1) * reviews / steps_ > step * reviews / steps_) review();
+  if (step + 1 == steps_) copy_weights(accepted_, weights_);
+}
+
+void Sharpening::review() {
+  const std::vector<Tensor> current = clones(weights_);
+  copy_weights(averaged_, weights_);
+  const double now = all_finite(state_.network->state()) ? distance() : std::nan("");
+  copy_weights(current, weights_);
+
+  if (!(now <= worst_tolerated(first_distance_))) {
+    recover();
+  } else if (now <= std::min(first_distance_ + margin, worst_tolerated(least_distance_))) {
+    copy_weights(averaged_, accepted_);
+    least_distance_ = std::min(least_distance_, now);
+  }
+}
+
+// Goes back to the last good weights, and goes on with a new critic at half the learning rate.
+void Sharpening::recover() {
+  copy_weights(accepted_, weights_);
+  copy_weights(accepted_, averaged_);
+  collapses_ = std::min(collapses_ + 1, most_collapses);
+  start_contest();
+}
+
+// Between some real pictures and samples of their combinations, which are the same each time.
+double Sharpening::distance() const {
+  const Autoencoder& network = *state_.network;
+  const std::int64_t count = std::min({pictures_to_review, set_.size(), steps_});
+  const std::vector<std::int64_t> combinations = evenly_spaced(set_.combinations, count);
+  Rng rng = random_stream(network.options().seed, Stream::sharpening);
+  const NoGrad no_grad;
+  const Frame& frame = network.frame();
+  const ImageSet drawn = new_pictures(count, frame.picture(), [&](std::span<std::uint8_t> pixels) {
+    fill_pictures(frame, pixels, [&](std::span<const std::int64_t> rows) {
+      const auto some = std::span(combinations).subspan(rows.front(), rows.size());
+      return sigmoid(network.decode(draw_codes(state_, some, VaeSampling::fitted, rng)));
+    });
+  });
+  return picture_distance(set_.pictures(set_.spaced_rows(count)), drawn);
+}
+
+// ---- Starting and resuming
+
+Sharpening::Sharpening(const detail::VaeState& state, const TrainingSet& set, std::int64_t steps)
+    : state_(state),
+      set_(set),
+      steps_(steps),
+      weights_(state.network->decoder_parameters()),
+      averaged_(clones(weights_)),
+      accepted_(clones(weights_)) {
+  start_contest();
+}
+
+void Sharpening::start_contest() {
+  contest_.emplace(state_, set_,
+                   random_stream(state_.network->options().seed, Stream::critic, collapses_));
+}
+
+NamedTensors Sharpening::state() const {
+  NamedTensors all = contest_.value().state();
+  for (std::size_t at = 0; at < weights_.size(); ++at) {
+    all[join_text("averaged.", at)] = averaged_[at];
+    all[join_text("accepted.", at)] = accepted_[at];
+  }
+  all["record"] =
+      tensor({3}, {first_distance_, least_distance_, static_cast<double>(collapses_)}, DType::f64);
+  return all;
+}
+
+void Sharpening::load_state(const ModelFile& file, const std::string& prefix) {
+  const std::vector<double> record = file.tensor(prefix + "record", {3}, DType::f64).to_vector();
+  first_distance_ = record[0];
+  least_distance_ = record[1];
+  collapses_ = std::llround(std::clamp<double>(record[2], 0, most_collapses));
+  contest_.value().load_state(file, prefix);
+  for (std::size_t at = 0; at < weights_.size(); ++at) {
+    const Shape& shape = weights_[at].shape();
+    averaged_[at].assign(file.tensor(join_text(prefix, "averaged.", at), shape, DType::f32));
+    accepted_[at].assign(file.tensor(join_text(prefix, "accepted.", at), shape, DType::f32));
+  }
+}
+
+}  // namespace polyad
