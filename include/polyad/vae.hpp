@@ -95,8 +95,9 @@ struct VaeOptions {
   std::int64_t batch = 0;
   double learning_rate = 2e-3;
   double beta = 0;  ///< The weight of the KL term.
-  /// Also train on pictures of the missing combinations that are made by analogy with seen ones,
-  /// where a rehearsal shows that to help. It has no effect on `plain` runs or on the baselines.
+  /// Also train on pictures of the missing combinations that are made from seen ones, by analogy or
+  /// by retouching, where that is shown to help. It has no effect on `plain` runs or on the
+  /// baselines.
   bool analogy = true;
   /// The paper's procedure with nothing added: a constant rate, unweighted losses, and samples
   /// from N(M(y), I). See paper_vae_options().
@@ -108,9 +109,12 @@ struct VaeOptions {
   /// on `plain` runs, or with an `unlabelled` attribute. A picture with no label is always left
   /// out.
   bool guess_labels = true;
+  /// Take each pixel as Gaussian, and so sum squared errors, in place of the Bernoulli loss.
+  bool gaussian_pixels = false;
 };
 
-/// The options with `plain` set, and with the paper's 50 epochs, learning rate and beta.
+/// The options with `plain` set, and with the paper's 50 epochs, learning rate and beta. The paper
+/// leaves the likelihood and the layers open. Gaussian pixels and batch norm reach its figures.
 VaeOptions paper_vae_options();
 
 /// What the training pictures say about one combination.
@@ -161,6 +165,8 @@ class Vae {
   std::vector<CombinationReport> combinations() const;
   /// How many training pictures had this combination, which needs a value for every attribute.
   std::int64_t training_pictures(const Combination& combination) const;
+  /// How many had the median picture's combination. Many rare combinations do not lower it.
+  std::int64_t typical_pictures() const;
   /// At most `count` other combinations without pictures, whose pictures would do most to pin this
   /// one down, best first. It needs a value for every attribute.
   std::vector<Combination> most_helpful(const Combination& combination, std::int64_t count) const;

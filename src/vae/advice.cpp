@@ -5,6 +5,7 @@
 #include "polyad/vae.hpp"
 #include "vae/completion/design.hpp"
 #include "vae/state.hpp"
+#include "vae/training/training_set.hpp"
 
 namespace polyad {
 
@@ -25,5 +26,7 @@ std::vector<Combination> Vae::most_helpful(const Combination& combination,
   }
   return helpful;
 }
+
+std::int64_t Vae::typical_pictures() const { return typical_count(state_->counts); }
 
 }  // namespace polyad

@@ -40,7 +40,7 @@ Tensor label_loss(const Autoencoder& network, const Tensor& z, std::span<const T
 //   -log p(x | z) + beta KL(q(z | x, y) || N(M(y), I)) - log p(y | z),   with z drawn from q.
 //
 //   q(z | x, y)   the encoder's Gaussian over the codes
-//   p(x | z)      the decoder: a Bernoulli distribution for each pixel and channel
+//   p(x | z)      the decoder: a Bernoulli distribution for each pixel and channel, or a Gaussian
 //   M(y)          the prior's mean: a learned vector for each label (the main effects), plus terms
 //                 that depend on several labels (the interaction); see model/priors.hpp
 //   p(y | z)      a classifier that recovers the labels from the code
@@ -58,7 +58,7 @@ Loss negative_elbo(const Autoencoder& network, const Tensor& x, std::span<const 
   const Tensor z = draw_codes(q, noise);
   const auto [prior_mean, interaction] = (*network.multilinear_mean())(y);
 
-  const Tensor reconstruction = bce_with_logits(network.decode(z), x);
+  const Tensor reconstruction = reconstruction_loss(network.options(), network.decode(z), x);
   const Tensor divergence = gaussian_kl(q.mean, q.log_var, prior_mean);
   const Tensor labels = label_loss(network, z, y);
   if (network.options().plain) {
@@ -121,7 +121,8 @@ Loss baseline_loss(const Autoencoder& network, const Tensor& x, std::span<const 
   const Posterior q = network.posterior(slice(features, 0, 0, batch), y);
   const Tensor z = draw_codes(q, noise);
 
-  const Tensor reconstruction = bce_with_logits(network.decode(network.decoder_input(z, y)), x);
+  const Tensor reconstruction =
+      reconstruction_loss(network.options(), network.decode(network.decoder_input(z, y)), x);
   const Tensor divergence =
       pseudo > 0 ? mixture_divergence(q, z, as_posterior(slice(features, 0, batch, batch + pseudo)))
                  : gaussian_kl(q.mean, q.log_var);
@@ -129,6 +130,12 @@ Loss baseline_loss(const Autoencoder& network, const Tensor& x, std::span<const 
 }
 
 }  // namespace
+
+Tensor reconstruction_loss(const VaeOptions& options, const Tensor& logits,
+                           const Tensor& pictures) {
+  return options.gaussian_pixels ? squared_error(sigmoid(logits), pictures)
+                                 : bce_with_logits(logits, pictures);
+}
 
 Loss vae_loss(const Autoencoder& network, const Tensor& pictures, LabelBatch labels,
               double guess_weight, BatchNoise noise) {

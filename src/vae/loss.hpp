@@ -33,6 +33,9 @@ struct Loss {
   Tensor total, reconstruction, divergence;
 };
 
+/// -log p(x | z), up to a constant, given the decoder's logits. It is a mean over the batch.
+Tensor reconstruction_loss(const VaeOptions& options, const Tensor& logits, const Tensor& pictures);
+
 /// pictures [batch, height, width, channels] in [0, 1], and their labels -> the loss that belongs
 /// to the network's prior.
 ///

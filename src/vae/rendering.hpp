@@ -10,16 +10,17 @@
 
 #include "core/pool.hpp"
 #include "polyad/require.hpp"
-#include "vae/model/frame.hpp"
+#include "vae/model/autoencoder.hpp"
 
 namespace polyad {
 
-/// Fills `pixels` [count, height, width, channels]. `intensities_of(rows)` gets the numbers of one
-/// batch of the pictures, and returns them as Frame::store() takes them. This allocates only from
-/// the pool.
-template <class Intensities>
-void fill_pictures(const Frame& frame, std::span<std::uint8_t> pixels,
-                   const Intensities& intensities_of) {
+/// Fills `pixels` [count, height, width, channels]. `inputs_for(rows)` gets the numbers of one
+/// batch of the pictures, and returns the decoder's input for them. This allocates only from the
+/// pool.
+template <class Inputs>
+void render(const Autoencoder& network, std::span<std::uint8_t> pixels, const Inputs& inputs_for) {
+  const NoGrad no_grad;
+  const Frame& frame = network.frame();
   const std::int64_t size = frame.picture().size();
   const std::int64_t count = std::ssize(pixels) / size;
   require(count * size == std::ssize(pixels), pixels.size(),
@@ -27,7 +28,7 @@ void fill_pictures(const Frame& frame, std::span<std::uint8_t> pixels,
   for (std::int64_t first = 0; first < count; first += frame.batch_size()) {
     PoolVector<std::int64_t> rows(std::min(frame.batch_size(), count - first));
     std::iota(rows.begin(), rows.end(), first);
-    frame.store(intensities_of(rows), pixels.subspan(first * size));
+    frame.store(sigmoid(network.decode(inputs_for(rows))), pixels.subspan(first * size));
   }
 }
 

@@ -61,7 +61,7 @@ VaeOptions paper_vae_options() {
   options.epochs = 50;
   options.learning_rate = 5e-4;
   options.beta = 1;
-  options.plain = true;
+  options.batch_norm = options.gaussian_pixels = options.plain = true;
   return options;
 }
 
@@ -104,6 +104,7 @@ Json settings_json(const VaeOptions& options) {
   settings["analogy"] = options.analogy;
   settings["effort"] = options.effort ? Json(to_string(*options.effort)) : Json();
   settings["guess_labels"] = options.guess_labels;
+  settings["gaussian_pixels"] = options.gaussian_pixels;
   settings["plain"] = options.plain;
   settings["seed"] = std::to_string(options.seed);  // JSON numbers do not hold all 64 bits.
   return settings;
@@ -135,6 +136,7 @@ VaeOptions parse_settings(const Json& settings, const VaeNetworks& networks) {
   const Json* const effort = settings.find("effort");
   options.effort = effort != nullptr ? parse_vae_effort(effort->as_string()) : VaeEffort::quick;
   options.guess_labels = is_set("guess_labels");
+  options.gaussian_pixels = is_set("gaussian_pixels");
   options.plain = settings.at("plain").as_bool();
   const std::string& seed = settings.at("seed").as_string();
   require(std::from_chars(seed.data(), seed.data() + seed.size(), options.seed).ec == std::errc(),

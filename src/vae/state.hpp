@@ -23,7 +23,7 @@ struct LatentFit {
   std::vector<Mixture> mixtures;
   std::string completion;                ///< How the missing means were found, in words.
   std::vector<std::string> shared_over;  ///< The attributes that choose the mixture.
-  std::vector<std::int64_t> redrawn;     ///< The missing combinations that analogy redrew.
+  std::vector<std::int64_t> redrawn;     ///< The missing combinations from analogy or retouching.
 };
 
 /// The seen combinations that a run hides at first. See rehearsal/rehearsal.hpp.

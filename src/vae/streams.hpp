@@ -18,6 +18,8 @@ enum class Stream : std::uint64_t {
   sharpening,
   critic,
   labels,
+  reader,
+  retouching,
 };
 
 /// `index` tells apart the epochs, steps or pictures of one stream.

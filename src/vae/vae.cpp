@@ -44,15 +44,6 @@ std::vector<std::int64_t> combinations_of(const CombinationTable& table, const I
   return combinations;
 }
 
-// Fills `pixels` with pictures, asking `inputs_for` for the decoder's input to each batch of them.
-template <class Inputs>
-void render(const Autoencoder& network, std::span<std::uint8_t> pixels, const Inputs& inputs_for) {
-  const NoGrad no_grad;
-  fill_pictures(network.frame(), pixels, [&](std::span<const std::int64_t> rows) {
-    return sigmoid(network.decode(inputs_for(rows)));
-  });
-}
-
 }  // namespace
 
 Tensor posterior_means(const Autoencoder& network, const ImageSet& images,

@@ -28,6 +28,13 @@ TEST_CASE("the loss of a batch is the mean of its slices' losses", "[vae]") {
   CHECK((2 * loss_of(0, 2) + 4 * loss_of(2, 4)) / 6 == Approx(loss_of(0, 6)).epsilon(1e-6));
 }
 
+TEST_CASE("pixels are Bernoulli or Gaussian", "[vae]") {
+  // Each of two pictures has three pixels of 1, for which the decoder says 1/2.
+  const Tensor logits = zeros({2, 1, 3, 1}), pictures = ones({2, 1, 3, 1});
+  CHECK(reconstruction_loss({}, logits, pictures).item() == Approx(3 * std::log(2)));
+  CHECK(reconstruction_loss({.gaussian_pixels = true}, logits, pictures).item() == Approx(0.75));
+}
+
 TEST_CASE("the VampPrior's term estimates the KL divergence", "[vae]") {
   const Posterior posterior{broadcast_to(tensor({1, 2}, {1, -2}), {20000, 2}),
                             broadcast_to(tensor({1, 2}, {-1, 0.5}), {20000, 2})};

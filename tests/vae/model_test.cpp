@@ -106,6 +106,25 @@ TEST_CASE("the paper's preset adds nothing after training", "[vae]") {
   const Vae model = train_vae(images, labels, options);
   CHECK(samples_of(model) == samples_of(model, VaeSampling::prior));
   CHECK(Json::parse(model.metadata().at("settings")).at("learning_rate") == 0.0005);
+  const VaeOptions loaded = load_vae(to_model_file(model.state())).options();
+  CHECK((loaded.batch_norm && loaded.gaussian_pixels));
+}
+
+TEST_CASE("a run of the paper's preset resumes with the layers and loss that it began with",
+          "[vae]") {
+  const auto [images, labels] = small_set();
+  VaeOptions now = paper_vae_options();
+  now.epochs = now.width = 2;
+  VaeOptions earlier = now;
+  earlier.batch_norm = earlier.gaussian_pixels = false;
+  const TemporaryFolder folder;
+  int steps = 0;
+  const std::string path = folder.path("model");
+  REQUIRE_FALSE(
+      train_vae(images, labels, earlier, {.path = path, .stop = [&] { return steps++ > 0; }})
+          .finished());
+  CHECK((bytes_of(train_vae(images, labels, now, {.path = path, .resume = true})) ==
+         bytes_of(train_vae(images, labels, earlier))));
 }
 
 TEST_CASE("any encoder and decoder can be plugged in", "[vae]") {

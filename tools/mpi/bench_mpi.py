@@ -21,11 +21,11 @@ JOBS = {
     "vae": f"{SMALL} --effort quick --epochs 16 --hold-out shape=ring,colour=orange",
     "large-vae": f"{LARGE} --effort quick --epochs 3",
 }
-# Two runs that differ in nothing but their steps. The paper's preset has no finishing stage.
+# Two runs that differ in nothing but their steps. They are too short for a rehearsal, or hide nothing.
 STEPS = {
     "em": (f"{EM} --iterations", (1, 4)),
-    "vae": (f"{SMALL} --preset paper --batch 64 --no-previews --epochs", (1, 4)),
-    "large-vae": (f"{LARGE} {A_SIXTH} --preset paper --no-previews --epochs", (1, 3)),
+    "vae": (f"{SMALL} --effort quick --batch 64 --no-previews --epochs", (1, 4)),
+    "large-vae": (f"{LARGE} {A_SIXTH} --effort quick --no-previews --epochs", (1, 3)),
 }
 # What is assumed for each rank: bytes a second, and seconds a message.
 NETWORKS = {"10 Gb/s": (1.25e9, 10e-6), "100 Gb/s": (12.5e9, 1e-6)}

@@ -34,13 +34,19 @@ def em_step(fit: Any) -> Step:
 
 
 def training_step(training: Any, inspection: Any) -> Step:
-    """From the JSON of `vae train` and of `inspect`, for a network without batch norm."""
+    """From the JSON of `vae train` and of `inspect`."""
     large = sum(
         tensor["name"].startswith("network.") and tensor["size"] >= SEPARATE_GRADIENT_SIZE
         for tensor in inspection["tensors"]
     )
     batch_bytes = training["settings"]["batch"] * math.prod(training["picture_shape"])
-    return Step(4 * (training["parameters"] + 3), 1 + large, batch_bytes)
+    norms = [
+        32 * tensor["size"] + 8
+        for tensor in inspection["tensors"]
+        if tensor["name"].endswith(".running_mean")
+    ]
+    summed = 4 * (training["parameters"] + 3) + sum(norms)
+    return Step(summed, 1 + large + 2 * len(norms), batch_bytes)
 
 
 def per_step(shorter: Any, longer: Any, amount: str, steps: str) -> float:

@@ -13,7 +13,7 @@ constexpr int patch_level = 1;  // After two convolutions, each place has seen 1
 
 }  // namespace
 
-Critic::Critic(const Shape& picture, std::int64_t width, std::int64_t values, Rng& rng) {
+Critic::Critic(const Shape& picture, std::int64_t width, Rng& rng) {
   Shape maps = picture;
   for (int level = 0; level < Frame::for_dcgan(picture).depth(); ++level) {
     const std::int64_t channels = width << std::min(level, 2);
@@ -24,7 +24,7 @@ Critic::Critic(const Shape& picture, std::int64_t width, std::int64_t values, Rn
             channels};
     if (level == patch_level) patch_head_ = add_weights("patch", {channels, 1}, rng);
   }
-  picture_head_ = add_weights("picture", {maps.size(), 1 + values}, rng);
+  picture_head_ = add_weights("picture", {maps.size(), 1}, rng);
 }
 
 // This scale roughly keeps the features' size from layer to layer.
@@ -51,10 +51,8 @@ Critic::Opinion Critic::operator()(const Tensor& pictures, bool learning) const 
           reshape(linear(maps, use(patch_head_.weight), use(patch_head_.bias)), {batch, -1});
     }
   }
-  const Tensor scores =
+  opinion.whole =
       linear(opinion.features.back(), use(picture_head_.weight), use(picture_head_.bias));
-  opinion.whole = slice(scores, 1, 0, 1);
-  opinion.labels = slice(scores, 1, 1, scores.shape()[1]);
   return opinion;
 }
 

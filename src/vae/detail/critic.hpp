@@ -11,15 +11,14 @@ namespace polyad {
 
 class Critic : public Module {
  public:
-  /// `picture` is (height, width, channels), and `values` counts those of all attributes.
-  Critic(const Shape& picture, std::int64_t width, std::int64_t values, Rng& rng);
+  /// `picture` is (height, width, channels).
+  Critic(const Shape& picture, std::int64_t width, Rng& rng);
 
   /// The scores are logits, which are higher for what looks real.
   struct Opinion {
     PoolVector<Tensor> features;  ///< After each convolution: [batch, numbers].
     Tensor patches;               ///< [batch, patches]: each sees texture, and no more.
     Tensor whole;                 ///< [batch, 1]
-    Tensor labels;                ///< [batch, values]: the logits of the attributes.
   };
   /// Takes pictures [batch, height, width, channels] in [0, 1]. Unless `learning`, the critic's own
   /// weights get no gradient.

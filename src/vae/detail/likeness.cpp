@@ -10,6 +10,7 @@
 
 #include "polyad/ops.hpp"
 #include "polyad/require.hpp"
+#include "vae/model/frame.hpp"
 
 namespace polyad {
 namespace {
@@ -18,10 +19,6 @@ constexpr double no_estimate = std::numeric_limits<double>::quiet_NaN();
 constexpr std::int64_t most_pictures = 1000;
 constexpr std::int64_t longest_side = 64;  // Larger pictures are shrunk first.
 constexpr std::int64_t pixels_in_a_batch = 16384;
-
-Shape picture_shape(const ImageSet& images) {
-  return {images.height(), images.width(), images.channels()};
-}
 
 // The weights [3, 3, in, out] of a network that is never trained. Each filter sums to zero, and
 // those of the first layer do so in each channel, so that they respond to edges and not to colour.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "polyad/require.hpp"
 #include "vae/detail/likeness.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr double peak_rate = 1e-3, most_memory = 0.99;
 constexpr std::int64_t reviews = 8, pictures_to_review = 512;
+constexpr std::int64_t most_lessons = 2000;  // Steps of training the reader, and the retoucher.
 constexpr std::int64_t most_collapses = 60;  // By then the learning rate is 0 anyway.
 // The distance is noisy, and blind to some detail. So it counts as worse than another only beyond
 // these margins: a fraction of that one, and an amount.
@@ -34,10 +36,31 @@ std::vector<Tensor> clones(const std::vector<Tensor>& weights) {
   return result;
 }
 
+Retouched read_retouched(const ModelFile& file, const std::string& prefix,
+                         const Autoencoder& network) {
+  const std::int64_t latent = network.options().latent;
+  const std::int64_t count =
+      std::max<std::int64_t>(1, file.tensor(prefix + "codes").size() / latent);
+  const std::string list = prefix + "combinations";
+  const auto indices =
+      file.tensor(list, {file.tensor(list).size()}, DType::i32).values<std::int32_t>();
+  for (const std::int32_t index : indices) {
+    require(index >= 0 && index < network.table().size(), file.source,
+            ": the model is damaged: it has no combination ", index);
+  }
+  return {{indices.begin(), indices.end()},
+          file.tensor(prefix + "codes", {count, latent}, DType::f32).clone(),
+          file.tensor(prefix + "pictures", batch_of(count, network.frame().padded()), DType::f32)
+              .clone()};
+}
+
 }  // namespace
 
 void Sharpening::step(std::int64_t step) {
-  if (step == 0) first_distance_ = least_distance_ = distance();
+  if (step == 0) {
+    first_distance_ = least_distance_ = distance();
+    retouched_ = retouch(state_, edits_, reader_, set_.parallel, std::min(most_lessons, steps_));
+  }
   const double rate =
       std::ldexp(peak_rate * rate_schedule(step, steps_), -static_cast<int>(collapses_));
   if (!contest_.value().step(step, rate)) recover();
@@ -79,23 +102,26 @@ double Sharpening::distance() const {
   const std::int64_t count = std::min({pictures_to_review, set_.size(), steps_});
   const std::vector<std::int64_t> combinations = evenly_spaced(set_.combinations, count);
   Rng rng = random_stream(network.options().seed, Stream::sharpening);
-  const NoGrad no_grad;
-  const Frame& frame = network.frame();
-  const ImageSet drawn = new_pictures(count, frame.picture(), [&](std::span<std::uint8_t> pixels) {
-    fill_pictures(frame, pixels, [&](std::span<const std::int64_t> rows) {
-      const auto some = std::span(combinations).subspan(rows.front(), rows.size());
-      return sigmoid(network.decode(draw_codes(state_, some, VaeSampling::fitted, rng)));
-    });
-  });
+  const auto codes_for = [&](std::span<const std::int64_t> rows) {
+    const auto some = std::span(combinations).subspan(rows.front(), rows.size());
+    return draw_codes(state_, some, VaeSampling::fitted, rng);
+  };
+  const ImageSet drawn =
+      new_pictures(count, network.frame().picture(),
+                   [&](std::span<std::uint8_t> pixels) { render(network, pixels, codes_for); });
   return picture_distance(set_.pictures(set_.spaced_rows(count)), drawn);
 }
 
 // ---- Starting and resuming
 
-Sharpening::Sharpening(const detail::VaeState& state, const TrainingSet& set, std::int64_t steps)
+Sharpening::Sharpening(const detail::VaeState& state, const TrainingSet& set,
+                       std::vector<LocalEdit> edits, std::int64_t steps)
     : state_(state),
       set_(set),
       steps_(steps),
+      reader_(set, state.network->frame(), std::min(most_lessons, steps),
+              random_stream(state.network->options().seed, Stream::reader)),
+      edits_(std::move(edits)),
       weights_(state.network->decoder_parameters()),
       averaged_(clones(weights_)),
       accepted_(clones(weights_)) {
@@ -103,12 +129,19 @@ Sharpening::Sharpening(const detail::VaeState& state, const TrainingSet& set, st
 }
 
 void Sharpening::start_contest() {
-  contest_.emplace(state_, set_,
+  contest_.emplace(state_, set_, reader_, retouched_,
                    random_stream(state_.network->options().seed, Stream::critic, collapses_));
 }
 
 NamedTensors Sharpening::state() const {
   NamedTensors all = contest_.value().state();
+  add_under(all, "reader.", reader_.state());
+  if (!retouched_.combinations.empty()) {
+    const std::vector<std::int32_t> indices(retouched().begin(), retouched().end());
+    all["retouched.combinations"] = tensor({std::ssize(indices)}, std::span(indices));
+    all["retouched.codes"] = retouched_.codes;
+    all["retouched.pictures"] = retouched_.pictures;
+  }
   for (std::size_t at = 0; at < weights_.size(); ++at) {
     all[join_text("averaged.", at)] = averaged_[at];
     all[join_text("accepted.", at)] = accepted_[at];
@@ -124,6 +157,10 @@ void Sharpening::load_state(const ModelFile& file, const std::string& prefix) {
   least_distance_ = record[1];
   collapses_ = std::llround(std::clamp<double>(record[2], 0, most_collapses));
   contest_.value().load_state(file, prefix);
+  reader_.load_state(tensors_under(file, prefix + "reader."));
+  if (file.tensors.contains(prefix + "retouched.codes")) {
+    retouched_ = read_retouched(file, prefix + "retouched.", *state_.network);
+  }
   for (std::size_t at = 0; at < weights_.size(); ++at) {
     const Shape& shape = weights_[at].shape();
     averaged_[at].assign(file.tensor(join_text(prefix, "averaged.", at), shape, DType::f32));

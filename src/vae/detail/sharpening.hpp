@@ -21,11 +21,15 @@ class Sharpening {
  public:
   /// The model must have its LatentFit, and be outside training mode. It and the set must outlive
   /// this.
-  Sharpening(const detail::VaeState& state, const TrainingSet& set, std::int64_t steps);
+  Sharpening(const detail::VaeState& state, const TrainingSet& set, std::vector<LocalEdit> edits,
+             std::int64_t steps);
 
   /// Takes step number `step`. After the last one, the decoder has the best weights that were
   /// found, which are those that it began with if nothing helped.
   void step(std::int64_t step);
+
+  /// The missing combinations that got a local edit.
+  const std::vector<std::int64_t>& retouched() const { return retouched_.combinations; }
 
   /// All that a checkpoint needs, apart from the decoder's own weights.
   NamedTensors state() const;
@@ -40,6 +44,9 @@ class Sharpening {
   const detail::VaeState& state_;
   const TrainingSet& set_;
   std::int64_t steps_;
+  Reader reader_;
+  std::vector<LocalEdit> edits_;
+  Retouched retouched_;
   std::vector<Tensor> weights_;              // The decoder's own.
   std::vector<Tensor> averaged_, accepted_;  // Their running average, and its last good state.
   double first_distance_ = 0, least_distance_ = 0;

@@ -116,6 +116,14 @@ std::vector<std::int64_t> lacking_combinations(const std::vector<std::int64_t>& 
   return lacking;
 }
 
+std::vector<std::int64_t> analogy_targets(const TrainingSet& set) {
+  const std::vector<std::int64_t> counts = set.counts();
+  const AdditiveDesign design(set.table, counts);
+  std::vector<std::int64_t> targets = lacking_combinations(counts);
+  std::erase_if(targets, [&](std::int64_t target) { return !design.determines(target); });
+  return evenly_spaced(targets, most_targets(set));
+}
+
 std::vector<std::int64_t> choose_hidden(const TrainingSet& set, const StatisticsTable& seen,
                                         std::uint64_t seed) {
   const std::vector<std::int64_t> candidates = known_combinations(seen);
@@ -149,12 +157,7 @@ double drawing_error(const Vae& model, std::int64_t combination, const PixelStat
 std::vector<Redrawn> plan_analogies(const TrainingSet& set, const StatisticsTable& seen,
                                     const Rehearsal& rehearsal) {
   const Verdict verdict = rehearse_analogies(set.table, seen, rehearsal);
-  const std::vector<std::int64_t> counts = set.counts();
-  const AdditiveDesign design(set.table, counts);
-  std::vector<std::int64_t> targets = lacking_combinations(counts);
-  std::erase_if(targets, [&](std::int64_t target) { return !design.determines(target); });
-  targets = evenly_spaced(targets, most_targets(set));
-
+  const std::vector<std::int64_t> targets = analogy_targets(set);
   auto analogies = find_analogies(set.table, seen, targets, verdict.calibration);
   std::vector<Redrawn> plan;
   for (std::size_t index = 0; index < targets.size(); ++index) {

@@ -18,6 +18,9 @@ namespace polyad {
 /// The combinations that are missing, or have only a few pictures where the others have many.
 std::vector<std::int64_t> lacking_combinations(const std::vector<std::int64_t>& counts);
 
+/// The lacking combinations that the others determine, or as many as there is room for.
+std::vector<std::int64_t> analogy_targets(const TrainingSet& set);
+
 /// Random combinations among `seen` to hide. The others still determine all of them.
 std::vector<std::int64_t> choose_hidden(const TrainingSet& set, const StatisticsTable& seen,
                                         std::uint64_t seed);

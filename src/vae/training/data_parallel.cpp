@@ -150,6 +150,13 @@ Tensor BatchSlice::load(const Frame& frame, const ImageSet& held, DataParallel::
 
 // The batch's mean is the sum of the slices' means, each weighted by its fraction of the batch. The
 // same holds for the gradient.
+double BatchSlice::whole_mean(double mean) const {
+  double share[] = {mean * static_cast<double>(samples_.count()) /
+                    static_cast<double>(samples_.total())};
+  sum_over(samples_.ranks(), std::span<double>(share));
+  return share[0];
+}
+
 void BatchSlice::backward(const Tensor& loss, std::span<double> other_means) {
   if (parallel_.is_alone()) return loss.backward();
   const double fraction =

@@ -105,6 +105,8 @@ class BatchSlice {
   /// The loss, and any `other_means`, are means over the slice. Gives the parameters the gradient
   /// of the whole batch's loss, and replaces `other_means` by the whole batch's.
   void backward(const Tensor& loss, std::span<double> other_means = {});
+  /// A mean over the slice -> the mean over the whole batch.
+  double whole_mean(double mean) const;
 
   /// Registers a network for with_whole_batch_norm(). Its input may end in `repeated_samples` that
   /// are the same for every slice, and that count once. A later call overrides an earlier one for

@@ -110,6 +110,10 @@ VaeOptions with_choices_of(const VaeOptions& earlier, VaeOptions options) {
   choose(options.beta, earlier.beta);
   options.guess_labels = options.guess_labels && earlier.guess_labels;
   if (!options.effort) options.effort = earlier.effort;
+  if (options.plain && earlier.plain) {
+    options.batch_norm = earlier.batch_norm;
+    options.gaussian_pixels = earlier.gaussian_pixels;
+  }
   return options;
 }
 

@@ -109,7 +109,7 @@ void Trainer::enter(Phase phase) {
   }
   if (phase == Phase::sharpening) {
     fit_codes();
-    sharpening_.emplace(*state_, labelled_.value(), state_->steps - training_steps_);
+    sharpening_.emplace(*state_, labelled_.value(), local_edits(), state_->steps - training_steps_);
   }
   phase_ = phase;
 }
@@ -157,10 +157,21 @@ void Trainer::fit_codes() {
   }
 }
 
+// These are for the missing combinations that have no stand-ins.
+std::vector<LocalEdit> Trainer::local_edits() const {
+  if (!network_->options().analogy || seen_.empty()) return {};
+  const std::vector<std::int64_t> counts = labelled_.value().counts();
+  std::vector<std::int64_t> targets = analogy_targets(real_);
+  std::erase_if(targets, [&](std::int64_t target) { return counts[target] > 0; });
+  return plan_local_edits(*state_, seen_, targets);
+}
+
 Vae Trainer::finish() {
   Vae result = model();
   if (state_->finished) return result;
-  if (!sharpening_) {
+  if (sharpening_) {
+    std::ranges::copy(sharpening_->retouched(), std::back_inserter(state_->fit.value().redrawn));
+  } else {
     enter(Phase::learning);
     fit_codes();
   }

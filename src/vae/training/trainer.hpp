@@ -62,6 +62,7 @@ class Trainer {
   void train_on(TrainingSet set);
   void measure_rehearsal();
   void fit_codes();
+  std::vector<LocalEdit> local_edits() const;
   double learn();
   void record_loss(const VaeLoss& loss);
   void require_loss_below(double loss, double multiple) const;

@@ -70,6 +70,7 @@ TEST_CASE("awkward pictures and networks of one's own pass through all stages", 
                                                                   {{5, 7, 4}, false},
                                                                   {{1, 1, 3}, true},
                                                                   {{1, 9, 1}, true},
+                                                                  {{70, 2, 1}, true},
                                                                   {{7, 3, 4}, true}}));
   CAPTURE(to_string(shape), own_networks);
   const auto [images, labels] = staged_set(shape);

@@ -1,6 +1,5 @@
 // polyad vae fill
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "cli/files/picture_folder.hpp"
@@ -25,25 +24,12 @@ struct Plan {
   std::int64_t left_out = 0;  // The combinations below --min-trust.
 };
 
-// The count of the median picture's combination. Many rare combinations do not lower it.
-std::int64_t median_pictures(const std::vector<CombinationReport>& reports) {
-  std::vector<std::int64_t> counts;
-  for (const CombinationReport& report : reports) {
-    if (report.pictures > 0) counts.push_back(report.pictures);
-  }
-  std::ranges::sort(counts);
-  std::vector<std::int64_t> totals(counts.size());
-  std::partial_sum(counts.begin(), counts.end(), totals.begin());
-  if (counts.empty()) return 1;
-  return counts[std::ranges::upper_bound(totals, totals.back() / 2) - totals.begin()];
-}
-
 Plan plan_from(const Vae& model, const Arguments& arguments) {
   const std::vector<CombinationReport> reports = model.combinations();
   const Combination pattern = pattern_flag(model, arguments, "--set");
   const auto up_to = arguments.number<std::int64_t>("--up-to", 0, 1, most_pictures);
   const std::int64_t each =
-      arguments.number("--count", up_to > 0 ? up_to : median_pictures(reports), 1, most_pictures);
+      arguments.number("--count", up_to > 0 ? up_to : model.typical_pictures(), 1, most_pictures);
   const double least_trust = arguments.number("--min-trust", 0.0, 0, 1);
   Plan plan;
   for (const CombinationReport& report : reports) {

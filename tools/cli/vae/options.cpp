@@ -16,7 +16,7 @@ VaeOptions with_network_flags(const Arguments& arguments, VaeOptions options) {
   options.width = arguments.number("--width", options.width, 1, 256);
   options.latent = arguments.number("--latent", options.latent, 1, 512);
   options.batch = arguments.number("--batch", options.batch, 1, 65536);
-  options.batch_norm = arguments.has("--batch-norm");
+  options.batch_norm = options.batch_norm || arguments.has("--batch-norm");
   options.seed = arguments.seed();
   return options;
 }
