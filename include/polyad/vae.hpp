@@ -109,12 +109,14 @@ struct VaeOptions {
   /// on `plain` runs, or with an `unlabelled` attribute. A picture with no label is always left
   /// out.
   bool guess_labels = true;
-  /// Take each pixel as Gaussian, and so sum squared errors, in place of the Bernoulli loss.
+  /// Take each pixel as Gaussian, and so sum squared errors, in place of the Bernoulli loss. This
+  /// is meant for `plain` runs: the choice of beta and the sharpening assume the Bernoulli scale.
   bool gaussian_pixels = false;
 };
 
 /// The options with `plain` set, and with the paper's 50 epochs, learning rate and beta. The paper
-/// leaves the likelihood and the layers open. Gaussian pixels and batch norm reach its figures.
+/// leaves the likelihood and the layers open. Gaussian pixels and batch norm reach its figure on
+/// MNIST.
 VaeOptions paper_vae_options();
 
 /// What the training pictures say about one combination.

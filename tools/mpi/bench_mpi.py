@@ -21,7 +21,7 @@ JOBS = {
     "vae": f"{SMALL} --effort quick --epochs 16 --hold-out shape=ring,colour=orange",
     "large-vae": f"{LARGE} --effort quick --epochs 3",
 }
-# Two runs that differ in nothing but their steps. They are too short for a rehearsal, or hide nothing.
+# Two runs of different lengths, which fit their codes alike at the end. Neither has a rehearsal.
 STEPS = {
     "em": (f"{EM} --iterations", (1, 4)),
     "vae": (f"{SMALL} --effort quick --batch 64 --no-previews --epochs", (1, 4)),

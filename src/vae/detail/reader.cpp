@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t origin_count = 4, longest_side = 32;
 constexpr double noise_range = 0.6;  // Of the uniform noise, where white is 1.
-constexpr std::int64_t batch_size = 32, test_spacing = 8;
+constexpr std::int64_t most_batch = 32, test_spacing = 8;
 constexpr double peak_rate = 2e-3;
 constexpr float least_prior = 1e-3F;
 constexpr double first_weight = 0.03, least_weight = 0.003;
@@ -115,7 +115,8 @@ Tensor Reader::logits(const Tensor& pictures, BatchNoise& noise) const {
 
 // ---- Training
 
-Reader::Reader(const TrainingSet& set, const Frame& frame, std::int64_t steps, Rng rng)
+Reader::Reader(const TrainingSet& set, const Frame& frame, std::int64_t batch, std::int64_t steps,
+               Rng rng)
     : table_(set.table),
       window_((frame.padded()[0] - 1) / longest_side + 1,
               (frame.padded()[1] - 1) / longest_side + 1),
@@ -123,7 +124,7 @@ Reader::Reader(const TrainingSet& set, const Frame& frame, std::int64_t steps, R
   const Shape& padded = frame.padded();
   const Shape small{padded[0] / window_.height, padded[1] / window_.width, padded[2]};
   network_ = dcgan_encoder(Frame::for_dcgan(small), table_.value_count(), {}, rng);
-  learn(set, frame, steps, rng);
+  learn(set, frame, std::min(batch, most_batch), steps, rng);
   for (Tensor& parameter : network_->parameters()) parameter.set_requires_grad(false);
 
   const std::int64_t attributes = std::ssize(real_errors_);
@@ -135,7 +136,8 @@ Reader::Reader(const TrainingSet& set, const Frame& frame, std::int64_t steps, R
 
 // One picture in `test_spacing` is never learned from. The last quarter of the steps, in which the
 // network hardly changes any more, measures the errors on those.
-void Reader::learn(const TrainingSet& set, const Frame& frame, std::int64_t steps, Rng& rng) {
+void Reader::learn(const TrainingSet& set, const Frame& frame, std::int64_t batch_size,
+                   std::int64_t steps, Rng& rng) {
   Adam adam(network_->parameters(), {.weight_decay = 0.1});
   BatchSlice slice(set.parallel, batch_size, network_->parameters());
   const std::vector<std::int64_t> counts = set.counts();
@@ -162,7 +164,8 @@ void Reader::learn(const TrainingSet& set, const Frame& frame, std::int64_t step
     adam.set_learning_rate(peak_rate * rate_schedule(step, steps));
     adam.step();
     if (4 * (step + 1) <= 3 * steps) continue;
-    test_count += static_cast<double>(std::ranges::count(tests, 1.0F)) / batch_size;
+    test_count +=
+        static_cast<double>(std::ranges::count(tests, 1.0F)) / static_cast<double>(batch_size);
     for (std::size_t mode = 0; mode < errors.size(); ++mode) real_errors_[mode] += errors[mode];
   }
   for (double& error : real_errors_) error /= test_count + 1e-12;

@@ -31,8 +31,9 @@ enum class Origin {
 /// constructor trains the same one each time.
 class Reader : public Module {
  public:
-  /// Trains for `steps` steps. The set must outlive this.
-  Reader(const TrainingSet& set, const Frame& frame, std::int64_t steps, Rng rng);
+  /// Trains for `steps` steps, of at most `batch` pictures. The set must outlive this.
+  Reader(const TrainingSet& set, const Frame& frame, std::int64_t batch, std::int64_t steps,
+         Rng rng);
 
   /// Both are means over the batch.
   struct Reading {
@@ -50,7 +51,8 @@ class Reader : public Module {
 
  private:
   Tensor logits(const Tensor& pictures, BatchNoise& noise) const;
-  void learn(const TrainingSet& set, const Frame& frame, std::int64_t steps, Rng& rng);
+  void learn(const TrainingSet& set, const Frame& frame, std::int64_t batch_size,
+             std::int64_t steps, Rng& rng);
 
   const CombinationTable& table_;
   Size2d window_;  // The pixels that are averaged into one.

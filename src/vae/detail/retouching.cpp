@@ -14,7 +14,9 @@ namespace polyad {
 namespace {
 
 constexpr std::int64_t batch_size = 8, batches_to_judge = 16;
-constexpr std::int64_t most_batches = 128, most_numbers = 1 << 22;  // Of the result.
+// The result has at most these sizes. With fewer pictures for each target, the decoder would learn
+// them by heart.
+constexpr std::int64_t most_pictures = 1024, most_numbers = 1 << 24, least_each = 32;
 constexpr double peak_rate = 4e-3;
 // The decoder's pictures are left alone unless their errors exceed the real ones' by this much, and
 // retouching leaves less than this fraction of that.
@@ -28,6 +30,10 @@ constexpr double mask_level = 20;  // As a multiple of the mean squared change.
 // [batch, height, width, channels] -> [batch, 1, 1, 1]
 Tensor picture_means(const Tensor& pictures) {
   return reshape(mean(reshape(pictures, {pictures.shape()[0], -1}), 1), {-1, 1, 1, 1});
+}
+
+std::int64_t room_for_pictures(const Frame& frame) {
+  return std::min(most_pictures, most_numbers / frame.padded().size());
 }
 
 class Retouching {
@@ -144,12 +150,15 @@ class Retouching {
 
   Retouched results(std::span<const std::pair<std::int32_t, double>> kept) {
     Retouched result;
-    const std::int64_t batches = std::min(
-        most_batches, most_numbers / (batch_size * state_.network->frame().padded().size()));
-    std::vector<Tensor> codes, pictures;
     for (const auto& [edit, size] : kept) {
       std::ranges::copy(edits_[edit].targets, std::back_inserter(result.combinations));
-      for (std::int64_t batch = 0; batch == 0 || batch < batches / std::ssize(kept); ++batch) {
+    }
+    const std::int64_t each =
+        room_for_pictures(state_.network->frame()) / std::ssize(result.combinations);
+    std::vector<Tensor> codes, pictures;
+    for (const auto& [edit, size] : kept) {
+      for (std::int64_t done = 0; done < each * std::ssize(edits_[edit].targets);
+           done += batch_size) {
         const Pairs pairs = draw_pairs({&edit, 1}, seeds_from(rng_), true);
         codes.push_back(pairs.codes);
         pictures.push_back(retouched(pairs, emphasis * size));
@@ -170,6 +179,8 @@ class Retouching {
 };
 
 }  // namespace
+
+std::int64_t most_retouched(const Frame& frame) { return room_for_pictures(frame) / least_each; }
 
 Retouched retouch(const detail::VaeState& state, std::span<const LocalEdit> edits,
                   const Reader& reader, const DataParallel& parallel, std::int64_t steps) {

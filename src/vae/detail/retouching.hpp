@@ -22,6 +22,9 @@ struct Retouched {
   Tensor pictures;                         ///< [count, height, width, channels]
 };
 
+/// How many targets all the edits together may have.
+std::int64_t most_retouched(const Frame& frame);
+
 /// The model must have its LatentFit. If the retoucher is needed, it trains for `steps` steps.
 Retouched retouch(const detail::VaeState& state, std::span<const LocalEdit> edits,
                   const Reader& reader, const DataParallel& parallel, std::int64_t steps);

@@ -84,6 +84,7 @@ void Sharpening::review() {
     recover();
   } else if (now <= std::min(first_distance_ + margin, worst_tolerated(least_distance_))) {
     copy_weights(averaged_, accepted_);
+    has_passed_ = true;
     least_distance_ = std::min(least_distance_, now);
   }
 }
@@ -112,6 +113,10 @@ double Sharpening::distance() const {
   return picture_distance(set_.pictures(set_.spaced_rows(count)), drawn);
 }
 
+std::vector<std::int64_t> Sharpening::retouched() const {
+  return has_passed_ ? retouched_.combinations : std::vector<std::int64_t>();
+}
+
 // ---- Starting and resuming
 
 Sharpening::Sharpening(const detail::VaeState& state, const TrainingSet& set,
@@ -119,7 +124,8 @@ Sharpening::Sharpening(const detail::VaeState& state, const TrainingSet& set,
     : state_(state),
       set_(set),
       steps_(steps),
-      reader_(set, state.network->frame(), std::min(most_lessons, steps),
+      reader_(set, state.network->frame(), state.network->options().batch,
+              std::min(most_lessons, steps),
               random_stream(state.network->options().seed, Stream::reader)),
       edits_(std::move(edits)),
       weights_(state.network->decoder_parameters()),
@@ -137,7 +143,8 @@ NamedTensors Sharpening::state() const {
   NamedTensors all = contest_.value().state();
   add_under(all, "reader.", reader_.state());
   if (!retouched_.combinations.empty()) {
-    const std::vector<std::int32_t> indices(retouched().begin(), retouched().end());
+    const std::vector<std::int32_t> indices(retouched_.combinations.begin(),
+                                            retouched_.combinations.end());
     all["retouched.combinations"] = tensor({std::ssize(indices)}, std::span(indices));
     all["retouched.codes"] = retouched_.codes;
     all["retouched.pictures"] = retouched_.pictures;
@@ -146,16 +153,19 @@ NamedTensors Sharpening::state() const {
     all[join_text("averaged.", at)] = averaged_[at];
     all[join_text("accepted.", at)] = accepted_[at];
   }
-  all["record"] =
-      tensor({3}, {first_distance_, least_distance_, static_cast<double>(collapses_)}, DType::f64);
+  all["record"] = tensor(
+      {4},
+      {first_distance_, least_distance_, static_cast<double>(collapses_), has_passed_ ? 1.0 : 0.0},
+      DType::f64);
   return all;
 }
 
 void Sharpening::load_state(const ModelFile& file, const std::string& prefix) {
-  const std::vector<double> record = file.tensor(prefix + "record", {3}, DType::f64).to_vector();
+  const std::vector<double> record = file.tensor(prefix + "record", {4}, DType::f64).to_vector();
   first_distance_ = record[0];
   least_distance_ = record[1];
   collapses_ = std::llround(std::clamp<double>(record[2], 0, most_collapses));
+  has_passed_ = record[3] != 0;
   contest_.value().load_state(file, prefix);
   reader_.load_state(tensors_under(file, prefix + "reader."));
   if (file.tensors.contains(prefix + "retouched.codes")) {

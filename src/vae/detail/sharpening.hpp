@@ -28,8 +28,8 @@ class Sharpening {
   /// found, which are those that it began with if nothing helped.
   void step(std::int64_t step);
 
-  /// The missing combinations that got a local edit.
-  const std::vector<std::int64_t>& retouched() const { return retouched_.combinations; }
+  /// The missing combinations whose local edit the weights that are kept have learned.
+  std::vector<std::int64_t> retouched() const;
 
   /// All that a checkpoint needs, apart from the decoder's own weights.
   NamedTensors state() const;
@@ -51,6 +51,7 @@ class Sharpening {
   std::vector<Tensor> averaged_, accepted_;  // Their running average, and its last good state.
   double first_distance_ = 0, least_distance_ = 0;
   std::int64_t collapses_ = 0;
+  bool has_passed_ = false;  // Whether any weights have passed a review.
   std::optional<Contest> contest_;
 };
 

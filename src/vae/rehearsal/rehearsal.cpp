@@ -18,9 +18,6 @@ constexpr std::int64_t pictures_to_draw = 256;
 // These bound the analogies' time, and the memory of their pictures and of the stand-ins.
 constexpr std::int64_t most_analogies = 2048;
 constexpr std::int64_t most_analogy_bytes = 1 << 27, most_stand_in_bytes = 1 << 27;
-// An edit is exact if it leaves less than this fraction of its examples' change.
-// It has a dozen terms or so for hundreds of pixels, so it cannot do that by chance.
-constexpr double most_unexplained = 0.1;
 
 double mean_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -30,6 +27,13 @@ double mean_of(const std::vector<double>& values) {
 // mean in standard errors: above 1 it shows a gain, and below -1 a loss.
 double evidence(const std::vector<double>& gains) {
   return gains.empty() ? 0 : mean_of(gains) * std::sqrt(static_cast<double>(gains.size()));
+}
+
+// Whether the edit leaves next to nothing of its examples' change. It has a dozen terms or so for
+// hundreds of pixels, so it cannot do that by chance. The means of few pictures are noisy, and then
+// it may leave more.
+bool is_exact(const Edit& edit, const PixelStatistics& source) {
+  return edit.error < std::clamp(3 * source.sampling_error(), edit.change / 20, edit.change / 10);
 }
 
 StatisticsTable without(StatisticsTable seen, std::span<const std::int64_t> combinations) {
@@ -162,8 +166,7 @@ std::vector<Redrawn> plan_analogies(const TrainingSet& set, const StatisticsTabl
   std::vector<Redrawn> plan;
   for (std::size_t index = 0; index < targets.size(); ++index) {
     std::erase_if(analogies[index], [&](const Analogy& analogy) {
-      return !verdict.proven[analogy.mode] &&
-             analogy.edit.error >= most_unexplained * analogy.edit.change;
+      return !verdict.proven[analogy.mode] && !is_exact(analogy.edit, *seen[analogy.source]);
     });
     if (auto forecast = blend(analogies[index], verdict.calibration, seen)) {
       const double expected_error = verdict.error_per_doubt * forecast->doubt;

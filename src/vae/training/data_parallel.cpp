@@ -148,8 +148,6 @@ Tensor BatchSlice::load(const Frame& frame, const ImageSet& held, DataParallel::
   return frame.load({shape, fetched_pixels_, nullptr}, fetched_rows_);
 }
 
-// The batch's mean is the sum of the slices' means, each weighted by its fraction of the batch. The
-// same holds for the gradient.
 double BatchSlice::whole_mean(double mean) const {
   double share[] = {mean * static_cast<double>(samples_.count()) /
                     static_cast<double>(samples_.total())};
@@ -157,6 +155,8 @@ double BatchSlice::whole_mean(double mean) const {
   return share[0];
 }
 
+// The batch's mean is the sum of the slices' means, each weighted by its fraction of the batch. The
+// same holds for the gradient.
 void BatchSlice::backward(const Tensor& loss, std::span<double> other_means) {
   if (parallel_.is_alone()) return loss.backward();
   const double fraction =

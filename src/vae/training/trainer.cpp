@@ -163,7 +163,8 @@ std::vector<LocalEdit> Trainer::local_edits() const {
   const std::vector<std::int64_t> counts = labelled_.value().counts();
   std::vector<std::int64_t> targets = analogy_targets(real_);
   std::erase_if(targets, [&](std::int64_t target) { return counts[target] > 0; });
-  return plan_local_edits(*state_, seen_, targets);
+  return plan_local_edits(*state_, seen_,
+                          evenly_spaced(targets, most_retouched(network_->frame())));
 }
 
 Vae Trainer::finish() {

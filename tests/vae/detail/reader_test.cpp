@@ -22,7 +22,7 @@ struct Trained {
   LabelledImages data = set_of({2, 2}, 100, halves);
   TrainingSet set = select_pictures(data.images, data.labels, {"a=1,b=1"});
   Frame frame = Frame::for_dcgan({8, 8, 1});
-  Reader reader{set, frame, 300, Rng(1)};
+  Reader reader{set, frame, 32, 300, Rng(1)};
 
   Tensor pictures_of(std::int64_t combination) const {
     std::vector<std::int64_t> rows = all_rows(100);

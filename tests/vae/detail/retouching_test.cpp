@@ -25,7 +25,7 @@ std::vector<float> scene(const float* code, bool marked) {
       picture[(place(code[1]) + y) * side + place(code[0]) + x] = is_dark ? 0.1F : 0.9F;
     }
   }
-  std::fill_n(picture.begin() + 5 * std::lround(code[2]), 5, 0.9F);
+  std::fill_n(picture.begin() + 5 * std::clamp(std::lround(code[2]), 0L, 2L), 5, 0.9F);
   return picture;
 }
 
@@ -108,7 +108,7 @@ double error_of(const Retouched& result) {
 TEST_CASE("retouching puts the mark where each picture needs it, if the decoder fails to",
           "[vae]") {
   const World world(2);
-  const Reader reader(world.set.value(), world.state.network->frame(), 400, Rng(1));
+  const Reader reader(world.set.value(), world.state.network->frame(), 32, 400, Rng(1));
   const Retouched result = retouch(world.state, marking, reader, {}, 300);
   REQUIRE(result.combinations == std::vector<std::int64_t>{5});
   CHECK(error_of(result) < 0.25);
@@ -121,7 +121,7 @@ TEST_CASE("retouching puts the mark where each picture needs it, if the decoder 
 
 TEST_CASE("ranks retouch alike", "[ranks]") {
   const World world(2);
-  const Reader reader(world.set.value(), world.state.network->frame(), 400, Rng(1));
+  const Reader reader(world.set.value(), world.state.network->frame(), 32, 400, Rng(1));
   const auto results = on_ranks(3, [&](const Ranks& ranks) {
     const TrainingSet& set = world.set.value();
     const DataParallel parallel(ranks, set.images, {set.table.attributes(), {}}, {});
@@ -136,7 +136,8 @@ TEST_CASE("a checkpoint of sharpening keeps the retouched pictures", "[vae]") {
   const World world(2), other(2);
   Sharpening unbroken(world.state, world.set.value(), marking, 400);
   unbroken.step(0);
-  REQUIRE(unbroken.retouched().size() == 1);
+  REQUIRE(unbroken.state().contains("retouched.pictures"));
+  CHECK(unbroken.retouched().empty());  // No weights have passed a review yet.
   ModelFile file;
   for (const auto& [name, values] : unbroken.state()) file.tensors[name] = values.clone();
 
@@ -145,9 +146,12 @@ TEST_CASE("a checkpoint of sharpening keeps the retouched pictures", "[vae]") {
   resumed.load_state(file, "");
   unbroken.step(1);
   resumed.step(1);
-  CHECK(resumed.retouched() == unbroken.retouched());
+  CHECK(resumed.state().size() == unbroken.state().size());
   for (const auto& [name, values] : resumed.state())
     CHECK(identical(values, unbroken.state().at(name)));
+
+  for (int step = 2; step < 50; ++step) resumed.step(step);
+  CHECK(resumed.retouched() == marking[0].targets);
 
   file.tensors["retouched.combinations"] = full({1}, 6, DType::i32);
   CHECK_THROWS_WITH(resumed.load_state(file, ""), ContainsSubstring("damaged"));

@@ -35,7 +35,7 @@ std::vector<Flag> training_flags() {
         {"--beta", "B", "the weight of the KL term (default from the data)"},
         {"--rank", "N", "the rank of each interaction (default 4)"},
         {"--order", "N", "the most attributes in one interaction (default all of up to 4, else 2)"},
-        {"--no-analogy", "", "never train on pictures made by analogy"}},
+        {"--no-analogy", "", "never train on pictures made by analogy or retouching"}},
        network_flags({})});
 }
 
