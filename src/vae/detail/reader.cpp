@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "polyad/ops.hpp"
 #include "polyad/optim.hpp"
@@ -71,10 +70,10 @@ Tensor log_priors(const CombinationTable& table, std::span<const std::int64_t> c
 Reader::Reading Reader::read(const Tensor& pictures, std::span<const std::int64_t> combinations,
                              std::span<const Origin> origins, BatchNoise noise) const {
   const std::int64_t count = std::ssize(origins);
-  Tensor membership = zeros({count, origin_count});
-  float* row = membership.mutable_values<float>().data();
-  for (const Origin origin : origins)
-    std::exchange(row, row + origin_count)[static_cast<int>(origin)] = 1;
+  PoolVector<std::int32_t> indices;
+  for (const Origin origin : origins) indices.push_back(static_cast<std::int32_t>(origin));
+  const Tensor membership =
+      one_hot(tensor({count}, std::span<const std::int32_t>(indices)), origin_count);
   const Tensor losses = label_losses(table_, logits(pictures, noise), combinations);
   const Tensor totals =
       matmul(transpose(membership), concatenate({errors_of(losses), ones({count, 1})}, 1));

@@ -49,10 +49,11 @@ std::vector<LocalEdit> plan_local_edits(const detail::VaeState& state, const Sta
                                         std::span<const std::int64_t> targets) {
   if (state.rehearsal.errors.empty()) return {};
   const CombinationTable& table = state.network->table();
+  const double limit = most_change(state.rehearsal);
   std::map<std::tuple<std::size_t, std::int64_t, std::int64_t>, Candidate> candidates;
   for (const std::int64_t target : targets) {
     Candidate* best = nullptr;
-    double least = most_change(state.rehearsal);
+    double least = limit;
     for (std::size_t mode = 0; mode < table.modes(); ++mode) {
       // An attribute that chooses the residuals' mixture, as pose does, is no small edit.
       if (std::ranges::count(state.fit.value().shared_over, table.attributes()[mode].name) > 0)
