@@ -60,7 +60,11 @@ std::vector<std::int32_t> infer_unlabelled(const Autoencoder& network, const Ima
 Tensor combination_means(const detail::VaeState& state, std::span<const std::int64_t> combinations,
                          VaeSampling sampling = VaeSampling::fitted);
 
-/// The same, plus a random residual for each.
+/// Random residuals, in the same shape. A residual is a code less its combination's mean.
+Tensor draw_residuals(const detail::VaeState& state, std::span<const std::int64_t> combinations,
+                      VaeSampling sampling, Rng& rng);
+
+/// The sum of those two.
 Tensor draw_codes(const detail::VaeState& state, std::span<const std::int64_t> combinations,
                   VaeSampling sampling, Rng& rng);
 

@@ -17,23 +17,6 @@ namespace {
 
 using Indices = std::span<const std::int64_t>;  // Of combinations.
 
-// A residual is a code less its combination's mean. Returns [combinations.size(), latent].
-Tensor draw_residuals(const detail::VaeState& state, Indices combinations, VaeSampling sampling,
-                      Rng& rng) {
-  const Autoencoder& network = *state.network;
-  if (!state.fit || sampling == VaeSampling::prior) {
-    return network.prior_noise(std::ssize(combinations), rng);
-  }
-  const auto mixture_of = state.fit->mixture_of.values<std::int32_t>();
-  Tensor residuals = empty({std::ssize(combinations), network.options().latent});
-  float* next = residuals.mutable_values<float>().data();
-  for (const std::int64_t combination : combinations) {
-    const Tensor row = state.fit->mixtures[mixture_of[combination]].sample(1, rng).rows;
-    for (const double value : row.values<double>()) *next++ = static_cast<float>(value);
-  }
-  return residuals;
-}
-
 std::vector<std::int64_t> combinations_of(const CombinationTable& table, const ImageSet& images,
                                           std::span<const Combination> labels) {
   require(std::ssize(labels) == images.count(), "there are ", labels.size(), " labels for ",
@@ -68,6 +51,22 @@ Tensor combination_means(const detail::VaeState& state, Indices combinations,
   }
   const PoolVector<std::int32_t> indices(combinations.begin(), combinations.end());
   return gather(state.fit->means, tensor({std::ssize(combinations)}, std::span(indices)));
+}
+
+Tensor draw_residuals(const detail::VaeState& state, Indices combinations, VaeSampling sampling,
+                      Rng& rng) {
+  const Autoencoder& network = *state.network;
+  if (!state.fit || sampling == VaeSampling::prior) {
+    return network.prior_noise(std::ssize(combinations), rng);
+  }
+  const auto mixture_of = state.fit->mixture_of.values<std::int32_t>();
+  Tensor residuals = empty({std::ssize(combinations), network.options().latent});
+  float* next = residuals.mutable_values<float>().data();
+  for (const std::int64_t combination : combinations) {
+    const Tensor row = state.fit->mixtures[mixture_of[combination]].sample(1, rng).rows;
+    for (const double value : row.values<double>()) *next++ = static_cast<float>(value);
+  }
+  return residuals;
 }
 
 Tensor draw_codes(const detail::VaeState& state, Indices combinations, VaeSampling sampling,
@@ -111,10 +110,9 @@ std::vector<CombinationReport> Vae::combinations() const {
   for (std::int64_t combination = 0; combination < table.size(); ++combination) {
     CombinationReport report{table.values(combination), state_->counts[combination],
                              design.determines(combination)};
-    if (!report.determined) {
-      report.trust = 0;
-    } else if (report.pictures == 0) {
-      report.trust = state_->fit ? state_->fit->trust.at({combination}) : std::nan("");
+    if (report.pictures == 0) {
+      const double trust = state_->fit ? state_->fit->trust.at({combination}) : std::nan("");
+      report.trust = report.determined ? trust : 0;
       report.redrawn = state_->fit && std::ranges::count(state_->fit->redrawn, combination) > 0;
     } else if (state_->fit && !std::isnan(state_->fit->trust.at({combination}))) {
       report.trust = state_->fit->trust.at({combination});

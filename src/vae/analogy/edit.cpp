@@ -76,9 +76,11 @@ Picture Edit::operator()(const Picture& picture) const {
   return recoloured(warped(picture, warp), colour_map);
 }
 
+Edit fit_colours(std::span<const PicturePair> pairs) { return with_best_colours({}, pairs); }
+
 Edit fit_edit(std::span<const PicturePair> pairs) {
   pairs = pairs.first(std::min(pairs.size(), most_pairs));
-  const Edit in_place = with_best_colours({}, pairs);
+  const Edit in_place = fit_colours(pairs);
   const Edit moving = with_best_colours(fit_warp(pairs), pairs);
   return moving.error < warp_margin * in_place.error ? moving : in_place;
 }

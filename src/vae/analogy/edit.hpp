@@ -19,6 +19,9 @@ struct Edit {
   Picture operator()(const Picture& picture) const;
 };
 
+/// The best edit that has no warp.
+Edit fit_colours(std::span<const PicturePair> pairs);
+
 /// The pairs with the most weight must come first.
 Edit fit_edit(std::span<const PicturePair> pairs);
 

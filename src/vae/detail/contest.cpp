@@ -27,8 +27,11 @@ Tensor column(std::span<const float> values) { return tensor({std::ssize(values)
 // The logistic loss for calling these pictures real, or drawn if `sign` is -1. `whole_counts`
 // [batch, 1] says for which of them the score of the whole picture counts.
 Tensor realism_loss(const Critic::Opinion& opinion, const Tensor& whole_counts, double sign) {
-  return mean(softplus(-sign * opinion.patches)) +
-         mean(whole_counts * softplus(-sign * opinion.whole));
+  Tensor total = mean(whole_counts * softplus(-sign * opinion.whole));
+  for (const Tensor& scores : opinion.patches) {
+    total = total + mean(softplus(-sign * scores)) / static_cast<double>(opinion.patches.size());
+  }
+  return total;
 }
 
 // The L1 distance of each reconstruction's features from its real picture's, relative to their
@@ -112,8 +115,8 @@ Tensor Contest::retouched_loss(Rng& rng) const {
 }
 
 // The new pictures take turns at being a sample of a combination that has pictures, a sample of any
-// combination, and a transfer of the real picture to another value of one attribute. Half of the
-// second kind are of missing combinations, however few those are.
+// combination, and a transfer of the real picture to another value of one attribute. A third of
+// the second kind are of missing combinations, however few those are.
 Contest::Batch Contest::batch(std::int64_t step, Rng& rng) {
   const Autoencoder& network = *state_.network;
   const CombinationTable& table = set_.table;
@@ -126,7 +129,7 @@ Contest::Batch Contest::batch(std::int64_t step, Rng& rng) {
     const std::int64_t index = rng.below(set_.size());
     rows.push_back(set_.rows[index]);
     all_real.push_back(set_.combinations[index]);
-    const std::int64_t any = missing_.empty() || rng.below(2) == 0
+    const std::int64_t any = missing_.empty() || rng.below(3) > 0
                                  ? rng.below(table.size())
                                  : missing_[rng.below(std::ssize(missing_))];
     const std::size_t mode = rng.below(std::ssize(table.extents()));

@@ -9,20 +9,26 @@
 namespace polyad {
 namespace {
 
-constexpr int patch_level = 1;  // After two convolutions, each place has seen 10 by 10 pixels.
+// After two convolutions, each place has seen 10 by 10 pixels. A large picture also has patches at
+// the next levels, up to a third of its side, or nothing would notice a tinge across a cheek.
+constexpr int first_patch_level = 1, levels_above_patches = 2;
 
 }  // namespace
 
 Critic::Critic(const Shape& picture, std::int64_t width, Rng& rng) {
   Shape maps = picture;
-  for (int level = 0; level < Frame::for_dcgan(picture).depth(); ++level) {
+  const int depth = Frame::for_dcgan(picture).depth();
+  const int last_patch_level = std::max(first_patch_level, depth - 1 - levels_above_patches);
+  for (int level = 0; level < depth; ++level) {
     const std::int64_t channels = width << std::min(level, 2);
     convolutions_.push_back(add_weights(std::to_string(level), {4, 4, maps[2], channels}, rng));
     // A side of one pixel needs more padding, and stays at one.
     paddings_.emplace_back(maps[0] > 1 ? 1 : 2, maps[1] > 1 ? 1 : 2);
     maps = {std::max<std::int64_t>(1, maps[0] / 2), std::max<std::int64_t>(1, maps[1] / 2),
             channels};
-    if (level == patch_level) patch_head_ = add_weights("patch", {channels, 1}, rng);
+    if (level >= first_patch_level && level <= last_patch_level) {
+      patch_heads_.push_back(add_weights(join_text("patch_", level), {channels, 1}, rng));
+    }
   }
   picture_head_ = add_weights("picture", {maps.size(), 1}, rng);
 }
@@ -46,9 +52,10 @@ Critic::Opinion Critic::operator()(const Tensor& pictures, bool learning) const 
         conv2d(maps, use(weight), use(bias),
                {.stride = 2, .padding = paddings_[level], .activation = Activation::leaky_relu()});
     opinion.features.push_back(reshape(maps, {batch, -1}));
-    if (level == patch_level) {
-      opinion.patches =
-          reshape(linear(maps, use(patch_head_.weight), use(patch_head_.bias)), {batch, -1});
+    if (level >= first_patch_level && opinion.patches.size() < patch_heads_.size()) {
+      const Weights& head = patch_heads_[opinion.patches.size()];
+      opinion.patches.push_back(
+          reshape(linear(maps, use(head.weight), use(head.bias)), {batch, -1}));
     }
   }
   opinion.whole =

@@ -17,7 +17,7 @@ class Critic : public Module {
   /// The scores are logits, which are higher for what looks real.
   struct Opinion {
     PoolVector<Tensor> features;  ///< After each convolution: [batch, numbers].
-    Tensor patches;               ///< [batch, patches]: each sees texture, and no more.
+    PoolVector<Tensor> patches;   ///< For each size: [batch, patches]. None sees the whole.
     Tensor whole;                 ///< [batch, 1]
   };
   /// Takes pictures [batch, height, width, channels] in [0, 1]. Unless `learning`, the critic's own
@@ -32,7 +32,8 @@ class Critic : public Module {
 
   std::vector<Weights> convolutions_;
   std::vector<Size2d> paddings_;
-  Weights patch_head_, picture_head_;
+  std::vector<Weights> patch_heads_;
+  Weights picture_head_;
 };
 
 }  // namespace polyad

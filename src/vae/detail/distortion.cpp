@@ -35,9 +35,9 @@ Distortion Distortion::slight(const Shape& picture, Rng& rng) {
 Distortion Distortion::strong(const Shape& picture, Rng& rng) {
   const auto factor = [&] { return std::exp(0.5 * (rng.uniform() - 0.5)); };
   Distortion result;
-  result.rows_ = indices(picture[0], factor(), picture[0] / 12, rng);
+  result.rows_ = indices(picture[0], factor(), picture[0] / 8, rng);
   const double direction = rng.below(2) == 0 ? 1 : -1;
-  result.columns_ = indices(picture[1], direction * factor(), picture[1] / 12, rng);
+  result.columns_ = indices(picture[1], direction * factor(), picture[1] / 8, rng);
   result.brightness_ = factor();
   return result;
 }

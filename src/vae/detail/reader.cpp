@@ -21,9 +21,11 @@ constexpr double first_weight = 0.03, least_weight = 0.003;
 constexpr double memory = 0.97, adjustment = 0.01;  // For each step.
 
 // Where real pictures leave doubt, as with age, new ones may leave as much. Where they hardly do,
-// the errors come from odd pictures that nobody wants repeated.
-double allowed_error(double real_error) {
-  return std::max(0.01, real_error * std::min(0.9, 3 * real_error));
+// the errors come from odd pictures that nobody wants repeated. A transfer also has the doubt about
+// its source, and a decoder that had to overcome that would exaggerate every picture.
+double allowed_error(Origin origin, double real_error) {
+  return (origin == Origin::transfer ? 1.5 : 1) *
+         std::max(0.01, real_error * std::min(1.0, 6 * real_error));
 }
 
 // The less sure the reader is of real pictures, the easier it is to fool. A transfer needs more
@@ -97,7 +99,8 @@ void Reader::adjust(const Tensor& tally) {
     const double pictures = recent_.at({row, attributes}) + 1e-12;
     for (std::int64_t attribute = 0; attribute < attributes; ++attribute, ++weight) {
       const double error = recent_.at({row, attribute}) / pictures, real = real_errors_[attribute];
-      const double factor = std::exp(adjustment * std::min(1.0, error / allowed_error(real) - 1));
+      const double factor =
+          std::exp(adjustment * std::min(1.0, error / allowed_error(origin, real) - 1));
       *weight = static_cast<float>(
           std::min(std::max(*weight * factor, least_weight), most_weight(origin, real)));
     }

@@ -8,11 +8,12 @@
 
 namespace polyad {
 
-// It halves the sides one time less than the encoder, and so never sees the whole picture.
+// It halves the sides two times less than the encoder. If it saw the whole picture, it would learn
+// where the edit lies in the examples, and not what it lies on.
 Retoucher::Retoucher(const Shape& picture, std::int64_t edit_count, Rng& rng) {
   std::int64_t outer = picture[2];
-  for (int level = 0; level + 1 < Frame::for_dcgan(picture).depth(); ++level) {
-    const std::int64_t inner = 16 << std::min(level, 2);
+  for (int level = 0; level < std::max(1, Frame::for_dcgan(picture).depth() - 2); ++level) {
+    const std::int64_t inner = 32 << std::min(level, 2);
     const ConvOptions halving{.stride = 2, .padding = 1};
     ConvOptions doubling = halving;
     if (level > 0) doubling.activation = Activation::leaky_relu();

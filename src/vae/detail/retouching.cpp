@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <iterator>
 #include <utility>
 
@@ -18,9 +19,9 @@ constexpr std::int64_t batch_size = 8, batches_to_judge = 16;
 // them by heart.
 constexpr std::int64_t most_pictures = 1024, most_numbers = 1 << 24, least_each = 32;
 constexpr double peak_rate = 4e-3;
-// The decoder's pictures are left alone unless their errors exceed the real ones' by this much, and
-// retouching leaves less than this fraction of that.
-constexpr double least_excess = 0.1, most_remaining = 0.75;
+// The decoder's pictures are left alone unless their errors exceed the real ones' by this much. And
+// retouching must do better, and leave less than this fraction of the unedited pictures' excess.
+constexpr double least_excess = 0.1, most_remaining = 0.8;
 // The root mean squares of the change that are tried.
 constexpr std::array sizes{0.02, 0.03, 0.04, 0.055, 0.075, 0.1, 0.14};
 // The decoder averages over the places where the change lands, which weakens it.
@@ -52,7 +53,9 @@ class Retouching {
     std::vector<std::int32_t> needed;
     std::vector<double> own_errors;
     for (std::int32_t edit = 0; edit < std::ssize(edits_); ++edit) {
-      if (own_errors.emplace_back(excess_error(edit, 0)) > least_excess) needed.push_back(edit);
+      own_errors.push_back(
+          excess_error(edit, [&](const Pairs& pairs) { return draw(pairs.codes); }));
+      if (own_errors.back() > least_excess) needed.push_back(edit);
     }
     if (needed.empty()) return {};
     for (std::int64_t step = 0; step < steps; ++step) learn(needed, rate_schedule(step, steps));
@@ -60,11 +63,15 @@ class Retouching {
     // 2. The retoucher is timid on pictures of a new kind, so the reader chooses each edit's size.
     std::vector<std::pair<std::int32_t, double>> kept;
     for (const std::int32_t edit : needed) {
+      const auto error_at = [&](double size) {
+        return excess_error(edit, [&](const Pairs& pairs) { return retouched(pairs, size); });
+      };
       std::array errors = sizes;
-      for (double& entry : errors) entry = excess_error(edit, entry);
+      std::ranges::transform(sizes, errors.begin(), error_at);
       const auto best = std::ranges::min_element(errors);
-      if (*best < most_remaining * own_errors[edit])
-        kept.emplace_back(edit, sizes[best - errors.begin()]);
+      if (*best < std::min(own_errors[edit], most_remaining * error_at(0))) {
+        kept.emplace_back(edit, std::min(emphasis * sizes[best - errors.begin()], sizes.back()));
+      }
     }
     return kept.empty() ? Retouched() : results(kept);
   }
@@ -102,8 +109,7 @@ class Retouching {
       // The picture whose residual it is comes out sharper. In the examples the two take turns at
       // that, or the retoucher would learn to blur.
       const std::array owner{of_targets || rng.below(2) == 0 ? befores.back() : afters.back()};
-      rows.push_back(draw_codes(state_, owner, VaeSampling::fitted, rng) -
-                     combination_means(state_, owner));
+      rows.push_back(draw_residuals(state_, owner, VaeSampling::fitted, rng));
     }
     const Tensor residuals = concatenate(rows, 0);
     return {tensor({std::ssize(chosen)}, std::span<const std::int32_t>(chosen)),
@@ -133,17 +139,16 @@ class Retouching {
     return clamp(pairs.before + size * kept / sqrt(picture_means(square(kept)) + 1e-12), 0, 1);
   }
 
-  // The reader's errors on the edit's targets, beyond those on real pictures. With a size of 0, the
-  // decoder draws the targets itself.
-  double excess_error(std::int32_t edit, double size) const {
+  // The reader's errors on these pictures of the edit's targets, beyond those on real pictures.
+  double excess_error(std::int32_t edit,
+                      const std::function<Tensor(const Pairs&)>& pictures) const {
     Rng rng = random_stream(state_.network->options().seed, Stream::retouching, 1);
     double total = 0;
     for (std::int64_t batch = 0; batch < batches_to_judge; ++batch) {
       const std::vector<std::uint64_t> seeds = seeds_from(rng);
       const Pairs pairs = draw_pairs({&edit, 1}, slice_.of(seeds), true);
-      const Tensor pictures = size > 0 ? retouched(pairs, size) : draw(pairs.codes);
       const BatchNoise noise(Rng(rng.bits()), slice_.first(), batch_size);
-      total += reader_.excess_error(pictures, pairs.combinations, noise);
+      total += reader_.excess_error(pictures(pairs), pairs.combinations, noise);
     }
     return slice_.whole_mean(total / batches_to_judge);
   }
@@ -161,7 +166,7 @@ class Retouching {
            done += batch_size) {
         const Pairs pairs = draw_pairs({&edit, 1}, seeds_from(rng_), true);
         codes.push_back(pairs.codes);
-        pictures.push_back(retouched(pairs, emphasis * size));
+        pictures.push_back(retouched(pairs, size));
       }
     }
     result.codes = concatenate(codes, 0);

@@ -60,6 +60,7 @@ void Sharpening::step(std::int64_t step) {
   if (step == 0) {
     first_distance_ = least_distance_ = distance();
     retouched_ = retouch(state_, edits_, reader_, set_.parallel, std::min(most_lessons, steps_));
+    borrow_mixtures();
   }
   const double rate =
       std::ldexp(peak_rate * rate_schedule(step, steps_), -static_cast<int>(collapses_));
@@ -72,6 +73,17 @@ void Sharpening::step(std::int64_t step) {
   }
   if ((step + 1) * reviews / steps_ > step * reviews / steps_) review();
   if (step + 1 == steps_) copy_weights(accepted_, weights_);
+}
+
+// The decoder learns a retouched combination on its source's residuals, so samples must have those.
+void Sharpening::borrow_mixtures() {
+  const auto mixture_of = state_.fit.value().mixture_of.mutable_values<std::int32_t>();
+  for (const LocalEdit& edit : edits_) {
+    for (const std::int64_t target : edit.targets) {
+      if (std::ranges::count(retouched_.combinations, target) == 0) continue;
+      mixture_of[target] = mixture_of[set_.table.with_value(target, edit.mode, edit.from)];
+    }
+  }
 }
 
 void Sharpening::review() {
@@ -119,7 +131,7 @@ std::vector<std::int64_t> Sharpening::retouched() const {
 
 // ---- Starting and resuming
 
-Sharpening::Sharpening(const detail::VaeState& state, const TrainingSet& set,
+Sharpening::Sharpening(detail::VaeState& state, const TrainingSet& set,
                        std::vector<LocalEdit> edits, std::int64_t steps)
     : state_(state),
       set_(set),

@@ -2,7 +2,7 @@
 //
 // Where a code leaves something open, such as the place of a wrinkle, the likeliest picture is the
 // average of all possibilities, which is a blur. So the decoder goes on training against a critic,
-// which notices blur. The encoder and the distribution of the codes stay as they are.
+// which notices blur. The encoder and the mean codes stay as they are.
 //
 // Such a contest can collapse into noise. So its pictures are reviewed now and then, by a measure
 // that does not learn, and only weights that pass a review are kept.
@@ -21,7 +21,7 @@ class Sharpening {
  public:
   /// The model must have its LatentFit, and be outside training mode. It and the set must outlive
   /// this.
-  Sharpening(const detail::VaeState& state, const TrainingSet& set, std::vector<LocalEdit> edits,
+  Sharpening(detail::VaeState& state, const TrainingSet& set, std::vector<LocalEdit> edits,
              std::int64_t steps);
 
   /// Takes step number `step`. After the last one, the decoder has the best weights that were
@@ -37,11 +37,12 @@ class Sharpening {
 
  private:
   void start_contest();
+  void borrow_mixtures();
   void review();
   void recover();
   double distance() const;
 
-  const detail::VaeState& state_;
+  detail::VaeState& state_;
   const TrainingSet& set_;
   std::int64_t steps_;
   Reader reader_;

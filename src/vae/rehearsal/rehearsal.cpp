@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <optional>
 #include <utility>
 
+#include "vae/analogy/palette.hpp"
 #include "vae/completion/design.hpp"
 #include "vae/streams.hpp"
 
@@ -109,6 +111,15 @@ std::int64_t most_targets(const TrainingSet& set) {
       {set.size(), most_analogies / modes, std::max<std::int64_t>(4, most_analogy_bytes / bytes)});
 }
 
+// The lacking combinations that the others determine, or else those that they do not.
+std::vector<std::int64_t> lacking_if(const TrainingSet& set, bool determined) {
+  const std::vector<std::int64_t> counts = set.counts();
+  const AdditiveDesign design(set.table, counts);
+  std::vector<std::int64_t> chosen = lacking_combinations(counts);
+  std::erase_if(chosen, [&](std::int64_t each) { return design.determines(each) != determined; });
+  return chosen;
+}
+
 }  // namespace
 
 std::vector<std::int64_t> lacking_combinations(const std::vector<std::int64_t>& counts) {
@@ -121,11 +132,7 @@ std::vector<std::int64_t> lacking_combinations(const std::vector<std::int64_t>& 
 }
 
 std::vector<std::int64_t> analogy_targets(const TrainingSet& set) {
-  const std::vector<std::int64_t> counts = set.counts();
-  const AdditiveDesign design(set.table, counts);
-  std::vector<std::int64_t> targets = lacking_combinations(counts);
-  std::erase_if(targets, [&](std::int64_t target) { return !design.determines(target); });
-  return evenly_spaced(targets, most_targets(set));
+  return evenly_spaced(lacking_if(set, true), most_targets(set));
 }
 
 std::vector<std::int64_t> choose_hidden(const TrainingSet& set, const StatisticsTable& seen,
@@ -172,6 +179,18 @@ std::vector<Redrawn> plan_analogies(const TrainingSet& set, const StatisticsTabl
       const double expected_error = verdict.error_per_doubt * forecast->doubt;
       plan.push_back({targets[index], std::move(*forecast), expected_error});
     }
+  }
+
+  // No rehearsal can test a guess at an undetermined combination, so its error is unknown.
+  const std::vector<std::int64_t> undetermined =
+      evenly_spaced(lacking_if(set, false), most_targets(set) - std::ssize(targets));
+  const auto recolourings = find_recolourings(set, seen, undetermined);
+  for (std::size_t index = 0; index < undetermined.size(); ++index) {
+    const std::optional<Analogy>& analogy = recolourings[index];
+    if (!analogy) continue;
+    plan.push_back({undetermined[index],
+                    blend({&*analogy, 1}, Calibration(set.table.modes(), 1), seen).value(),
+                    std::numeric_limits<double>::infinity()});
   }
   return plan;
 }

@@ -62,3 +62,16 @@ TEST_CASE("the reader's weights rise only where new pictures are misread", "[vae
   CHECK(repeat(2, Origin::missing).first > 10 * wrong);
   CHECK(repeat(2, Origin::unasked).first == 0);
 }
+
+TEST_CASE("a doubtful attribute need be no clearer than in real pictures", "[vae]") {
+  Trained trained;
+  std::vector<std::int64_t> combinations(100, 0);
+  combinations.resize(200, 1);
+  const Tensor real = concatenate({trained.pictures_of(0), trained.pictures_of(1)}, 0);
+  const Tensor tally =
+      trained.reader.read(real, combinations, std::vector(200, Origin::transfer), {Rng(2), 0, 200})
+          .tally;
+  REQUIRE(tally.at({2, 1}) > 0.15);
+  for (int step = 0; step < 1000; ++step) trained.reader.adjust(tally);
+  CHECK(trained.reader.state().at("weights").at({2, 1}) < 0.01);
+}

@@ -133,7 +133,7 @@ TEST_CASE("ranks retouch alike", "[ranks]") {
 }
 
 TEST_CASE("a checkpoint of sharpening keeps the retouched pictures", "[vae]") {
-  const World world(2), other(2);
+  World world(2), other(2);
   Sharpening unbroken(world.state, world.set.value(), marking, 400);
   unbroken.step(0);
   REQUIRE(unbroken.state().contains("retouched.pictures"));
@@ -155,6 +155,16 @@ TEST_CASE("a checkpoint of sharpening keeps the retouched pictures", "[vae]") {
 
   file.tensors["retouched.combinations"] = full({1}, 6, DType::i32);
   CHECK_THROWS_WITH(resumed.load_state(file, ""), ContainsSubstring("damaged"));
+}
+
+TEST_CASE("a retouched combination is sampled with the residuals that it was taught", "[vae]") {
+  const int marks = GENERATE(2, 3);
+  World world(marks);
+  LatentFit& fit = world.state.fit.value();
+  fit.mixtures.push_back(fit.mixtures[0]);
+  fit.mixture_of.mutable_values<std::int32_t>()[4] = 1;
+  Sharpening(world.state, world.set.value(), marking, 400).step(0);
+  CHECK(fit.mixture_of.at({5}) == (marks == 2 ? 1 : 0));
 }
 
 TEST_CASE("only an edit that is small beside the decoder's errors is planned", "[vae]") {

@@ -101,6 +101,33 @@ TEST_CASE("a table of two by two hides nothing, and takes only an exact edit", "
   CHECK(error_of_stand_ins(set, plan, 3, scene) < 0.1);
 }
 
+TEST_CASE("things that each have one colour take the others, if their palettes agree", "[vae]") {
+  const std::string change = GENERATE("colour", "size", "colour of a single thing");
+  const Scene scene = [&](const Combination& values) {
+    const double zoom = change == "size" && values[1] == 1 ? 2 : 1;
+    const Picture grey = spots({16, 16, 1}, values[0], {zoom, 0, 0, 0, zoom, 0});
+    const bool is_blue = change != "size" && values[1] == 1;
+    Picture tinted(16, 16, 3);
+    for (std::int64_t at = 0; at < grey.size(); ++at) {
+      tinted.values[3 * at + (is_blue ? 2 : 0)] = grey.values[at];
+    }
+    return tinted;
+  };
+  const int with_second = change == "colour of a single thing" ? 1 : 3;
+  const TrainingSet all = selected(set_of({6, 2}, 6, scene), {});
+  TrainingSet set = all.cleared();
+  for (std::int64_t row = 0; row < all.size(); ++row) {
+    const std::int64_t combination = all.combinations[row];
+    if ((combination / 2 < with_second) == (combination % 2 == 1)) set.add(row, combination);
+  }
+  const std::vector<Redrawn> plan = plan_analogies(set, statistics_table(set), {});
+  CAPTURE(change);
+  REQUIRE(plan.size() == (change == "colour" ? 6 : 0));
+  for (const Redrawn& redrawn : plan) {
+    CHECK(error_of_stand_ins(set, plan, redrawn.combination, scene) < 0.25);
+  }
+}
+
 TEST_CASE("trust is high for right pictures and low for wrong ones, at any table size", "[vae]") {
   const bool smallest = GENERATE(true, false);
   const Combination last = smallest ? Combination{1, 1} : Combination{3, 2};
