@@ -12,7 +12,7 @@ namespace polyad {
 namespace {
 
 constexpr std::int64_t palette_size = 256, pictures_to_average = 32, most_palettes = 6;
-// The map must leave less than this fraction of the difference between two values' palettes.
+// A map must leave less than this fraction of what it is to explain.
 constexpr double most_remaining = 0.3;
 
 // The pictures' colours from the darkest to the lightest, as one row. It says nothing of places.
@@ -36,52 +36,93 @@ Picture palette_of(const ImageSet& images) {
   return palette;
 }
 
-// The one map that best takes every palette before to every palette after, if it does that well.
+// The mean squared difference of a palette's colours from their mean.
+double variance_of(const Picture& palette) {
+  Picture mean = palette.blank();
+  for (std::int64_t at = 0; at < palette.size(); ++at) {
+    mean.values[at % palette.channels] += palette.values[at] / palette_size;
+  }
+  for (std::int64_t at = palette.channels; at < palette.size(); ++at) {
+    mean.values[at] = mean.values[at - palette.channels];
+  }
+  return mean_squared_difference(palette, mean);
+}
+
+// The one map that best takes every palette before to every palette after. It must explain how they
+// differ, and also the contrast within them. That fails if the two were sorted in different orders,
+// as with a negative, where the object has changed places with its background.
 std::optional<Edit> common_map(std::span<const Picture> before, std::span<const Picture> after) {
   std::vector<PicturePair> pairs;
-  for (const Picture& from : before) {
-    for (const Picture& to : after) pairs.push_back({&from, &to, 1});
+  double contrast = 0;
+  for (const Picture& to : after) {
+    contrast += variance_of(to) / static_cast<double>(after.size());
+    for (const Picture& from : before) pairs.push_back({&from, &to, 1});
   }
   Edit edit = fit_colours(pairs);
   edit.error += least_squared_error;
-  return edit.error < most_remaining * edit.change ? std::optional(edit) : std::nullopt;
+  if (edit.error >= most_remaining * std::min(edit.change, contrast)) return std::nullopt;
+  return edit;
 }
 
-// Works out each palette and each map when it is first needed.
+// A few seen combinations that have one value.
+struct Group {
+  std::vector<std::int64_t> combinations;
+  std::vector<Picture> palettes;
+};
+
+// Whether the attribute `mode` is all that could explain how two groups' palettes differ. It is not
+// if a group is one combination, or keeps to one value of another attribute that the other lacks.
+bool has_no_rival(const CombinationTable& table, std::size_t mode, const Group& own,
+                  const Group& other) {
+  if (own.combinations.size() < 2) return false;
+  for (std::size_t rival = 0; rival < table.modes(); ++rival) {
+    const auto shares_value = [&](std::int64_t combination) {
+      return table.value(combination, rival) == table.value(own.combinations[0], rival);
+    };
+    if (rival != mode && std::ranges::all_of(own.combinations, shares_value) &&
+        std::ranges::none_of(other.combinations, shares_value))
+      return false;
+  }
+  return true;
+}
+
+// Works out each group and each map when it is first needed.
 class Recolourings {
  public:
   explicit Recolourings(const TrainingSet& set) : set_(set), rows_of_(set.rows_by_combination()) {}
 
-  // A single palette could not show whether it belongs to the value or to the object. And the map
-  // must have a way back, since fading fits any change that leaves less of the object.
+  // The map must have a way back, since fading fits any change that leaves less of the object.
   const std::optional<Edit>& between(std::size_t mode, std::int64_t from, std::int64_t to) {
     const auto [entry, is_new] = edits_.try_emplace({mode, from, to});
-    const std::vector<Picture>&before = palettes(mode, from), &after = palettes(mode, to);
-    if (is_new && before.size() > 1 && after.size() > 1 && common_map(after, before)) {
-      entry->second = common_map(before, after);
+    const Group& before = group(mode, from);
+    const Group& after = group(mode, to);
+    if (is_new && has_no_rival(set_.table, mode, before, after) &&
+        has_no_rival(set_.table, mode, after, before) &&
+        common_map(after.palettes, before.palettes)) {
+      entry->second = common_map(before.palettes, after.palettes);
     }
     return entry->second;
   }
 
  private:
-  // Those of a few seen combinations with this value.
-  const std::vector<Picture>& palettes(std::size_t mode, std::int64_t value) {
-    const auto [entry, is_new] = palettes_.try_emplace({mode, value});
-    if (!is_new) return entry->second;
-    std::vector<std::int64_t> combinations;
+  const Group& group(std::size_t mode, std::int64_t value) {
+    const auto [entry, is_new] = groups_.try_emplace({mode, value});
+    Group& made = entry->second;
+    if (!is_new) return made;
     for (const auto& [combination, rows] : rows_of_) {
-      if (set_.table.value(combination, mode) == value) combinations.push_back(combination);
+      if (set_.table.value(combination, mode) == value) made.combinations.push_back(combination);
     }
-    for (const std::int64_t combination : evenly_spaced(combinations, most_palettes)) {
-      entry->second.push_back(
+    made.combinations = evenly_spaced(made.combinations, most_palettes);
+    for (const std::int64_t combination : made.combinations) {
+      made.palettes.push_back(
           palette_of(set_.pictures(evenly_spaced(rows_of_.at(combination), pictures_to_average))));
     }
-    return entry->second;
+    return made;
   }
 
   const TrainingSet& set_;
   std::map<std::int64_t, std::vector<std::int64_t>> rows_of_;
-  std::map<std::pair<std::size_t, std::int64_t>, std::vector<Picture>> palettes_;
+  std::map<std::pair<std::size_t, std::int64_t>, Group> groups_;
   std::map<std::tuple<std::size_t, std::int64_t, std::int64_t>, std::optional<Edit>> edits_;
 };
 

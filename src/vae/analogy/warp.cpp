@@ -11,12 +11,12 @@ namespace polyad {
 namespace {
 
 constexpr std::int64_t lanes = 8;  // The pairs are fitted together, as the channels of one picture.
-constexpr int angles = 24;
+constexpr int most_angles = 24;
 constexpr std::int64_t coarse_side = 12, fine_side = 32;
 constexpr int starts_to_refine = 2, refinements = 8;
-// The mean pictures of many things are symmetric, and then fit as well when mirrored. So a mirror
-// is believed only if it leaves less than this fraction of the error.
-constexpr double mirror_margin = 0.8;
+// The mean pictures of many things are symmetric or round, and then fit as well when mirrored or
+// turned. So that is believed only if it lowers the error to this fraction, and by this much more.
+constexpr double relative_margin = 0.8, margin = 0.003;
 
 double middle(std::int64_t length) { return static_cast<double>(length - 1) / 2; }
 
@@ -252,8 +252,8 @@ Point centre_of_edges(const Picture& picture) {
   return {sum.x / total, sum.y / total};
 }
 
-// Warps at all angles and at five scales, each of which shows the point `from` at `to`.
-std::vector<Warp> starts(Point from, Point to, double handedness) {
+// Warps at five scales and at evenly spaced angles, each of which shows the point `from` at `to`.
+std::vector<Warp> starts(Point from, Point to, int angles, double handedness) {
   std::vector<Warp> warps;
   for (const double scale : {1.0, 0.7, 1.4, 0.5, 2.0}) {
     for (int angle = 0; angle < angles; ++angle) {
@@ -288,9 +288,9 @@ Warp fit_warp(std::span<const PicturePair> pairs) {
   const Alignment coarse(before, after, coarse_side), fine(before, after, fine_side);
   const Point from = centre_of_edges(before), to = centre_of_edges(after);
 
-  const auto best_with = [&](double handedness) {
+  const auto best_with = [&](int angles, double handedness) {
     std::vector<std::pair<double, Warp>> tried;
-    for (const Warp& start : starts(from, to, handedness)) {
+    for (const Warp& start : starts(from, to, angles, handedness)) {
       tried.emplace_back(coarse.error(start), start);
     }
     std::ranges::stable_sort(tried, {}, &std::pair<double, Warp>::first);
@@ -302,8 +302,11 @@ Warp fit_warp(std::span<const PicturePair> pairs) {
     }
     return fine.refined(std::ranges::min(tried, {}, &std::pair<double, Warp>::first).second);
   };
-  const Warp plain = best_with(1), mirrored = best_with(-1);
-  return fine.error(mirrored) < mirror_margin * fine.error(plain) ? mirrored : plain;
+  Warp best = best_with(1, 1);
+  for (const Warp& bolder : {best_with(most_angles, 1), best_with(most_angles, -1)}) {
+    if (fine.error(bolder) < relative_margin * fine.error(best) - margin) best = bolder;
+  }
+  return best;
 }
 
 }  // namespace polyad

@@ -171,3 +171,23 @@ TEST_CASE("local regression recovers a blend that changes across the picture", "
   CHECK(error < 0.04);
   CHECK(std::sqrt(training_error) == Approx(error).epsilon(0.4));
 }
+
+TEST_CASE("a round example shows no turn and no mirror", "[vae]") {
+  const double zoom = GENERATE(1.0, 0.7);
+  Rng rng(GENERATE(1, 2, 3, 4, 5));
+  const auto disc = [&](double radius, double brightness) {
+    Picture picture = noise({16, 16, 1}, rng);
+    for (int at = 0; at < 256; ++at) {
+      const double inside =
+          std::clamp(radius - std::hypot(at % 16 - 7.5, std::floor(at / 16.0) - 7.5), 0.0, 1.0);
+      picture.values[at] =
+          static_cast<float>(brightness * inside * (0.9 + 0.1 * picture.values[at]));
+    }
+    return picture;
+  };
+  const Picture before = disc(5, 0.5), after = disc(5 * zoom, 1);
+  const std::array pairs{PicturePair{&before, &after, 1}};
+  const Warp warp = fit_warp(pairs);
+  CHECK(warp.terms[0] == Approx(1 / zoom).margin(0.2));
+  CHECK(warp.terms[4] == Approx(1 / zoom).margin(0.2));
+}

@@ -102,27 +102,29 @@ TEST_CASE("a table of two by two hides nothing, and takes only an exact edit", "
 }
 
 TEST_CASE("things that each have one colour take the others, if their palettes agree", "[vae]") {
-  const std::string change = GENERATE("colour", "size", "colour of a single thing");
+  const std::string change = GENERATE("colour", "size", "negative", "colour of a single thing");
+  const int variants = GENERATE(1, 2);  // Two of one thing must not pass for two things.
   const Scene scene = [&](const Combination& values) {
-    const double zoom = change == "size" && values[1] == 1 ? 2 : 1;
-    const Picture grey = spots({16, 16, 1}, values[0], {zoom, 0, 0, 0, zoom, 0});
-    const bool is_blue = change != "size" && values[1] == 1;
+    const bool changed = values[1] == 1;
+    const double zoom = changed && change == "size" ? 2 : 1;
+    const Picture grey = spots({16, 16, 1}, values[0], {zoom, 0, 1.0 * values[2], 0, zoom, 0});
     Picture tinted(16, 16, 3);
     for (std::int64_t at = 0; at < grey.size(); ++at) {
-      tinted.values[3 * at + (is_blue ? 2 : 0)] = grey.values[at];
+      tinted.values[3 * at + (changed && change.starts_with("colour") ? 2 : 0)] =
+          changed && change == "negative" ? 1 - grey.values[at] : grey.values[at];
     }
     return tinted;
   };
-  const int with_second = change == "colour of a single thing" ? 1 : 3;
-  const TrainingSet all = selected(set_of({6, 2}, 6, scene), {});
+  const int changed_things = change == "colour of a single thing" ? 1 : 3;
+  const TrainingSet all = selected(set_of({6, 2, variants}, 6, scene), {});
   TrainingSet set = all.cleared();
   for (std::int64_t row = 0; row < all.size(); ++row) {
-    const std::int64_t combination = all.combinations[row];
-    if ((combination / 2 < with_second) == (combination % 2 == 1)) set.add(row, combination);
+    const Combination values = all.table.values(all.combinations[row]);
+    if ((values[0] < changed_things) == (values[1] == 1)) set.add(row, all.combinations[row]);
   }
   const std::vector<Redrawn> plan = plan_analogies(set, statistics_table(set), {});
-  CAPTURE(change);
-  REQUIRE(plan.size() == (change == "colour" ? 6 : 0));
+  CAPTURE(change, variants);
+  REQUIRE(std::ssize(plan) == (change == "colour" ? 6 * variants : 0));
   for (const Redrawn& redrawn : plan) {
     CHECK(error_of_stand_ins(set, plan, redrawn.combination, scene) < 0.25);
   }

@@ -34,7 +34,7 @@ Json evaluate_model(const Arguments& arguments, Console& console) {
   const auto read = [&](std::string_view pictures, std::string_view labels) {
     LabelledImages set = read_for_model(model, pictures, labels, arguments, console);
     require(!set.labels.attributes.empty(), "the judges need labels for ", set.images.source,
-            "; give them with ", labels);
+            "; give them with ", labels, " or --name-pattern");
     return without_filled(set, console);
   };
   const LabelledImages real = read("IMAGES", "--labels");
