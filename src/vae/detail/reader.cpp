@@ -86,8 +86,11 @@ Reader::Reading Reader::read(const Tensor& pictures, std::span<const std::int64_
 double Reader::excess_error(const Tensor& pictures, std::span<const std::int64_t> combinations,
                             BatchNoise noise) const {
   const Tensor losses = label_losses(table_, logits(pictures, noise), combinations);
-  return mean(sum(errors_of(losses), 1)).item() -
-         std::accumulate(real_errors_.begin(), real_errors_.end(), 0.0);
+  return mean(sum(errors_of(losses), 1)).item() - real_error();
+}
+
+double Reader::real_error() const {
+  return std::accumulate(real_errors_.begin(), real_errors_.end(), 0.0);
 }
 
 void Reader::adjust(const Tensor& tally) {

@@ -43,7 +43,9 @@ class Reader : public Module {
   /// Takes new pictures [batch, height, width, channels] in [0, 1].
   Reading read(const Tensor& pictures, std::span<const std::int64_t> combinations,
                std::span<const Origin> origins, BatchNoise noise) const;
-  /// By how much its errors on these exceed those on real pictures, summed over the attributes.
+  /// Its errors on real pictures that it did not learn from, summed over the attributes.
+  double real_error() const;
+  /// By how much its errors on these exceed that.
   double excess_error(const Tensor& pictures, std::span<const std::int64_t> combinations,
                       BatchNoise noise) const;
   /// Adjusts the weights of the loss, given a whole batch's tally.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <iterator>
 #include <utility>
@@ -22,8 +23,8 @@ constexpr double peak_rate = 4e-3;
 // The decoder's pictures are left alone unless their errors exceed the real ones' by this much. And
 // retouching must do better, and leave less than this fraction of the unedited pictures' excess.
 constexpr double least_excess = 0.1, most_remaining = 0.8;
-// The root mean squares of the change that are tried.
-constexpr std::array sizes{0.02, 0.03, 0.04, 0.055, 0.075, 0.1, 0.14};
+// The root mean squares of the change that are tried, as multiples of the examples' own.
+constexpr std::array strengths{0.25, 0.35, 0.5, 0.7, 1.0, 1.5};
 // The decoder averages over the places where the change lands, which weakens it.
 constexpr double emphasis = 1.4;
 constexpr double mask_level = 20;  // As a multiple of the mean squared change.
@@ -49,13 +50,16 @@ class Retouching {
         slice_(parallel, batch_size, retoucher_.parameters()) {}
 
   Retouched run(std::int64_t steps) {
-    // 1. Find the edits whose targets the decoder draws unclearly, and learn those.
+    // 1. Find the edits whose targets the decoder draws unclearly, and learn those. Where real
+    //    pictures leave much doubt, some combinations leave more, and an edit would only
+    //    caricature.
+    const double needless = std::max(least_excess, reader_.real_error());
     std::vector<std::int32_t> needed;
     std::vector<double> own_errors;
     for (std::int32_t edit = 0; edit < std::ssize(edits_); ++edit) {
       own_errors.push_back(
           excess_error(edit, [&](const Pairs& pairs) { return draw(pairs.codes); }));
-      if (own_errors.back() > least_excess) needed.push_back(edit);
+      if (own_errors.back() > needless) needed.push_back(edit);
     }
     if (needed.empty()) return {};
     for (std::int64_t step = 0; step < steps; ++step) learn(needed, rate_schedule(step, steps));
@@ -63,14 +67,16 @@ class Retouching {
     // 2. The retoucher is timid on pictures of a new kind, so the reader chooses each edit's size.
     std::vector<std::pair<std::int32_t, double>> kept;
     for (const std::int32_t edit : needed) {
-      const auto error_at = [&](double size) {
-        return excess_error(edit, [&](const Pairs& pairs) { return retouched(pairs, size); });
+      const double unit = size_in_examples(edit);
+      const auto error_at = [&](double strength) {
+        return excess_error(edit,
+                            [&](const Pairs& pairs) { return retouched(pairs, strength * unit); });
       };
-      std::array errors = sizes;
-      std::ranges::transform(sizes, errors.begin(), error_at);
+      std::array errors = strengths;
+      std::ranges::transform(strengths, errors.begin(), error_at);
       const auto best = std::ranges::min_element(errors);
       if (*best < std::min(own_errors[edit], most_remaining * error_at(0))) {
-        kept.emplace_back(edit, std::min(emphasis * sizes[best - errors.begin()], sizes.back()));
+        kept.emplace_back(edit, emphasis * strengths[best - errors.begin()] * unit);
       }
     }
     return kept.empty() ? Retouched() : results(kept);
@@ -139,18 +145,30 @@ class Retouching {
     return clamp(pairs.before + size * kept / sqrt(picture_means(square(kept)) + 1e-12), 0, 1);
   }
 
-  // The reader's errors on these pictures of the edit's targets, beyond those on real pictures.
-  double excess_error(std::int32_t edit,
-                      const std::function<Tensor(const Pairs&)>& pictures) const {
+  // The mean of a figure over pairs of the edit, which are the same each time.
+  double mean_over_pairs(std::int32_t edit, bool of_targets, const auto& figure) const {
     Rng rng = random_stream(state_.network->options().seed, Stream::retouching, 1);
     double total = 0;
     for (std::int64_t batch = 0; batch < batches_to_judge; ++batch) {
       const std::vector<std::uint64_t> seeds = seeds_from(rng);
-      const Pairs pairs = draw_pairs({&edit, 1}, slice_.of(seeds), true);
-      const BatchNoise noise(Rng(rng.bits()), slice_.first(), batch_size);
-      total += reader_.excess_error(pictures(pairs), pairs.combinations, noise);
+      total += figure(draw_pairs({&edit, 1}, slice_.of(seeds), of_targets), Rng(rng.bits()));
     }
     return slice_.whole_mean(total / batches_to_judge);
+  }
+
+  // The reader's errors on these pictures of the edit's targets, beyond those on real pictures.
+  double excess_error(std::int32_t edit,
+                      const std::function<Tensor(const Pairs&)>& pictures) const {
+    return mean_over_pairs(edit, true, [&](const Pairs& pairs, Rng noise) {
+      return reader_.excess_error(pictures(pairs), pairs.combinations,
+                                  {noise, slice_.first(), batch_size});
+    });
+  }
+
+  double size_in_examples(std::int32_t edit) const {
+    return std::sqrt(mean_over_pairs(edit, false, [&](const Pairs& pairs, Rng /*noise*/) {
+      return mean(square(draw(pairs.codes) - pairs.before)).item();
+    }));
   }
 
   Retouched results(std::span<const std::pair<std::int32_t, double>> kept) {

@@ -119,6 +119,19 @@ TEST_CASE("retouching puts the mark where each picture needs it, if the decoder 
   }
 }
 
+TEST_CASE("nothing is retouched if real pictures leave as much doubt", "[vae]") {
+  World world(2);
+  // Half of the pictures get random labels.
+  TrainingSet& set = world.set.value();
+  Rng rng(2);
+  for (std::int64_t& combination : set.combinations) {
+    if (rng.below(2) == 0) combination = rng.below(5);
+  }
+  const Reader reader(set, world.state.network->frame(), 32, 400, Rng(1));
+  REQUIRE(reader.real_error() > 0.5);
+  CHECK(retouch(world.state, marking, reader, {}, 300).combinations.empty());
+}
+
 TEST_CASE("ranks retouch alike", "[ranks]") {
   const World world(2);
   const Reader reader(world.set.value(), world.state.network->frame(), 32, 400, Rng(1));
