@@ -79,9 +79,9 @@ Picture blurred(const Picture& picture, double deviation) {
   return result;
 }
 
-double PixelStatistics::sampling_error() const {
-  return mean_square(deviation) / static_cast<double>(count);
-}
+double PixelStatistics::variance() const { return mean_square(deviation); }
+
+double PixelStatistics::sampling_error() const { return variance() / static_cast<double>(count); }
 
 // This is Welford's method.
 PixelStatistics pixel_statistics(const ImageSet& images) {

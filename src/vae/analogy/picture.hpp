@@ -58,6 +58,7 @@ struct PixelStatistics {
   Picture mean, deviation;
   std::int64_t count = 0;
 
+  double variance() const;  ///< The mean over the pixels.
   /// The expected squared error of `mean`, which comes from having only so many pictures.
   double sampling_error() const;
 };

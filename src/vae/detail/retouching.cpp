@@ -24,7 +24,7 @@ constexpr double peak_rate = 4e-3;
 // retouching must do better, and leave less than this fraction of the unedited pictures' excess.
 constexpr double least_excess = 0.1, most_remaining = 0.8;
 // The root mean squares of the change that are tried, as multiples of the examples' own.
-constexpr std::array strengths{0.25, 0.35, 0.5, 0.7, 1.0, 1.5};
+constexpr std::array strengths{1.0, 1.5};
 // The decoder averages over the places where the change lands, which weakens it.
 constexpr double emphasis = 1.4;
 constexpr double mask_level = 20;  // As a multiple of the mean squared change.

@@ -38,6 +38,13 @@ bool is_exact(const Edit& edit, const PixelStatistics& source) {
   return edit.error < std::clamp(3 * source.sampling_error(), edit.change / 20, edit.change / 10);
 }
 
+// What the edit leaves of a change is added to every picture at the same places. That gets the mean
+// right, which is all that a rehearsal sees. But if the pictures differ from each other by more
+// than the change, as faces do, it gets none of them right.
+bool reaches_each_picture(const Edit& edit, const PixelStatistics& source) {
+  return edit.error < edit.change / 4 || source.variance() < edit.change;
+}
+
 StatisticsTable without(StatisticsTable seen, std::span<const std::int64_t> combinations) {
   for (const std::int64_t combination : combinations) seen[combination] = nullptr;
   return seen;
@@ -173,7 +180,8 @@ std::vector<Redrawn> plan_analogies(const TrainingSet& set, const StatisticsTabl
   std::vector<Redrawn> plan;
   for (std::size_t index = 0; index < targets.size(); ++index) {
     std::erase_if(analogies[index], [&](const Analogy& analogy) {
-      return !verdict.proven[analogy.mode] && !is_exact(analogy.edit, *seen[analogy.source]);
+      const auto is_usable = verdict.proven[analogy.mode] ? reaches_each_picture : is_exact;
+      return !is_usable(analogy.edit, *seen[analogy.source]);
     });
     if (auto forecast = blend(analogies[index], verdict.calibration, seen)) {
       const double expected_error = verdict.error_per_doubt * forecast->doubt;

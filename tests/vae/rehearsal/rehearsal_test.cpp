@@ -85,6 +85,29 @@ TEST_CASE("a rehearsal allows analogies only if they beat the decoder", "[vae]")
   CHECK(plan_analogies(set, seen, rehearsal).empty());
 }
 
+TEST_CASE("a change of the mean is not stamped on pictures that vary by more", "[vae]") {
+  const float deviation = GENERATE(0.F, 0.5F);
+  // Each value adds a pattern of its own, which no warp or colour map can make.
+  const Scene scene = [](const Combination& values) {
+    Picture picture(shape[0], shape[1], 1);
+    Rng first(values[0], 1), second(values[1], 2);
+    for (float& value : picture.values) {
+      value = static_cast<float>(first.uniform() + second.uniform()) / 2;
+    }
+    return picture;
+  };
+  const TrainingSet set = selected(set_of({4, 2}, 4, scene), {"a=3,b=1"});
+  StatisticsTable seen = statistics_table(set);
+  for (const std::int64_t known : known_combinations(seen)) {
+    PixelStatistics varied = *seen[known];
+    std::ranges::fill(varied.deviation.values, deviation);
+    varied.count = 1000;
+    seen[known] = std::make_shared<PixelStatistics>(varied);
+  }
+  const Rehearsal decoder_failed{{1}, {1.0}};
+  CHECK(plan_analogies(set, seen, decoder_failed).size() == (deviation == 0 ? 1 : 0));
+}
+
 TEST_CASE("a table of two by two hides nothing, and takes only an exact edit", "[vae]") {
   const bool related = GENERATE(true, false);
   const Scene scene = related ? turned_spots(shape) : unrelated_spots;
