@@ -120,11 +120,13 @@ typedef struct polyad_mixture polyad_mixture;
 
 /// With k components and n columns, the covariances have these shapes.
 enum {
-  POLYAD_COVARIANCE_AUTO = 0,      ///< For fitting: chosen by BIC.
-  POLYAD_COVARIANCE_FULL = 1,      ///< [k, n, n]
-  POLYAD_COVARIANCE_TIED = 2,      ///< [n, n]
-  POLYAD_COVARIANCE_DIAGONAL = 3,  ///< [k, n]
-  POLYAD_COVARIANCE_SPHERICAL = 4  ///< [k]
+  POLYAD_COVARIANCE_AUTO = 0,       ///< For fitting: chosen by BIC.
+  POLYAD_COVARIANCE_FULL = 1,       ///< [k, n, n]
+  POLYAD_COVARIANCE_TIED = 2,       ///< [n, n]
+  POLYAD_COVARIANCE_DIAGONAL = 3,   ///< [k, n]
+  POLYAD_COVARIANCE_SPHERICAL = 4,  ///< [k]
+  POLYAD_COVARIANCE_FACTOR =
+      5  ///< [k, n]: a diagonal, to which each component's loadings L add L'L.
 };
 
 enum {
@@ -136,10 +138,13 @@ enum {
 /// For `tolerance`, `regularization` and `anomaly_share`, where 0 means the default: exactly 0.
 #define POLYAD_NONE (-1.0)
 
+/// By default a fit also chooses heavy tails, transforms of skewed columns, and which components
+/// make up a cluster. It is a plain Gaussian mixture if `method`, `regularization` or a
+/// `covariance` other than FACTOR is given.
 typedef struct polyad_fit_options {
   size_t size;
-  size_t components;       ///< By default chosen by BIC,
-  size_t most_components;  ///< up to this many if it is given.
+  size_t components;       ///< How many clusters. By default chosen.
+  size_t most_components;  ///< By default no limit.
   int32_t covariance;      ///< A POLYAD_COVARIANCE_ constant.
   int32_t method;          ///< A POLYAD_METHOD_ constant.
   int32_t restarts;        ///< By default 1.
@@ -147,12 +152,14 @@ typedef struct polyad_fit_options {
   uint64_t seed;
   double tolerance;           ///< EM stops with less than this left to gain, in nats per row.
   double regularization;      ///< No variance falls below this fraction of the columns' variances.
-  double anomaly_share;       ///< The fraction of the rows to call anomalies. By default 0.01.
+  double anomaly_share;       ///< Of new, normal rows, to call anomalies. By default 0.01.
   const double* row_weights;  ///< [count]. A weight of 2 counts like two copies of a row.
   const char* const* column_names;  ///< [columns]. `polyad gmm predict` matches tables by them.
   /// Called on the fitting thread. `total` is 0 if unknown. Return 0 to go on, or else to cancel.
   int (*progress)(void* context, const char* stage, int64_t done, int64_t total);
   void* context;
+  size_t rank;        ///< Of factor covariances. By default chosen by BIC.
+  double time_limit;  ///< In seconds. The fit then finishes with the best mixture so far.
 } polyad_fit_options;
 
 typedef struct polyad_fit_report {
@@ -189,26 +196,54 @@ typedef struct polyad_mixture_info {
   const double* covariances;        ///< In the shape of their type.
   const char* const* column_names;  ///< [columns], or NULL if they have none.
   double anomaly_weight;            ///< See polyad_scores.
+  double anomaly_share;             ///< See polyad_scores.
+  size_t clusters;
+  /// [components]: the cluster of each, or -1 for the background of noise and stray rows.
+  const int32_t* component_clusters;
+  double degrees_of_freedom;  ///< Of Student's t, or infinity for Gaussians.
+  size_t rank;
+  const double* loadings;  ///< [components, rank, columns], or NULL.
+  /// [columns, 3], or NULL: as ColumnTransform in mixture.hpp. The means and covariances are those
+  /// of the transformed columns.
+  const double* transforms;
 } polyad_mixture_info;
 
 polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixture_info* info);
 
 /// Where scoring puts its results. Leave NULL those that are not wanted. A row is an anomaly if its
-/// log density is below the model's `anomaly_threshold`, or if its cluster weighs less than
-/// `anomaly_weight`. A row with missing cells is tested as if those were typical.
+/// tail probability is below the model's `anomaly_share`. If that is 0, its log density must be
+/// below `anomaly_threshold`. It is also one if its component weighs less than `anomaly_weight`.
+/// A row with missing cells is tested as if those were typical.
 typedef struct polyad_scores {
   size_t size;
-  double* log_densities;  ///< [count]
-  double* probabilities;  ///< [count, components]
-  int32_t* clusters;      ///< [count]: the most probable component.
-  int32_t* anomalies;     ///< [count]: 1 for an anomaly, else 0.
+  double* log_densities;   ///< [count]
+  double* probabilities;   ///< [count, clusters]
+  int32_t* clusters;       ///< [count]: the most probable cluster.
+  int32_t* anomalies;      ///< [count]: 1 for an anomaly, else 0.
+  int32_t* components;     ///< [count]
+  double* anomaly_scores;  ///< [count]. Higher is stranger.
+  /// [count]: the share of normal rows that are as strange. NaN if the model is not calibrated.
+  double* tail_probabilities;
 } polyad_scores;
 
 /// `columns` must be the model's.
 polyad_status polyad_mixture_score(const polyad_mixture* model, const double* rows, size_t count,
                                    size_t columns, const polyad_scores* scores);
 
-/// Draws rows [count, columns], and unless `clusters` is NULL, gives the component of each.
+/// Writes to `strange` the columns that make one row strange, the strongest first. It has room for
+/// `capacity` of them, and `found` is set to their number.
+polyad_status polyad_mixture_explain(const polyad_mixture* model, const double* row, size_t columns,
+                                     size_t* strange, size_t capacity, size_t* found);
+
+/// Replaces each NaN by its conditional mean. Unless `deviations` [count, columns] is NULL, it gets
+/// the conditional standard deviations, and 0 for the other cells.
+polyad_status polyad_mixture_impute(const polyad_mixture* model, double* rows, size_t count,
+                                    size_t columns, double* deviations);
+/// Replaces each row's NaNs by a random draw, given its other cells.
+polyad_status polyad_mixture_draw_missing(const polyad_mixture* model, double* rows, size_t count,
+                                          size_t columns, uint64_t seed);
+
+/// Draws rows [count, columns], and unless `clusters` is NULL, gives the cluster of each.
 polyad_status polyad_mixture_sample(const polyad_mixture* model, size_t count, size_t columns,
                                     uint64_t seed, double* rows, int32_t* clusters);
 

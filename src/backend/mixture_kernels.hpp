@@ -74,6 +74,11 @@ struct EmKernels {
   void (*diagonal_statistics)(Lines<const T> weights, Lines<const T> x, double* first,
                               double* second, const T* upcoming);
   void (*scatter)(const Scatter<T>& job);
+  /// offsets [components], distances [components, width]
+  ///     -> distances (in place), precisions [components, width]
+  /// For Student's t. With d = max(distances[j] + offsets[j], 0), the distances become
+  /// power log(1 + d / degrees), and precisions[j] = power / (degrees + d).
+  void (*heavy_tails)(T degrees, T power, const T* offsets, Lines<T> distances, T* precisions);
 };
 
 // ---- moments.cpp
@@ -122,6 +127,8 @@ struct LineKernels {
   void (*clear)(T* values, Index count);
   /// addend [width] -> out [lines, width]: out[j] += addend
   void (*add)(const T* addend, Lines<T> out);
+  /// values [count] -> out [count]: out -= values
+  void (*subtract)(const T* values, Index count, T* out);
   /// weights, values [count] -> total [1]: total += their dot product, taken in f64
   void (*add_total)(const T* weights, const T* values, Index count, double* total);
   /// factors [columns], x [columns, width] -> out [columns, width]: out[c] = factors[c] x[c]

@@ -20,6 +20,18 @@ std::span<T> if_wanted(T* start, std::size_t count, std::size_t width, const cha
   return array(start, start == nullptr ? 0 : count, width, name);
 }
 
+// Replaces the rows by fill(part, its offset), so that the pool never holds a copy of them all.
+template <class Fill>
+void replace_in_parts(std::span<double> rows, std::size_t columns, const Fill& fill) {
+  const std::size_t step = std::max<std::size_t>(1, 65536 / columns) * columns;
+  const auto width = static_cast<std::int64_t>(columns);
+  for (std::size_t offset = 0; offset < rows.size(); offset += step) {
+    const std::span<const double> part = rows.subspan(offset, std::min(step, rows.size() - offset));
+    const Tensor filled = fill(tensor({std::ssize(part) / width, width}, part), offset);
+    std::ranges::copy(filled.values<double>(), &rows[offset]);
+  }
+}
+
 }  // namespace
 
 polyad_status polyad_mixture_load(const char* path, polyad_mixture** model) {
@@ -55,6 +67,7 @@ polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixtur
     const auto values = [&](const char* name) {
       return model->file.tensor(name).values<double>().data();
     };
+    const Tensor& loadings = model->family.loadings;
     write_struct({.components = static_cast<size_t>(mixture.components()),
                   .columns = static_cast<size_t>(mixture.dimensions()),
                   .covariance = static_cast<int>(mixture.covariance_type()) + 1,
@@ -63,7 +76,14 @@ polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixtur
                   .means = values("means"),
                   .covariances = values("covariances"),
                   .column_names = model->names.empty() ? nullptr : model->names.data(),
-                  .anomaly_weight = mixture.anomaly_weight()},
+                  .anomaly_weight = mixture.anomaly_weight(),
+                  .anomaly_share = mixture.anomaly_share(),
+                  .clusters = static_cast<size_t>(mixture.clusters()),
+                  .component_clusters = model->family.clusters.data(),
+                  .degrees_of_freedom = model->family.degrees_of_freedom,
+                  .rank = loadings.defined() ? static_cast<size_t>(loadings.shape()[1]) : 0,
+                  .loadings = loadings.defined() ? loadings.values<double>().data() : nullptr,
+                  .transforms = model->transforms.empty() ? nullptr : model->transforms.data()},
                  info, "info");
   });
 }
@@ -74,10 +94,53 @@ polyad_status polyad_mixture_score(const polyad_mixture* model, const double* ro
     const Mixture& mixture = with_columns(model, columns);
     const std::span values = array(rows, count, columns, "rows");
     const polyad_scores out = read_struct(scores, "scores");
-    mixture.score(values, if_wanted(out.log_densities, count, 1, "log_densities"),
-                  if_wanted(out.probabilities, count, mixture.components(), "probabilities"),
-                  if_wanted(out.clusters, count, 1, "clusters"),
-                  if_wanted(out.anomalies, count, 1, "anomalies"));
+    mixture.score_into(values,
+                       {if_wanted(out.log_densities, count, 1, "log_densities"),
+                        if_wanted(out.probabilities, count, mixture.clusters(), "probabilities"),
+                        if_wanted(out.clusters, count, 1, "clusters"),
+                        if_wanted(out.anomalies, count, 1, "anomalies"),
+                        if_wanted(out.components, count, 1, "components"),
+                        if_wanted(out.anomaly_scores, count, 1, "anomaly_scores"),
+                        if_wanted(out.tail_probabilities, count, 1, "tail_probabilities")});
+  });
+}
+
+polyad_status polyad_mixture_explain(const polyad_mixture* model, const double* row, size_t columns,
+                                     size_t* strange, size_t capacity, size_t* found) {
+  return guarded(__func__, [&] {
+    const Mixture& mixture = with_columns(model, columns);
+    const std::span out = array(strange, std::min(capacity, columns), 1, "strange");
+    const std::vector<std::int64_t> culprits =
+        mixture.explain(array(row, 1, columns, "row"), std::ssize(out));
+    *given(found, "found") = culprits.size();
+    std::ranges::copy(culprits, out.begin());
+  });
+}
+
+polyad_status polyad_mixture_impute(const polyad_mixture* model, double* rows, size_t count,
+                                    size_t columns, double* deviations) {
+  return guarded(__func__, [&] {
+    const Mixture& mixture = with_columns(model, columns);
+    const std::span spreads = if_wanted(deviations, count, columns, "deviations");
+    replace_in_parts(array(rows, count, columns, "rows"), columns,
+                     [&](const Tensor& part, std::size_t offset) {
+                       const MixtureImputation filled = mixture.impute(part);
+                       if (!spreads.empty())
+                         std::ranges::copy(filled.deviations.values<double>(), &spreads[offset]);
+                       return filled.rows;
+                     });
+  });
+}
+
+polyad_status polyad_mixture_draw_missing(const polyad_mixture* model, double* rows, size_t count,
+                                          size_t columns, uint64_t seed) {
+  return guarded(__func__, [&] {
+    const Mixture& mixture = with_columns(model, columns);
+    Rng rng(seed);
+    replace_in_parts(array(rows, count, columns, "rows"), columns,
+                     [&](const Tensor& part, std::size_t /*offset*/) {
+                       return mixture.draw_missing(part, rng);
+                     });
   });
 }
 

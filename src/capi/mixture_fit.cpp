@@ -25,14 +25,16 @@ std::int64_t as_count(std::size_t value, const char* name) {
 double amount(double asked) { return asked == POLYAD_NONE ? 0 : asked; }
 
 FitOptions translate(const polyad_fit_options& asked, std::size_t count) {
-  require(asked.covariance >= 0 && asked.covariance <= POLYAD_COVARIANCE_SPHERICAL,
-          "`covariance` is ", asked.covariance, ", not a POLYAD_COVARIANCE_ constant");
+  require(asked.covariance >= 0 && asked.covariance <= POLYAD_COVARIANCE_FACTOR, "`covariance` is ",
+          asked.covariance, ", not a POLYAD_COVARIANCE_ constant");
   require(asked.method >= 0 && asked.method <= POLYAD_METHOD_EM, "`method` is ", asked.method,
           ", not a POLYAD_METHOD_ constant");
   FitOptions options{.components = as_count(asked.components, "components"),
                      .most_components = as_count(asked.most_components, "most_components"),
                      .method = static_cast<FitMethod>(asked.method),
-                     .seed = asked.seed};
+                     .seed = asked.seed,
+                     .rank = as_count(asked.rank, "rank"),
+                     .time_limit = asked.time_limit};
   if (asked.covariance != 0) options.covariances = {static_cast<Covariance>(asked.covariance - 1)};
   if (asked.restarts != 0) options.restarts = asked.restarts;
   if (asked.iterations != 0) options.iterations = asked.iterations;

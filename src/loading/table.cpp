@@ -1,6 +1,7 @@
 #include "loading/table.hpp"
 
 #include <exception>
+#include <numeric>
 #include <utility>
 
 #include "core/watch.hpp"
@@ -14,8 +15,16 @@
 namespace polyad {
 namespace {
 
+std::vector<std::size_t> columns_to_keep(const TableReport& report, const ModelColumns& expected,
+                                         const std::vector<std::string>& keep) {
+  if (!expected.keeps_all) return find_columns(names_in(report), keep, report.source);
+  std::vector<std::size_t> all(report.columns.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
 TableData load_arrays(const ArrayFile& file, const TableOptions& options, const std::string& source,
-                      const std::vector<std::string>& keep) {
+                      const ModelColumns& expected, const std::vector<std::string>& keep) {
   require(options.format.missing.empty(), source,
           " is an array, where a missing value must be NaN; --missing is for text");
   require(options.format.ignore_rows.empty(), source, " is an array; --ignore-rows is for text");
@@ -29,9 +38,9 @@ TableData load_arrays(const ArrayFile& file, const TableOptions& options, const 
     table.columns[next++ % table.columns.size()].census.add(part);
   mark_unusable_columns(table);
 
-  const std::vector<std::size_t> kept_columns = find_columns(names_in(table.report), keep, source);
+  const std::vector<std::size_t> kept_columns = columns_to_keep(table.report, expected, keep);
   std::string kept;
-  for (std::int64_t row = 0; row < table.rows && !keep.empty(); ++row) {
+  for (std::int64_t row = 0; row < table.rows && !kept_columns.empty(); ++row) {
     for (const std::size_t c : kept_columns)
       KeptCells::pack(table.columns[c].values.text(row), kept);
   }
@@ -96,7 +105,7 @@ TableData load_text(const Bytes& file, const TableOptions& options, const std::s
   CsvLayout layout = ranks.rank() == 0 ? find_layout(document, format, expected) : CsvLayout();
   std::apply([&](auto&... fields) { broadcast(ranks, 0, fields...); }, layout.fields());
   TableReport report = report_of(document, text, layout);
-  const std::vector<std::size_t> kept_columns = find_columns(names_in(report), keep, source);
+  const std::vector<std::size_t> kept_columns = columns_to_keep(report, expected, keep);
   const ParsedRows rows =
       parse_own_stretch(document, layout, ranks, [&](std::size_t start, std::size_t limit) {
         return parse_rows(document, layout, format, kept_columns, start, limit);
@@ -120,7 +129,7 @@ TableData load_text(const Bytes& file, const TableOptions& options, const std::s
 TableData load_table(const Bytes& file, const TableOptions& options, const std::string& source,
                      const ModelColumns& expected, const std::vector<std::string>& keep) {
   const std::optional<ArrayFile> arrays = parse_arrays(file, options.format.array, source);
-  TableData table = arrays ? load_arrays(*arrays, options, source, keep)
+  TableData table = arrays ? load_arrays(*arrays, options, source, expected, keep)
                            : load_text(file, options, source, expected, keep);
   mark_bookkeeping_columns(table);
   mark_missing_codes(table);

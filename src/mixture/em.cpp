@@ -27,6 +27,7 @@
 //   em/statistics.cpp                  the three sums for one block
 //   backend/reference/mixture/em.cpp   the kernels that those two call, as plain loops
 //   em/gaps.cpp                        missing cells
+//   family/                            Student's t, factor covariances and shrinkage
 //   em/run.cpp                         when to stop, and acceleration
 //   rows/rows.cpp                      the pass over the blocks, on threads or on a device
 #include "mixture/em.hpp"
@@ -38,6 +39,8 @@
 #include "core/watch.hpp"
 #include "mixture/em/density.hpp"
 #include "mixture/em/run.hpp"
+#include "mixture/family/factors.hpp"
+#include "mixture/family/shrinkage.hpp"
 
 namespace polyad::mixture {
 namespace {
@@ -47,6 +50,16 @@ double checked(const char* source, double log_likelihood) {
     checker->check_number(source, "the log-likelihood", log_likelihood);
   }
   return log_likelihood;
+}
+
+// constrain() pools tied covariances by their counts, but those of Student's t go by their masses.
+void weigh_by_mass(const Statistics& statistics, Gaussians& next) {
+  const double usual = statistics.total_mass() / statistics.total_weight;
+  for (Index j = 0; j < next.count(); ++j) {
+    for (double& entry : next.components[j].covariance.values()) {
+      entry *= statistics.mass(j) / statistics.count(j) / usual;
+    }
+  }
 }
 
 }  // namespace
@@ -65,6 +78,11 @@ EmStep em_step(const Problem& problem, const Gaussians& model, Accuracy accuracy
   const Stage stage("EM step");
   const Statistics statistics = e_step(problem.rows, model, accuracy);
   return {statistics.log_likelihood, m_step(statistics, model, problem.limits)};
+}
+
+Gaussians refitted(const Problem& problem, Gaussians model, int steps) {
+  for (int step = 0; step < steps; ++step) model = em_step(problem, model, Accuracy::rough).next;
+  return model;
 }
 
 // The responsibilities of all rows are never stored. Each block's are added to the sums while the
@@ -95,10 +113,10 @@ Statistics e_step(const Rows& rows, const Gaussians& model, Accuracy accuracy) {
 }
 
 Gaussians m_step(const Statistics& statistics, const Gaussians& model, const Limits& limits) {
-  Gaussians next{model.type, std::vector<Component>(model.count())};
+  Gaussians next = model.with_components(std::vector<Component>(model.count()));
   for_each_component(model, [&](Index j) {
     if (!statistics.has_rows(j)) return;
-    auto& [weight, mean, covariance] = next.components[j];
+    auto& [weight, mean, covariance, loadings] = next.components[j];
     weight = statistics.count(j);
     // A dense component sums x less its old mean, which is added back below.
     mean = statistics.first_moment(j);         // first_j / count_j
@@ -110,9 +128,16 @@ Gaussians m_step(const Statistics& statistics, const Gaussians& model, const Lim
     } else {
       for (Index c = 0; c < model.dimensions(); ++c) covariance(0, c) -= mean[c] * mean[c];
     }
+    if (model.rank() > 0) {
+      refit_factors(next.components[j], model.components[j], statistics.cross_moment(j));
+    }
   });
-  std::erase_if(next.components, [](const Component& each) { return each.weight == 0; });
   if (statistics.layout.shared) set_shared_covariance(statistics, next);
+  if (model.type == Covariance::tied && model.has_heavy_tails() && !statistics.layout.shared) {
+    weigh_by_mass(statistics, next);
+  }
+  std::erase_if(next.components, [](const Component& each) { return each.weight == 0; });
+  if (limits.shrinks) shrink_covariances(next, limits);
   constrain(next, limits);  // Normalises the weights, and applies the covariance type and floors.
   return next;
 }

@@ -14,6 +14,9 @@ namespace polyad::mixture {
 struct Problem {
   const Rows& rows;
   const Limits& limits;
+
+  /// How many rows the weights stand for.
+  double row_count() const { return rows.weight() / limits.row_weight; }
 };
 
 /// A rough E step is twice as fast, as it uses f32 where the rows and the mixture allow that.
@@ -30,15 +33,19 @@ struct EmPlan {
   double to_beat = -std::numeric_limits<double>::infinity();
   /// Called after each step, with the number of iterations so far and the log-likelihood.
   std::function<void(int, double)> on_iteration;
+  /// Asked after each step. The run ends if this is given and returns true.
+  std::function<bool()> should_stop;
 };
 
 struct Solution {
   Gaussians model;
   double log_likelihood = -std::numeric_limits<double>::infinity();  ///< Per unit of row weight.
-  /// The log-likelihood less spike_penalty(). Solutions are compared by this.
+  /// The log-likelihood less spike_penalty() and small_sample_penalty(). Solutions are compared by
+  /// this.
   double penalized_likelihood = -std::numeric_limits<double>::infinity();
   int iterations = 0;
   bool converged = false;
+  bool reseeded = false;  ///< Whether a lost component was replaced by splitting another.
 };
 
 /// Finds each row's responsibilities under the model, and sums the sufficient statistics.
@@ -56,7 +63,9 @@ struct EmStep {
 
 /// A single E step and M step.
 EmStep em_step(const Problem& problem, const Gaussians& model, Accuracy accuracy);
-/// The same with hard assignments: each row belongs wholly to the component that its label names.
+/// So many plain steps, without the pass that finds the last likelihood.
+Gaussians refitted(const Problem& problem, Gaussians model, int steps);
+/// A step with hard assignments: each row belongs wholly to the component that its label names.
 /// `model` has one component for each label, and supplies the values of missing cells.
 Gaussians estimate_from_labels(const Problem& problem, const Gaussians& model,
                                const RowLabels& labels);

@@ -1,15 +1,18 @@
 // A fit from end to end. fit_table(), below its steps, is the outline.
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "core/watch.hpp"
 #include "io/tables/table_data.hpp"
+#include "mixture/clusters/rare.hpp"
+#include "mixture/family/factors.hpp"
+#include "mixture/family_search.hpp"
 #include "mixture/fit_options.hpp"
 #include "mixture/fit_report.hpp"
-#include "mixture/rows/floors.hpp"
-#include "mixture/rows/survey.hpp"
-#include "mixture/search/selection.hpp"
+#include "mixture/preparation/columns.hpp"
+#include "mixture/scoring/calibration.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
@@ -18,113 +21,121 @@ namespace polyad {
 namespace mixture {
 namespace {
 
-// A table with no more distinct rows than this, or than components, is taken for a list of repeated
-// points, and not for rounded measurements.
-constexpr Index few_points = 3;
-
-Index sample_size(const FitOptions& options, Index columns) {
-  if (options.search_rows > 0) return std::max(options.search_rows, options.components);
-  return std::max(std::clamp<Index>(2'000'000 / columns, 10'000, 30'000),
-                  500 * std::min<Index>(options.components, 1'000'000));
-}
-
-// Counting more distinct rows than this would change no decision.
-Index enough_distinct_rows(const FitOptions& options, const Survey& survey) {
-  const Index most = options.components > 0 ? options.components : most_components_to_try(options);
-  return std::min(std::max(most, few_points), survey.rows) + 1;
-}
-
-std::vector<Covariance> types_to_try(Index rows, Index columns) {
-  constexpr Index widest_dense = 2000;
-  // With one column, a diagonal or spherical covariance is the same as a full one.
-  if (columns == 1) return {Covariance::full, Covariance::tied};
-  if (columns >= rows || columns > widest_dense)
-    return {Covariance::diagonal, Covariance::spherical};
-  return {Covariance::full, Covariance::tied, Covariance::diagonal, Covariance::spherical};
-}
-
-Choices choices_for(const FitOptions& options, Index rows, Index columns, Index distinct) {
-  const Index asked = options.components;
-  require(asked <= distinct, "there ", distinct == 1 ? "is" : "are", " only ", distinct,
-          distinct == 1 ? " distinct row" : " distinct rows", ", too few for ", asked,
-          " components; ask for at most ", distinct);
-  return {.types = options.covariances.empty() ? types_to_try(rows, columns) : options.covariances,
-          .fewest = std::max<Index>(asked, 1),
-          .most = asked > 0 ? asked : std::min(most_components_to_try(options), distinct)};
-}
-
-Limits limits_for(const FitOptions& options, const Survey& survey, const Rows& sample,
-                  Index distinct) {
-  if (options.regularization) return fixed_limits(survey, *options.regularization);
-  const bool are_repeated_points =
-      distinct <= std::max(options.components, few_points) && 2 * distinct <= survey.rows;
-  return are_repeated_points ? fixed_limits(survey, usual_floor) : automatic_limits(survey, sample);
-}
-
-// The caller's own start takes the place of a search.
-Selection given_start(const FitSetup& setup) {
+// The caller's own start takes the place of a search. Naming one of the plain types makes its
+// components Gaussians, and each a cluster.
+Chosen given_start(const FitSetup& setup) {
   const FitOptions& options = setup.options;
-  const Mixture& start = options.start;
-  Gaussians model = to_gaussians(start.weights(), start.means(), start.covariances(),
-                                 start.covariance_type(), setup.survey.scaling);
-  if (!options.covariances.empty()) model = with_type(model, options.covariances.front());
+  Chosen chosen{&setup, to_gaussians(options.start, setup.survey.scaling),
+                options.start.family().clusters};
+  Gaussians& model = chosen.model;
+  if (!options.covariances.empty())
+    model = with_type(std::move(model), options.covariances.front());
+  if (model.type == Covariance::factor) {
+    Rng rng(options.seed);
+    const Index rank = options.rank > 0 ? options.rank : std::max<Index>(model.rank(), 1);
+    model = with_rank(std::move(model), rank, rng);
+  } else if (!options.covariances.empty()) {
+    model.degrees = HUGE_VAL;
+    chosen.labels = separate_clusters(model.count());
+  }
   constrain(model, setup.limits);
-  return {.best = {.model = std::move(model)}};
+  return chosen;
 }
 
-FinalRun run_em_on_all_rows(const FitSetup& setup, Search& search, Gaussians model) {
+Chosen search_plain_mixtures(const FitSetup& setup, FitClock& clock) {
+  const Problem problem = setup.problem();
+  Search search(problem, setup.source, setup.options, clock);
+  Candidates candidates(search, setup.choices);
+  candidates.explore();
+  candidates.refine();
+  const Gaussians& model = candidates.best().model;
+  return {&setup, model, separate_clusters(model.count()), candidates.list()};
+}
+
+EmPlan final_plan(const FitSetup& setup, FitClock& clock) {
   const FitOptions& options = setup.options;
   const Survey& survey = setup.survey;
-  const double usual_tolerance = std::clamp(1e-10 * static_cast<double>(survey.rows), 1e-9, 1e-6);
+  // Only a plain mixture is a maximum of the likelihood, and worth finding to the last digit.
+  const double usual_tolerance =
+      chooses_family(options) ? 2e-5 * static_cast<double>(setup.source.columns())
+                              : std::clamp(1e-10 * static_cast<double>(survey.rows), 1e-9, 1e-6);
   EmPlan plan{.iterations = options.iterations,
               .tolerance = options.tolerance.value_or(usual_tolerance),
               .accuracy = Accuracy::exact,
-              .accelerate = options.method != FitMethod::em};
-  search.announce("EM");
-  plan.on_iteration = [&](int done, double likelihood) {
-    search.report(
-        done, plan.tolerance > 0 ? 0 : plan.iterations,
-        join_text("log-likelihood ", likelihood + setup.log_jacobian() / survey.weight, " a row"));
+              .accelerate = options.method != FitMethod::em,
+              .should_stop = [&clock] { return clock.has_ended(); }};
+  plan.on_iteration = [&, total = plan.tolerance > 0 ? 0 : plan.iterations](int done,
+                                                                            double likelihood) {
+    clock.report(
+        "EM", done, total,
+        join_text("log-likelihood ", likelihood + survey.log_jacobian / survey.weight, " a row"));
   };
+  return plan;
+}
+
+Findings run_em_on_all_rows(Chosen chosen, FitClock& clock) {
+  const FitSetup& setup = *chosen.setup;
+  const FitOptions& options = setup.options;
   const Rows all = setup.is_sampled() ? Rows::all(setup.source, options.memory) : Rows();
   const Problem problem{setup.is_sampled() ? all : setup.sample, setup.limits};
-
-  const Index wanted = std::max(options.components, model.count());
-  const Index reseeded_before = search.reseeded();
-  Solution solution = search.run_em_with_reseeding(problem, std::move(model), plan);
+  const bool may_add = chooses_family(options) && options.components == 0 && setup.is_sampled();
+  if (may_add && !clock.has_ended()) {
+    add_rare_clusters(problem, *setup.source.partition, chosen.model, chosen.labels);
+  }
+  const Index wanted = std::max(options.components, chosen.model.count());
+  const Problem on_sample = setup.problem();
+  Solution solution = Search(on_sample, setup.source, options, clock)
+                          .run_em_with_reseeding(problem, chosen.model, final_plan(setup, clock));
+  if (solution.reseeded || solution.model.count() != std::ssize(chosen.labels)) {
+    if (count_clusters(chosen.labels) == chosen.model.count()) {
+      chosen.labels = separate_clusters(solution.model.count());
+    } else {
+      // The labels no longer go with the components, so the search's mixture stands.
+      solution = run_em(problem, chosen.model, {.iterations = 0, .accuracy = Accuracy::exact});
+    }
+  }
   // A pass over the whole table also counts the weight of rows that have no values. Their density
   // is 1, so they add nothing to the total, and must not dilute the mean.
-  solution.log_likelihood *= problem.rows.weight() / survey.weight;
-  std::ranges::stable_sort(solution.model.components, std::greater{}, &Component::weight);
-  return {std::move(solution), wanted, search.reseeded() > reseeded_before};
+  solution.log_likelihood *= problem.rows.weight() / setup.survey.weight;
+  sort_by_weight(solution.model, chosen.labels);
+  return {std::move(solution), wanted, std::move(chosen.labels), std::move(chosen.candidates)};
 }
 
 MixtureFit fit_table(Source source, const FitOptions& options) {
-  // 1. Standardise the columns, and draw a sample of the rows.
-  Rng rng(options.seed);
-  Survey survey = survey_table(source, sample_size(options, source.columns()), rng);
-  source.scaling = &survey.scaling;
-  const Index distinct =
-      count_distinct_rows(source, enough_distinct_rows(options, survey), survey.sample);
-  const Choices choices = choices_for(options, survey.rows, source.columns(), distinct);
-  const Rows sample = Rows::picked(source, survey.sample, StoredTypes::both);
+  FitClock clock(options, *source.partition);
 
-  // 2. Choose floors for the variances, so that no component can collapse.
-  const Limits limits = limits_for(options, survey, sample, distinct);
-  const FitSetup setup{options, source, survey, choices, sample, limits};
+  // 1. Look at each column for wild cells and for skew.
+  const Survey whole = survey_for(options, source);
+  std::vector<Fence> fences;
+  std::vector<ColumnTransform> transforms;
+  if (options.start.defined()) transforms = options.start.family().transforms;
+  if (chooses_family(options)) {
+    const ColumnValues columns(source, whole);
+    source.fences = fences = columns.fences();
+    transforms = columns.transforms(fences);
+  }
 
-  // 3. On the sample, fit mixtures of each type and count, and keep the one with the lowest BIC.
-  const Problem problem{sample, limits};
-  Search search(problem, source, options);
-  Selection selection = options.start.defined() ? given_start(setup)
-                                                : select_by_bic(search, choices, sample.weight());
+  // 2. Standardise the columns, draw a sample of the rows, and choose floors for the variances.
+  const FitSetup untransformed(options, source, whole, {});
+  std::optional<FitSetup> transformed;
+  if (!transforms.empty()) transformed.emplace(options, source, whole, transforms);
+
+  // 3. On the sample, fit mixtures of each type and count, and choose one.
+  Chosen chosen = options.start.defined() ? given_start(transformed ? *transformed : untransformed)
+                  : chooses_family(options)
+                      ? search_families(untransformed, transformed ? &*transformed : nullptr, clock)
+                      : search_plain_mixtures(untransformed, clock);
+  const FitSetup& setup = *chosen.setup;
 
   // 4. Run EM from that one, on all rows, until it converges.
-  const FinalRun run = run_em_on_all_rows(setup, search, std::move(selection.best.model));
+  Findings findings = run_em_on_all_rows(std::move(chosen), clock);
+  findings.ran_out_of_time = clock.has_cut_work();
+  MixtureFit fit = report_fit(setup, whole, findings);
 
-  MixtureFit fit = report_fit(setup, run, std::move(selection.candidates));
-  fit.em_iterations = search.em_iterations();
-  fit.em_seconds = search.em_seconds();
+  // 5. Learn from held-out rows what is an anomaly.
+  calibrate(setup, untransformed, findings.solution.model, clock, fit.mixture);
+  fit.em_iterations = clock.em_iterations();
+  fit.em_seconds = clock.em_seconds();
   return fit;
 }
 

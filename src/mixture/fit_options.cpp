@@ -63,15 +63,29 @@ void check_fit_options(const FitOptions& options, const RowPartition& partition,
           "the regularization must be at least 0");
   require(options.anomaly_share >= 0 && options.anomaly_share < 1,
           "the share of anomalies must be at least 0 and below 1, not ", options.anomaly_share);
+  require(is_nonnegative(options.time_limit), "the time limit must be at least 0");
+  const bool has_factors = std::ranges::count(options.covariances, Covariance::factor) > 0;
+  require(!has_factors || columns > 1, "factor covariances need at least 2 columns");
+  require(options.rank == 0 || has_factors, "a rank goes with factor covariances");
+  require(options.rank >= 0 && options.rank < columns, "the rank must be from 1 to ", columns - 1,
+          ", which is one less than the columns, not ", options.rank);
   if (options.row_weights.defined()) check_row_weights(options.row_weights, partition);
   check_moments(options.moments, columns);
   const Mixture& start = options.start;
   if (!start.defined()) return;
   require(start.dimensions() == columns, "the starting mixture has ", start.dimensions(),
           " columns, but the rows have ", columns);
-  require(options.components == 0 || options.components == start.components(),
+  require(options.components == 0 || options.components == start.components() ||
+              options.components == start.clusters(),
           "the starting mixture has ", start.components(), " components, not ", options.components);
   require(options.covariances.size() <= 1, "a starting mixture can take only one covariance type");
+}
+
+bool chooses_family(const FitOptions& options) {
+  const auto is_factor = [](Covariance type) { return type == Covariance::factor; };
+  return options.method == FitMethod::automatic && !options.start.defined() &&
+         !options.regularization && options.iterations > 0 &&
+         std::ranges::all_of(options.covariances, is_factor);
 }
 
 std::map<std::string, std::string> describe_settings(const FitOptions& options) {

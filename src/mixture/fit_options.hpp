@@ -13,6 +13,8 @@ class RowPartition;
 
 /// Throws InputError unless the options suit a table with these rows and columns.
 void check_fit_options(const FitOptions& options, const RowPartition& partition, Index columns);
+/// False if the options ask for a plain Gaussian mixture.
+bool chooses_family(const FitOptions& options);
 /// The settings that a model file records.
 std::map<std::string, std::string> describe_settings(const FitOptions& options);
 

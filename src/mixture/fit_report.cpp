@@ -6,42 +6,32 @@
 #include <utility>
 
 #include "mixture/fit_options.hpp"
-#include "mixture/scoring/anomalies.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
 
 namespace polyad::mixture {
 namespace {
 
-// A cluster with fewer rows is a few outliers, however well its component fits them.
-constexpr double most_outlier_rows = 4.5;
-
-// Weights can raise the number of rows, but weights below 1 do not lower it.
-double effective_rows(const Survey& survey) {
-  return std::max(survey.weight, static_cast<double>(survey.rows));
-}
-
-MixtureFit describe(const FitSetup& setup, const Solution& solution) {
+MixtureFit describe(const FitSetup& setup, const Findings& findings) {
   const FitOptions& options = setup.options;
+  const Solution& solution = findings.solution;
   const Survey& survey = setup.survey;
-  MixtureFit fit{.mixture = to_mixture(solution.model, survey.scaling),
+  MixtureFit fit{.mixture = to_mixture(solution.model, survey.scaling, findings.clusters),
                  .rows = survey.rows,
-                 .log_likelihood = solution.log_likelihood * survey.weight + setup.log_jacobian(),
+                 .log_likelihood = solution.log_likelihood * survey.weight + survey.log_jacobian,
                  .converged = solution.converged,
                  .missing_cells = survey.missing_cells,
                  .search_rows = setup.sample.count(),
                  .settings = describe_settings(options)};
   const Index parameters = fit.mixture.free_parameters();
-  fit.bic = bic(fit.log_likelihood, parameters, survey.weight);
-  fit.aic = -2 * fit.log_likelihood + 2 * static_cast<double>(parameters);
+  fit.bic = bic(fit.log_likelihood / setup.limits.row_weight, parameters, setup.row_count());
+  fit.aic = -2 * fit.log_likelihood / setup.limits.row_weight + 2 * static_cast<double>(parameters);
   fit.notation = setup.source.table->notation();
   if (setup.source.table->report().has_names) fit.mixture.set_columns(setup.source.table->names());
-  fit.mixture.set_anomaly_threshold(
-      anomaly_threshold(setup.sample, solution.model, survey.scaling, options.anomaly_share));
-  if (options.anomaly_share > 0 && effective_rows(survey) >= 4 * most_outlier_rows) {
+  if (options.anomaly_share > 0 && setup.row_count() >= 4 * most_outlier_rows) {
     const double rows =
-        std::clamp(options.anomaly_share * effective_rows(survey), 1.5, most_outlier_rows);
-    fit.mixture.set_anomaly_weight(rows / effective_rows(survey));
+        std::clamp(options.anomaly_share * setup.row_count(), 1.5, most_outlier_rows);
+    fit.mixture.set_anomaly_weight(rows / setup.row_count());
   }
   return fit;
 }
@@ -53,10 +43,10 @@ std::vector<MixtureCandidate> in_own_units(const FitSetup& setup,
   const MixtureCandidate chosen{fit.mixture.covariance_type(), fit.mixture.components(),
                                 fit.log_likelihood, fit.bic};
   if (candidates.size() <= 1) return {chosen};
-  const double shift = setup.log_jacobian() * setup.sample.weight() / setup.survey.weight;
+  const double shift = setup.sample_log_jacobian;
   for (MixtureCandidate& candidate : candidates) {
     candidate.log_likelihood += shift;
-    candidate.bic -= 2 * shift;
+    candidate.bic += setup.bic_offset();
     if (!setup.is_sampled() && candidate.covariance == chosen.covariance &&
         candidate.components == chosen.components) {
       candidate.log_likelihood = chosen.log_likelihood;
@@ -66,7 +56,20 @@ std::vector<MixtureCandidate> in_own_units(const FitSetup& setup,
   return candidates;
 }
 
-void note_data(const FitSetup& setup, std::vector<std::string>& notes) {
+void note_wild_cells(const FitSetup& setup, const Survey& whole, std::vector<std::string>& notes) {
+  std::vector<std::string> cells;
+  for (std::size_t c = 0; c < setup.source.fences.size(); ++c) {
+    for (const double value : {whole.ranges[c].low, whole.ranges[c].high}) {
+      if (!setup.source.fences[c].excludes(value)) continue;
+      cells.push_back(join_text(format_number(value), " in ", setup.source.table->names()[c]));
+    }
+  }
+  if (whole.rows == setup.survey.rows) return;
+  notes.push_back(join_text("rows left out for having a cell far beyond all others: ",
+                            whole.rows - setup.survey.rows, " (", list_names(cells), ")"));
+}
+
+void note_data(const FitSetup& setup, const Survey& whole, std::vector<std::string>& notes) {
   const Survey& survey = setup.survey;
   std::vector<std::string> constant;
   for (Index c = 0; c < setup.source.columns(); ++c) {
@@ -76,32 +79,34 @@ void note_data(const FitSetup& setup, std::vector<std::string>& notes) {
     notes.push_back(
         join_text("constant, and so of no use to the clusters: ", list_names(constant)));
   }
-  if (setup.limits.is_sparse) {
-    notes.emplace_back(
-        "several columns hold one value in most rows, so variances were floored at up to a "
-        "quarter of their columns'; --regularization sets another floor");
-  }
-  if (survey.rows < setup.source.total_rows()) {
+  if (whole.rows < setup.source.total_rows()) {
     notes.push_back(join_text("rows left out for having no value or no weight: ",
-                              setup.source.total_rows() - survey.rows));
+                              setup.source.total_rows() - whole.rows));
   }
-  if (setup.source.columns() >= survey.rows) {
+  if (setup.source.columns() >= survey.rows && !setup.limits.shrinks) {
     notes.push_back(join_text("with ", setup.source.columns(), " columns and only ", survey.rows,
                               " rows, a full or tied covariance cannot be estimated"));
   }
-  if (survey.weight < 0.5 * static_cast<double>(survey.rows)) {
-    notes.push_back(join_text("the row weights add up to ", survey.weight,
-                              ", which the BIC takes for the number of rows"));
+  if (setup.limits.row_weight != 1) {
+    notes.push_back(join_text("the weights are not counts, so the BIC takes them for ",
+                              std::lround(setup.row_count()), " rows in all"));
   }
 }
 
-void note_small_clusters(const FitSetup& setup, const Gaussians& model,
+void note_small_clusters(const FitSetup& setup, const Findings& findings,
                          std::vector<std::string>& notes) {
-  const double needed = model.type == Covariance::tied ? most_outlier_rows : rows_needed(model);
-  std::vector<std::string> small;
+  const Gaussians& model = findings.solution.model;
+  const bool borrows_shape = model.type == Covariance::tied || setup.limits.shrinks;
+  const double needed = borrows_shape ? most_outlier_rows : rows_needed(model);
+  Values sizes(model.count());
   for (Index j = 0; j < model.count(); ++j) {
-    const double rows = model.components[j].weight * effective_rows(setup.survey);
-    if (rows < needed) small.push_back(join_text("cluster ", j, " has ", std::lround(rows)));
+    if (findings.clusters[j] == MixtureFamily::background) continue;
+    sizes[findings.clusters[j]] += model.components[j].weight * setup.row_count();
+  }
+  std::vector<std::string> small;
+  for (Index j = 0; j < model.count() && sizes[j] > 0; ++j) {
+    if (sizes[j] < needed)
+      small.push_back(join_text("cluster ", j, " has ", std::lround(sizes[j])));
   }
   if (small.empty()) return;
   notes.push_back(join_text("too few rows to estimate a shape: ", list_names(small),
@@ -111,9 +116,9 @@ void note_small_clusters(const FitSetup& setup, const Gaussians& model,
 void note_floors(const FitSetup& setup, const Gaussians& model, std::vector<std::string>& notes) {
   std::vector<bool> binds(setup.source.columns());
   for (const Component& component : model.components) {
-    const Values floors = setup.limits.floors_for(component, model.type);
+    const Values floors = setup.limits.floors_for(component);
     if (model.type == Covariance::spherical ||
-        component.weight * effective_rows(setup.survey) < most_outlier_rows) {
+        component.weight * setup.row_count() < most_outlier_rows) {
       continue;
     }
     for (Index c = 0; c < setup.source.columns(); ++c) {
@@ -129,23 +134,25 @@ void note_floors(const FitSetup& setup, const Gaussians& model, std::vector<std:
                             "; --regularization sets another floor"));
 }
 
-void note_result(const FitSetup& setup, const FinalRun& run, std::vector<std::string>& notes) {
+void note_result(const FitSetup& setup, const Findings& run, std::vector<std::string>& notes) {
   const FitOptions& options = setup.options;
   const Solution& solution = run.solution;
   const Index count = run.wanted_components;
   if (solution.model.count() < count) {
     notes.push_back(join_text(count - solution.model.count(), " of the ", count,
                               " components lost all their rows and were dropped"));
-  } else if (run.reseeded) {
+  } else if (solution.reseeded) {
     notes.emplace_back("a component lost all its rows, and was reseeded by splitting another");
   }
-  note_small_clusters(setup, solution.model, notes);
-  if (!setup.limits.is_sparse) note_floors(setup, solution.model, notes);
-  if (!solution.converged && options.iterations > 0 && options.tolerance != 0) {
+  note_small_clusters(setup, run, notes);
+  note_floors(setup, solution.model, notes);
+  if (run.ran_out_of_time) {
+    notes.push_back(join_text("the time limit of ", options.time_limit,
+                              " s has passed, so this is the best mixture so far"));
+  } else if (!solution.converged && options.iterations > 0 && options.tolerance != 0) {
     notes.push_back(join_text("EM had not converged after ", options.iterations, " iterations"));
   }
-  if (options.components == 0 && !options.start.defined() && count == setup.choices.most &&
-      count == most_components_to_try(options)) {
+  if (options.components == 0 && !options.start.defined() && count == options.most_components) {
     notes.push_back(join_text("the BIC is lowest at the most components tried, ", count,
                               "; more may fit better"));
   }
@@ -153,20 +160,12 @@ void note_result(const FitSetup& setup, const FinalRun& run, std::vector<std::st
 
 }  // namespace
 
-double FitSetup::log_jacobian() const {
-  double total = 0;
-  for (Index c = 0; c < source.columns(); ++c) {
-    total -= survey.observed[c] * std::log(survey.scaling.scale[c]);
-  }
-  return total;
-}
-
-MixtureFit report_fit(const FitSetup& setup, const FinalRun& run,
-                      std::vector<MixtureCandidate> candidates) {
-  MixtureFit fit = describe(setup, run.solution);
-  fit.candidates = in_own_units(setup, std::move(candidates), fit);
-  note_data(setup, fit.notes);
-  note_result(setup, run, fit.notes);
+MixtureFit report_fit(const FitSetup& setup, const Survey& whole, const Findings& findings) {
+  MixtureFit fit = describe(setup, findings);
+  fit.candidates = in_own_units(setup, findings.candidates, fit);
+  note_wild_cells(setup, whole, fit.notes);
+  note_data(setup, whole, fit.notes);
+  note_result(setup, findings, fit.notes);
   return fit;
 }
 

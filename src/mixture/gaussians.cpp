@@ -6,6 +6,7 @@
 
 #include "backend/linalg.hpp"
 #include "core/threads/parallel.hpp"
+#include "mixture/family/factors.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad::mixture {
@@ -47,22 +48,32 @@ void raise_to_floors(Component& component, const Values& floors) {
 // Gives all columns their mean variance, as measured in the data's own units.
 void make_spherical(Component& component, const Limits& limits) {
   const Index size = std::ssize(limits.relative_variances);
-  const double variance = std::max(dot(component.covariance.values(), limits.relative_variances),
-                                   dot(limits.floors_for(component, Covariance::spherical),
-                                       limits.relative_variances)) /
-                          static_cast<double>(size);
+  const Values floors = limits.floors_for(component);
+  double variance = std::max(dot(component.covariance.values(), limits.relative_variances),
+                             dot(floors, limits.relative_variances)) /
+                    static_cast<double>(size);
+  for (Index c = 0; c < size && limits.shrinks; ++c) {
+    variance = std::max(variance, floors[c] * limits.relative_variances[c]);
+  }
   for (Index c = 0; c < size; ++c) component.variance(c) = variance / limits.relative_variances[c];
 }
 
-// Gives all components the weighted mean of their covariances.
+// Gives all components the weighted mean of their covariances, and of their floors.
 void tie(Gaussians& model, const Limits& limits) {
   Component& first = model.components.front();
   Matrix pooled(first.covariance.rows(), first.covariance.columns());
+  Values floors = limits.floors;
   for (const Component& component : model.components) {
     add_scaled(pooled.values(), component.weight, component.covariance.values());
+    if (limits.repeated_values.empty()) continue;
+    const Values own = limits.floors_for(component);
+    for (std::size_t c = 0; c < floors.size(); ++c) {
+      floors[c] = limits.shrinks ? std::max(floors[c], own[c])
+                                 : floors[c] + component.weight * (own[c] - limits.floors[c]);
+    }
   }
   first.covariance = std::move(pooled);
-  raise_to_floors(first, limits.floors);
+  raise_to_floors(first, floors);
   for (Index j = 1; j < model.count(); ++j) model.components[j].covariance = first.covariance;
 }
 
@@ -76,20 +87,28 @@ Index position_of(Covariance type, Index size, Index j, Index i, Index c) {
   switch (type) {
     case Covariance::full: return (j * size + i) * size + c;
     case Covariance::tied: return i * size + c;
-    case Covariance::diagonal: return j * size + c;
-    default: return j;
+    case Covariance::spherical: return j;
+    default: return j * size + c;
   }
 }
 
 }  // namespace
 
-Values Limits::floors_for(const Component& component, Covariance type) const {
+Values Limits::floors_for(const Component& component) const {
   Values result = floors;
-  for (std::size_t c = 0; c < repeated_values.size() && type != Covariance::tied; ++c) {
-    const double offset = component.mean[c] - repeated_values[c].value;
-    result[c] = std::max(result[c], repeated_values[c].floor - offset * offset);
+  // A floor holds over its value's interval, which is a few of its deviations long, and then fades.
+  constexpr double reach = 5;
+  for (const auto& [c, value, floor] : repeated_values) {
+    const double distance = std::pow(component.mean[c] - value, 2) / (reach * reach * floor);
+    result[c] = std::max(result[c], floor / std::max(distance * distance, 1.0));
   }
   return result;
+}
+
+double Component::total_variance(Index c) const {
+  double total = variance(c);
+  for (Index i = 0; i < loadings.rows(); ++i) total += loadings(i, c) * loadings(i, c);
+  return total;
 }
 
 double Component::log_determinant() const {
@@ -97,7 +116,7 @@ double Component::log_determinant() const {
   double total = 0;
   if (!dense()) {
     for (const double value : covariance.values()) total += std::log(std::max(value, 0.0));
-    return total;
+    return loadings.rows() > 0 ? total + Woodbury(*this).log_determinant : total;
   }
   Matrix factor = covariance;
   if (!cholesky(factor.values(), size)) return -std::numeric_limits<double>::infinity();
@@ -114,6 +133,15 @@ Gaussians standard_normals(Covariance type, Index count, Index dimensions) {
 Gaussians with_type(Gaussians model, Covariance type) {
   const Index size = model.dimensions();
   for (Component& component : model.components) {
+    if (type != Covariance::factor && component.loadings.rows() > 0) {
+      if (is_dense(type)) {
+        component.covariance = whole_covariance(component);
+        component.loadings = {};
+      } else {
+        keep_factors(component, 0);
+      }
+      continue;
+    }
     if (is_dense(type) == is_dense(model.type)) continue;
     Values variances(size);
     for (Index c = 0; c < size; ++c) variances[c] = component.variance(c);
@@ -130,7 +158,7 @@ void constrain(Gaussians& model, const Limits& limits) {
   if (model.type == Covariance::tied) return tie(model, limits);
   for_each_component(model, [&](Index j) {
     if (model.type == Covariance::spherical) return make_spherical(model.components[j], limits);
-    raise_to_floors(model.components[j], limits.floors_for(model.components[j], model.type));
+    raise_to_floors(model.components[j], limits.floors_for(model.components[j]));
   });
 }
 
@@ -145,6 +173,14 @@ Component merged(const Component& first, const Component& second) {
   add_scaled(result.covariance.values(), fraction, second.covariance.values());
   if (result.dense()) {
     add_outer(result.covariance, fraction * (1 - fraction), offset, offset);
+  } else if (const Index rank = first.loadings.rows(); rank > 0) {
+    result.loadings = Matrix(2 * rank + 1, std::ssize(offset));
+    for (Index i = 0; i < rank; ++i) {
+      add_scaled(result.loadings.row(i), std::sqrt(1 - fraction), first.loadings.row(i));
+      add_scaled(result.loadings.row(rank + i), std::sqrt(fraction), second.loadings.row(i));
+    }
+    add_scaled(result.loadings.row(2 * rank), std::sqrt(fraction * (1 - fraction)), offset);
+    keep_factors(result, rank);
   } else {
     for (Index c = 0; c < std::ssize(offset); ++c) {
       result.variance(c) += fraction * (1 - fraction) * offset[c] * offset[c];
@@ -153,20 +189,26 @@ Component merged(const Component& first, const Component& second) {
   return result;
 }
 
-Index free_parameters(Covariance type, Index components, Index dimensions) {
+Index free_parameters(Covariance type, Index components, Index dimensions, Index rank) {
   const Index triangle = dimensions * (dimensions + 1) / 2;
   const Index rest = components * dimensions + components - 1;
   switch (type) {
     case Covariance::full: return rest + components * triangle;
     case Covariance::tied: return rest + triangle;
-    case Covariance::diagonal: return rest + components * dimensions;
-    default: return rest + components;
+    case Covariance::spherical: return rest + components;
+    // Turning the loadings changes nothing, so those angles do not count.
+    default: return rest + components * (dimensions * (1 + rank) - rank * (rank - 1) / 2);
   }
 }
 
+Index free_parameters(const Gaussians& model) {
+  return free_parameters(model.type, model.count(), model.dimensions(), model.rank()) +
+         (model.has_heavy_tails() ? 1 : 0);
+}
+
 double rows_needed(const Gaussians& model) {
-  constexpr double spare_rows = 4.5;
-  return spare_rows + (is_dense(model.type) ? static_cast<double>(model.dimensions()) : 0);
+  return most_outlier_rows +
+         static_cast<double>(is_dense(model.type) ? model.dimensions() : model.rank());
 }
 
 double spike_penalty(const Gaussians& model, double rows) {
@@ -194,9 +236,16 @@ double spike_penalty(const Gaussians& model, double rows) {
   return penalty;
 }
 
+double small_sample_penalty(const Gaussians& model, double rows) {
+  const auto parameters = static_cast<double>(free_parameters(model));
+  const double spare = std::max(rows - parameters / static_cast<double>(model.dimensions()), 0.1);
+  return std::max(rows / spare - 1.25, 0.0) * parameters * std::log(std::max(rows, 2.0)) / rows / 2;
+}
+
 void for_each_component(const Gaussians& model, const std::function<void(Index)>& body) {
   constexpr Index large = 400;
-  if (model.components.front().covariance.size() < large) {
+  const Component& first = model.components.front();
+  if (first.covariance.size() + first.loadings.size() < large) {
     for (Index j = 0; j < model.count(); ++j) body(j);
   } else {
     parallel_for(model.count(), [&](Index j, int /*worker*/) { body(j); });
@@ -207,8 +256,8 @@ Shape covariance_shape(Covariance type, Index components, Index dimensions) {
   switch (type) {
     case Covariance::full: return {components, dimensions, dimensions};
     case Covariance::tied: return {dimensions, dimensions};
-    case Covariance::diagonal: return {components, dimensions};
-    default: return {components};
+    case Covariance::spherical: return {components};
+    default: return {components, dimensions};
   }
 }
 
@@ -219,7 +268,8 @@ Scaling scaling_of(const Gaussians& model) {
     double variance = 0;
     for (const Component& each : model.components) {
       require(each.variance(c) > 0, "mixture: the variances must be positive");
-      variance += each.weight * (each.variance(c) + std::pow(each.mean[c] - scaling.center[c], 2));
+      variance +=
+          each.weight * (each.total_variance(c) + std::pow(each.mean[c] - scaling.center[c], 2));
     }
     require(std::isnormal(variance), "mixture: the spread of column ", c + 1, " is out of range");
     scaling.scale[c] = std::sqrt(variance);
@@ -227,15 +277,20 @@ Scaling scaling_of(const Gaussians& model) {
   return scaling;
 }
 
-Mixture to_mixture(const Gaussians& model, const Scaling& scaling) {
+Mixture to_mixture(const Gaussians& model, const Scaling& scaling,
+                   std::vector<std::int32_t> clusters) {
   const Index size = model.dimensions();
   const Shape shape = covariance_shape(model.type, model.count(), size);
   Values weights;
   Values means;
   Values covariances(shape.size());
+  Values loadings;
   for (Index j = 0; j < model.count(); ++j) {
     const Component& component = model.components[j];
     weights.push_back(component.weight);
+    for (Index i = 0; i < component.loadings.size(); ++i) {
+      loadings.push_back(component.loadings.values()[i] * scaling.scale[i % size]);
+    }
     for (Index c = 0; c < size; ++c) {
       means.push_back(scaling.center[c] + scaling.scale[c] * component.mean[c]);
       for (Index i = 0; i < component.covariance.rows(); ++i) {
@@ -244,18 +299,30 @@ Mixture to_mixture(const Gaussians& model, const Scaling& scaling) {
       }
     }
   }
+  MixtureFamily family{.degrees_of_freedom = model.degrees,
+                       .transforms = scaling.transforms,
+                       .clusters = std::move(clusters)};
+  if (model.rank() > 0) family.loadings = to_tensor(loadings, {model.count(), model.rank(), size});
   return {to_tensor(weights, {model.count()}), to_tensor(means, {model.count(), size}),
-          to_tensor(covariances, shape), model.type};
+          to_tensor(covariances, shape), model.type, std::move(family)};
 }
 
 Gaussians to_gaussians(const Tensor& weights, const Tensor& means, const Tensor& covariances,
-                       Covariance type, const Scaling& scaling) {
+                       Covariance type, const Scaling& scaling, const MixtureFamily& family) {
   const Index size = means.shape()[1];
   Gaussians model = standard_normals(type, weights.size(), size);
+  model.degrees = family.degrees_of_freedom;
   const auto entries = covariances.values<double>();
   for (Index j = 0; j < model.count(); ++j) {
     Component& component = model.components[j];
     component.weight = weights.values<double>()[j];
+    if (family.loadings.defined()) {
+      const Index rank = family.loadings.shape()[1];
+      component.loadings = {rank, size, family.loadings.values<double>().subspan(j * rank * size)};
+      for (Index i = 0; i < rank * size; ++i) {
+        component.loadings.values()[i] /= scaling.scale[i % size];
+      }
+    }
     for (Index c = 0; c < size; ++c) {
       component.mean[c] =
           (means.values<double>()[j * size + c] - scaling.center[c]) / scaling.scale[c];
@@ -266,6 +333,11 @@ Gaussians to_gaussians(const Tensor& weights, const Tensor& means, const Tensor&
     }
   }
   return model;
+}
+
+Gaussians to_gaussians(const Mixture& mixture, const Scaling& scaling) {
+  return to_gaussians(mixture.weights(), mixture.means(), mixture.covariances(),
+                      mixture.covariance_type(), scaling, mixture.family());
 }
 
 }  // namespace polyad::mixture

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "backend/backend.hpp"
+#include "backend/linalg.hpp"
+#include "polyad/require.hpp"
 
 namespace polyad::mixture {
 
@@ -78,6 +80,17 @@ void make_symmetric(std::span<double> matrix, Index size) {
       lower = upper = (lower + upper) / 2;
     }
   }
+}
+
+Matrix inverse_root(Matrix matrix) {
+  Matrix root = matrix;
+  for (double raise = 1e-13; !cholesky(root.values(), root.rows()); raise *= 100) {
+    require(raise < 1, "mixture: a covariance is not positive definite");
+    for (Index c = 0; c < matrix.rows(); ++c) matrix(c, c) *= 1 + raise;
+    root = matrix;
+  }
+  invert_lower(root.values(), root.rows());
+  return root;
 }
 
 Matrix to_matrix(const Tensor& x) {

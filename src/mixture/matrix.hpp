@@ -61,6 +61,9 @@ void add_outer(Matrix& target, double factor, std::span<const double> left,
                std::span<const double> right);
 /// Replaces a matrix [size, size] by the mean of itself and its transpose.
 void make_symmetric(std::span<double> matrix, Index size);
+/// The lower triangular W for which W matrix W' = I. A matrix that rounding has left indefinite
+/// gets a slightly larger diagonal first.
+Matrix inverse_root(Matrix matrix);
 
 /// The first axis gives the rows, and all others the columns.
 Matrix to_matrix(const Tensor& x);

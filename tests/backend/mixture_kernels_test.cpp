@@ -55,6 +55,11 @@ std::vector<std::vector<double>> outputs(const Sizes& sizes) {
 
   std::ranges::copy(normals(count * width), lines.begin());
   for (T& distance : lines) distance *= 8 * distance;
+  std::vector<T> tails = lines, precisions(lines.size());
+  em_kernels<T>().heavy_tails(4, 9, factors.data(), {tails.data(), count, width},
+                              precisions.data());
+  keep(tails);
+  keep(precisions);
   std::vector<double> counts(count, 1.0);
   em_kernels<T>().responsibilities(factors.data(), weights.data(), out, row.data(), counts.data());
   keep(lines);

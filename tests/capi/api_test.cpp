@@ -280,9 +280,9 @@ TEST_CASE("Structs from older and newer headers are understood", "[capi]") {
 #define ENDS_WITH(type, field) \
   (offsetof(type, field) + sizeof(decltype(type::field)) == sizeof(type))
 static_assert(ENDS_WITH(polyad_memory_use, held_bytes) && ENDS_WITH(polyad_vae_info, attributes) &&
-              ENDS_WITH(polyad_fit_options, context) && ENDS_WITH(polyad_fit_report, notes) &&
-              ENDS_WITH(polyad_mixture_info, anomaly_weight) &&
-              ENDS_WITH(polyad_scores, anomalies));
+              ENDS_WITH(polyad_fit_options, time_limit) && ENDS_WITH(polyad_fit_report, notes) &&
+              ENDS_WITH(polyad_mixture_info, transforms) &&
+              ENDS_WITH(polyad_scores, tail_probabilities));
 
 TEST_CASE("The version is the same in every form", "[capi]") {
   constexpr int number = POLYAD_VERSION_NUMBER;

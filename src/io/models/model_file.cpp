@@ -22,7 +22,7 @@ namespace {
 constexpr std::string_view metadata_key = "__metadata__";
 
 // Each kind counts its own versions. Every earlier one can be read too.
-int newest_version(std::string_view kind) { return kind == "vae" ? 2 : 1; }
+int newest_version(std::string_view kind) { return kind == "vae" || kind == "gmm" ? 2 : 1; }
 
 struct StoredType {
   std::string_view name;

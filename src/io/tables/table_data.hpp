@@ -59,6 +59,7 @@ struct TableData {
 struct ModelColumns {
   std::vector<std::string> names;
   TableNotation notation;
+  bool keeps_all = false;  ///< Whether every column is also kept as text.
 };
 
 /// Marks the numeric columns that are not measurements, such as ids and years, to be left out.

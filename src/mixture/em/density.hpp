@@ -6,11 +6,14 @@
 //
 // The constructor finds the constants and the whitening matrices W_j. posterior() then finds the
 // distances, and takes the softmax over j. Prediction uses it too.
+//
+// family/factors.hpp and family/tails.hpp say what changes for factors and for Student's t.
 #pragma once
 
 #include <tuple>
 #include <vector>
 
+#include "mixture/family/factors.hpp"
 #include "mixture/gaussians.hpp"
 
 namespace polyad::mixture {
@@ -25,6 +28,10 @@ struct Posterior {
   Lines<double> gap_means;
   /// [components, width], if there are gaps: the log density of a row's gaps at those values.
   Lines<double> gap_log_peaks;
+  /// [components, width], for Student's t: how much each row counts towards a mean and covariance.
+  Lines<T> precisions = {};
+  /// [components * rank, width], for the factor type: each Woodbury::projection times the rows.
+  Lines<T> projections = {};
 };
 
 class Density {
@@ -44,6 +51,9 @@ class Density {
   bool shares_covariance() const { return shares_covariance_; }
   /// The inverse of a dense covariance. It is empty unless `with_gaps` was given.
   const Matrix& precision(Index j) const { return precisions_[j]; }
+  const Woodbury& woodbury(Index j) const { return woodburies_[j]; }
+  /// [gaps, gaps]: the covariance of one row's missing cells under component j, given the others.
+  Matrix gap_covariance(Index j, std::span<const Gap> gaps) const;
 
   /// The leading terms of the work, for the profiler. What missing cells add is left out.
   Index distance_flops_per_row() const;
@@ -56,17 +66,21 @@ class Density {
   //   diagonal  [components, columns, 2]: W_j and W_j m_j   none
   //   dense     [components, columns, columns]: W_j         W_j m_j
   //   shared    [columns, columns]: W                       -2 W' W m_j
+  //   factor    as for diagonal                             [components, rank, 2]: 1 and B_j m_j
   template <class T>
   struct Coefficients {
     PoolVector<T> constants;  // [components], less offset().
     PoolVector<T> factors;
     PoolVector<T> shifts;
+    PoolVector<T> projections;  // [components, rank, columns]: B_j, for the factor type.
+    PoolVector<T> offsets;      // [components]: what the distances lack, for Student's t.
   };
 
   // Each fills in the factors and shifts, and returns the covariances' part of the constants.
   Values prepare_diagonal();
   Values prepare_dense(bool with_gaps);
   Values prepare_shared();
+  Values prepare_factors();
   // Each writes the distances [components, width] where the responsibilities will be.
   template <class T>
   void diagonal_distances(const Block& block, Posterior<T>& result, Workspace& workspace) const;
@@ -74,6 +88,10 @@ class Density {
   void dense_distances(const Block& block, Posterior<T>& result, Workspace& workspace) const;
   template <class T>
   void shared_distances(const Block& block, Posterior<T>& result, Workspace& workspace) const;
+  template <class T>
+  void factor_distances(const Block& block, Posterior<T>& result, Workspace& workspace) const;
+  template <class T>
+  void apply_heavy_tails(const Block& block, Posterior<T>& result, Workspace& workspace) const;
 
   const Gaussians* model_;
   bool shares_covariance_;
@@ -81,6 +99,7 @@ class Density {
   double offset_ = 0;
   std::tuple<Coefficients<float>, Coefficients<double>> coefficients_;
   std::vector<Matrix> precisions_;
+  std::vector<Woodbury> woodburies_;
   Matrix log_variances_;  // [components, columns], if diagonal.
 };
 

@@ -8,11 +8,12 @@
 namespace polyad::mixture {
 
 template <class T>
-FilledBlock<T>::FilledBlock(const Block& block, Workspace& workspace) : block_(&block) {
+FilledBlock<T>::FilledBlock(const Block& block, Workspace& workspace, Index most_gaps)
+    : block_(&block) {
   if (block.gaps().empty()) return;
   const Lines<const T> x = block.lines<T>();
   filled_ = workspace.take<T>(x.count * x.width);
-  factor_ = workspace.take<double>(x.count * x.count);
+  factor_ = workspace.take<double>(most_gaps * most_gaps);
   solution_ = workspace.take<double>(x.count);
   deviations_ = workspace.take<double>(x.count);
   std::copy_n(x.data, x.count * x.width, filled_);

@@ -15,7 +15,8 @@ namespace polyad::mixture {
 template <class T>
 class FilledBlock {
  public:
-  FilledBlock(const Block& block, Workspace& workspace);
+  /// Only with() may be called on rows that have more than `most_gaps` gaps.
+  FilledBlock(const Block& block, Workspace& workspace, Index most_gaps);
 
   /// mean [columns], precision [columns, columns] -> gap_means [gaps], log_peaks [rows]
   /// Finds each gap's expected value, and the log density of each row's gaps at those values.

@@ -15,7 +15,7 @@ struct Path {
   const Gaussians& third;
 };
 
-// Calls body(a, b, c) with the three weights of component j, then its means, then its covariances.
+// Calls body(a, b, c) with the three weights of component j, and likewise with its other parts.
 template <class Body>
 void for_each_parameter(const Path& path, Index j, const Body& body) {
   const Component& a = path.first.components[j];
@@ -24,6 +24,7 @@ void for_each_parameter(const Path& path, Index j, const Body& body) {
   body(std::span(&a.weight, 1), std::span(&b.weight, 1), std::span(&c.weight, 1));
   body(a.mean, b.mean, c.mean);
   body(a.covariance.values(), b.covariance.values(), c.covariance.values());
+  body(a.loadings.values(), b.loadings.values(), c.loadings.values());
 }
 
 // SQUAREM's step length: the length of the first step, over that of the change between the two
@@ -55,7 +56,7 @@ std::optional<Gaussians> extrapolate(const Path& path, double length, const Limi
     Component& target = result.components[j];
     const Component& last = path.third.components[j];
     const std::span<double> parts[] = {
-        {&target.weight, 1}, target.mean, target.covariance.values()};
+        {&target.weight, 1}, target.mean, target.covariance.values(), target.loadings.values()};
     const std::span<double>* part = parts;
     for_each_parameter(path, j, [&](const auto& a, const auto& b, const auto& c) {
       for (std::size_t i = 0; i < a.size(); ++i) {
@@ -90,7 +91,8 @@ Gaussians EmRun::advance(Gaussians model, double log_likelihood, Gaussians next)
     case Origin::plain_step: detour = after_plain_step(std::move(iterate)); break;
     case Origin::extrapolation: detour = after_extrapolation(std::move(iterate)); break;
   }
-  stopped_ = converged_ || abandoned_ || iterations_ >= plan_.iterations;
+  stopped_ = converged_ || abandoned_ || iterations_ >= plan_.iterations ||
+             (plan_.should_stop && plan_.should_stop());
   if (stopped_) return {};
   ++iterations_;
   return detour ? std::move(*detour) : std::move(current_.next);
@@ -133,7 +135,9 @@ void EmRun::test_convergence(double log_likelihood, double steps_left) {
   // A direction that converges quickly can hide a slow one for a while, so the estimate of the
   // steps that are left falls only gradually.
   steps_left_ = std::max(steps_left, 0.8 * steps_left_);
-  const double gain = log_likelihood - current_.log_likelihood;
+  // Shrinkage gives up some likelihood, so under it a step that loses is still on its way.
+  const double change = log_likelihood - current_.log_likelihood;
+  const double gain = problem_.limits.shrinks ? std::abs(change) : change;
   converged_ = plan_.tolerance > 0 && gain * steps_left_ < plan_.tolerance;
   const double most_gain = gain * std::max<double>(steps_left_, plan_.iterations - iterations_);
   abandoned_ = log_likelihood + most_gain < plan_.to_beat;
@@ -144,9 +148,11 @@ Solution EmRun::finish(Gaussians model) {
     const double last = log_likelihood(problem_.rows, model);
     advance(std::move(model), last, {});
   }
-  const Limits& limits = problem_.limits;
-  const double rows = problem_.rows.weight() / limits.row_weight;
-  const double penalty = limits.penalize_spikes ? spike_penalty(current_.model, rows) : 0;
+  const double rows = problem_.row_count();
+  const double penalty =
+      problem_.limits.penalize_spikes
+          ? spike_penalty(current_.model, rows) + small_sample_penalty(current_.model, rows)
+          : 0;
   return {std::move(current_.model), current_.log_likelihood, current_.log_likelihood - penalty,
           iterations_, converged_};
 }

@@ -13,10 +13,15 @@ namespace polyad::mixture {
 ///
 ///   the log-likelihood  [1]
 ///   count               [components]
+///   mass                [components]                   for Student's t
 ///   first               [components, columns]
 ///   second              [components, columns]          if diagonal, or
 ///                       [components, columns, stride]  if dense, or
 ///                       [columns, stride]              if shared: the sum over all components
+///   cross               [components, rank, columns]    for factors: the sum of B_j x x'
+///
+/// Under Student's t, a row adds to all but the count in proportion to its precision too. The mass
+/// is the count that is weighted in that way. Under a Gaussian, the two are the same.
 ///
 /// A matrix is valid only up to its diagonal. A dense component's sums are of x - its old mean, so
 /// that little cancels in the M step. Diagonal and shared sums are of x itself.
@@ -26,12 +31,16 @@ struct StatisticsLayout {
   Index stride;  ///< The columns, rounded up for the scatter kernel.
   bool dense;
   bool shared;  ///< As Density::shares_covariance(). It implies `dense`.
+  bool heavy_tails;
+  Index rank;
 
   /// Where the sums of component j begin.
   Index count(Index j) const { return 1 + j; }
-  Index first(Index j) const { return count(components) + j * columns; }
+  Index mass(Index j) const { return count(heavy_tails ? components + j : j); }
+  Index first(Index j) const { return mass(components) + j * columns; }
   Index second(Index j) const { return first(components) + j * columns * (dense ? stride : 1); }
-  Index size() const { return second(shared ? 1 : components); }
+  Index cross(Index j) const { return second(shared ? 1 : components) + j * rank * columns; }
+  Index size() const { return cross(components); }
 };
 
 /// What the E step gives the M step.
@@ -42,14 +51,18 @@ struct Statistics {
   double log_likelihood = 0;  ///< Per unit of row weight.
 
   double count(Index j) const { return sums[layout.count(j)]; }
-  bool has_rows(Index j) const { return count(j) > 1e-12 * total_weight; }
-  /// first_j / count_j: [columns]
+  double mass(Index j) const { return sums[layout.mass(j)]; }
+  double total_mass() const;
+  bool has_rows(Index j) const { return count(j) > 1e-12 * total_weight && mass(j) > 0; }
+  /// first_j / mass_j: [columns]
   Values first_moment(Index j) const;
-  /// second_j / count_j: [columns, columns] if dense, else [1, columns]. Not for a shared layout.
+  /// second_j / mass_j: [columns, columns] if dense, else [1, columns]. Not for a shared layout.
   Matrix second_moment(Index j) const;
+  /// cross_j / mass_j: [rank, columns]
+  Matrix cross_moment(Index j) const;
 };
 
-/// The end of the M step under a shared layout. The weights of `next` must be its counts.
+/// The end of the M step under a shared layout. `next` must have every component's place.
 void set_shared_covariance(const Statistics& statistics, Gaussians& next);
 
 /// Adds the block's log densities, times the rows' weights, to the first of the sums.
@@ -74,17 +87,22 @@ class Accumulator {
   void add(const Visit& visit, const Posterior<T>& posterior) const;
 
  private:
+  // `weights` [components, width] are the responsibilities, times the precisions if there are any.
   template <class T>
-  void add_diagonal(const Visit& visit, const Posterior<T>& posterior) const;
+  void add_diagonal(const Visit& visit, const Posterior<T>& posterior,
+                    Lines<const T> weights) const;
   template <class T>
-  void add_dense(const Visit& visit, const Posterior<T>& posterior) const;
+  void add_dense(const Visit& visit, const Posterior<T>& posterior, Lines<const T> weights) const;
   template <class T>
-  void add_shared(const Visit& visit, const Posterior<T>& posterior) const;
+  void add_shared(const Visit& visit, Lines<const T> weights) const;
+  template <class T>
+  void add_cross(const Visit& visit, const Posterior<T>& posterior, Lines<const T> weights) const;
 
   const Gaussians& model_;
   const Density& density_;
   StatisticsLayout layout_;
   std::tuple<PoolVector<float>, PoolVector<double>> means_;  // [components, columns], if dense.
+  std::tuple<PoolVector<float>, PoolVector<double>> ones_;   // [components], if shared.
 };
 
 }  // namespace polyad::mixture

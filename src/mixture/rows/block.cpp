@@ -24,6 +24,14 @@ bool standardize(const Input* values, Index rows, const Scaling& scaling, Lines<
       const double center = scaling.center[c];
       const double factor = 1 / scaling.scale[c];
       T* const target = line(out, c);
+      if (const ColumnTransform transform = scaling.transform(c); transform.is_active()) {
+        for (Index row = top; row < bottom; ++row) {
+          const double value = (transform.apply(values[row * out.count + c]) - center) * factor;
+          magnitude += std::abs(value);
+          target[row] = static_cast<T>(value);
+        }
+        continue;
+      }
 #pragma omp simd reduction(+ : magnitude)
       for (Index row = top; row < bottom; ++row) {
         const double value = (values[row * out.count + c] - center) * factor;
@@ -92,18 +100,36 @@ template void Block::load(std::span<const float>, std::span<const double>, const
 template void Block::load(std::span<const double>, std::span<const double>, const Scaling&,
                           StoredTypes);
 
-void Block::copy_row(Index row, const Block& source, Index source_row, double weight) {
+void Block::gather(std::span<const Block> blocks, std::span<const WeightedRow> members,
+                   Index columns, StoredTypes stored_types) {
+  resize(std::ssize(members), columns, stored_types);
+  // Line by line, so that rows which were neighbours are read together.
   const auto copy = [&]<class T>(std::span<T> target) {
-    if (target.empty()) return;
-    const T* const from = source.storage<T>().data() + source_row;
-    for (Index c = 0; c < columns_; ++c) target[c * width_ + row] = from[c * source.width_];
-    target[columns_ * width_ + row] = static_cast<T>(weight);
+    const T* starts[block_rows];
+    Index widths[block_rows];
+    for (Index row = 0; row < rows_; ++row) {
+      const Block& source = blocks[members[row].row / block_rows];
+      starts[row] = source.storage<T>().data() + members[row].row % block_rows;
+      widths[row] = source.width_;
+      target[columns * width_ + row] = static_cast<T>(members[row].weight);
+    }
+    for (Index c = 0; c < columns; ++c) {
+      for (Index row = 0; row < rows_; ++row)
+        target[c * width_ + row] = starts[row][c * widths[row]];
+    }
   };
-  copy(f64_);
-  copy(f32_);
-  for (auto gap = std::ranges::lower_bound(source.gaps_, source_row, {}, &Gap::row);
-       gap != source.gaps_.end() && gap->row == source_row; ++gap) {
-    gaps_.push_back({static_cast<std::int32_t>(row), gap->column});
+  if (stored_types == StoredTypes::f32) {
+    copy(f32_);
+  } else {
+    copy(f64_);
+    std::copy_n(f64_.begin(), f32_.size(), f32_.begin());
+  }
+  for (std::int32_t row = 0; row < rows_; ++row) {
+    const PoolVector<Gap>& gaps = blocks[members[row].row / block_rows].gaps_;
+    for (const Gap& gap :
+         std::ranges::equal_range(gaps, members[row].row % block_rows, {}, &Gap::row)) {
+      gaps_.push_back({row, gap.column});
+    }
   }
 }
 

@@ -9,6 +9,7 @@
 #include "backend/device.hpp"
 #include "backend/mixture_kernels.hpp"
 #include "mixture/matrix.hpp"
+#include "polyad/mixture.hpp"
 
 namespace polyad::mixture {
 
@@ -17,12 +18,24 @@ inline constexpr Index block_rows = longest_line;
 /// The width of the lines that hold this many rows.
 constexpr Index padded(Index rows) { return (rows + line_unit - 1) / line_unit * line_unit; }
 
-/// Standard units are (value - center) / scale.
+/// Standard units are (transformed value - center) / scale.
 struct Scaling {
   Values center;
   Values scale;
+  std::vector<ColumnTransform> transforms = {};  ///< One for each column, or none.
 
   static Scaling identity(Index columns) { return {Values(columns, 0.0), Values(columns, 1.0)}; }
+  ColumnTransform transform(Index c) const {
+    return transforms.empty() ? ColumnTransform() : transforms[c];
+  }
+  /// Takes a value of column c from standard units to the data's own.
+  double in_own_units(Index c, double value) const {
+    return transform(c).invert(center[c] + scale[c] * value);
+  }
+  /// The log of the slope of column c's transform, at a value in standard units.
+  double log_slope(Index c, double value) const {
+    return transform(c).is_active() ? transform(c).log_slope(in_own_units(c, value)) : 0;
+  }
 };
 
 /// A missing cell.
@@ -39,6 +52,11 @@ void for_each_incomplete_row(std::span<const Gap> gaps, const Body& body) {
     body(gaps.subspan(first, last - first));
   }
 }
+
+struct WeightedRow {
+  Index row;
+  double weight;
+};
 
 /// The number types in which a block keeps its rows.
 enum class StoredTypes { f32, f64, both };
@@ -66,9 +84,9 @@ class Block {
   template <class Input>
   void load(std::span<const Input> values, std::span<const double> weights, const Scaling& scaling,
             StoredTypes stored_types);
-  /// Prepares for `rows` calls of copy_row(), in order.
-  void resize(Index rows, Index columns, StoredTypes stored_types);
-  void copy_row(Index row, const Block& source, Index source_row, double weight);
+  /// Takes these rows of a table that is held in `blocks`, with new weights.
+  void gather(std::span<const Block> blocks, std::span<const WeightedRow> members, Index columns,
+              StoredTypes stored_types);
 
   Index rows() const { return rows_; }
   /// The rows and the padding after them, whose values and weights are zero.
@@ -88,6 +106,7 @@ class Block {
   }
 
  private:
+  void resize(Index rows, Index columns, StoredTypes stored_types);
   template <class T>
   std::span<const T> storage() const {
     if constexpr (std::is_same_v<T, float>) {

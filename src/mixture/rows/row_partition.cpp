@@ -22,6 +22,8 @@ void require_same_task(const FitOptions& options, const Table& table) {
   settings["components"] = join_text(options.components);
   settings["most_components"] = join_text(options.most_components);
   settings["search_rows"] = join_text(options.search_rows);
+  settings["rank"] = join_text(options.rank);
+  settings["time_limit"] = join_text(options.time_limit);
   std::string& types = settings["covariances"] = "{";
   for (const Covariance type : options.covariances) types += join_text(' ', type);
   types += " }";

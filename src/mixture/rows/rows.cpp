@@ -17,9 +17,12 @@ constexpr Index least_to_divide = 50'000;
 // The buffer is scratch memory [count, columns].
 void read_block(const Source& source, Index first, Index count, Block& block, double* buffer) {
   source.table->copy_rows(first, first + count, buffer);
-  block.load(std::span<const double>(buffer, count * source.table->columns()),
-             source.weights.empty() ? source.weights : source.weights.subspan(first, count),
-             *source.scaling, StoredTypes::f64);
+  const std::span<const double> values(buffer, count * source.columns());
+  double weights[block_rows];
+  for (Index row = 0; row < count; ++row) {
+    weights[row] = source.weight_of(first + row, values.subspan(row * source.columns()));
+  }
+  block.load(values, std::span(weights, count), *source.scaling, StoredTypes::f64);
 }
 
 void read_members(const Source& source, std::span<const WeightedRow> members, Block& block) {
@@ -78,6 +81,11 @@ Rows Rows::all(const Source& source, std::size_t memory) {
     rows.weight_ = source.weights.empty()
                        ? static_cast<double>(table.rows())
                        : std::accumulate(source.weights.begin(), source.weights.end(), 0.0);
+    const auto add_weights = [](const Visit& visit) {
+      const auto* const weights = visit.block.weights<double>();
+      visit.sums[0] += std::accumulate(weights, weights + visit.block.rows(), 0.0);
+    };
+    if (!source.fences.empty()) rows.weight_ = rows.sum_locally(1, add_weights)[0];
   }
   rows.partition_ = *source.partition;
   rows.is_partial_ = true;
@@ -150,12 +158,27 @@ Rows Rows::subset(std::span<const WeightedRow> members) const {
   Rows rows(std::ssize(members), columns_, stored_types_);
   rows.hold([&](Block& block, Index first, Index count) {
     if (stream_) return read_members(*stream_, members.subspan(first, count), block);
-    block.resize(count, columns_, stored_types_);
-    for (Index row = 0; row < count; ++row) {
-      const WeightedRow& member = members[first + row];
-      block.copy_row(row, blocks_[member.row / block_rows], member.row % block_rows, member.weight);
-    }
+    block.gather(blocks_, members.subspan(first, count), columns_, stored_types_);
   });
+  return rows;
+}
+
+Rows Rows::filled(const std::function<Values(const Block&, Index)>& draw) const {
+  Rows rows(count_, columns_, stored_types_);
+  rows.partition_ = partition_;
+  const Scaling unchanged = Scaling::identity(columns_);
+  rows.hold([&](Block& block, Index first, Index count) {
+    const Block& source = blocks_[first / block_rows];
+    Matrix values(count, columns_);
+    line_kernels<double>().to_rows(source.lines<double>(), count, values.values().data());
+    const Values draws = draw(source, first);
+    for (std::size_t i = 0; i < draws.size(); ++i) {
+      values(source.gaps()[i].row, source.gaps()[i].column) = draws[i];
+    }
+    block.load<double>(values.values(), {source.weights<double>(), static_cast<std::size_t>(count)},
+                       unchanged, stored_types_);
+  });
+  rows.offer_to_device(0);
   return rows;
 }
 

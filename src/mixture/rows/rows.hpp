@@ -22,11 +22,6 @@ namespace polyad::mixture {
 using RowLabels = std::vector<std::int32_t>;
 inline constexpr std::int32_t no_label = -1;
 
-struct WeightedRow {
-  Index row;
-  double weight;
-};
-
 /// What a pass over the rows gives its body for each block.
 struct Visit {
   const Block& block;
@@ -55,6 +50,8 @@ class Rows {
   static Rows on_device(const Tensor& values);
   /// A copy of some rows, with new weights. Passes over it stay within this process.
   Rows subset(std::span<const WeightedRow> members) const;
+  /// A copy of a sample, with draw(block, its first row) [gaps] in the gaps of each block.
+  Rows filled(const std::function<Values(const Block&, Index)>& draw) const;
   /// Writes one row to values [columns]. The rows must be held in memory.
   void copy_row(Index row, std::span<double> values) const;
 

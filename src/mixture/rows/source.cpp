@@ -7,6 +7,13 @@
 
 namespace polyad::mixture {
 
+double Source::weight_of(Index row, std::span<const double> values) const {
+  for (std::size_t c = 0; c < fences.size(); ++c) {
+    if (fences[c].excludes(values[c])) return 0;
+  }
+  return weights.empty() ? 1 : weights[row];
+}
+
 Matrix Source::fetch(std::span<const Index> picks) const {
   const Index width = columns() + 1;
   // Only the owner of a row fills it in, so a sum gives it to all.
@@ -16,7 +23,7 @@ Matrix Source::fetch(std::span<const Index> picks) const {
       if (!partition->owns(picks[i])) continue;
       const Index row = picks[i] - partition->first();
       table->copy_rows(row, row + 1, rows.row(i).data());
-      rows(i, width - 1) = weights.empty() ? 1 : weights[row];
+      rows(i, width - 1) = weight_of(row, rows.row(i));
     }
   });
   partition->sum(rows.values());

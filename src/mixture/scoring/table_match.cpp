@@ -135,4 +135,43 @@ TableForMixture read_table_for_mixture(const ModelFile& file, const std::string&
   });
 }
 
+TableToImpute read_table_to_impute(const ModelFile& file, const std::string& path,
+                                   const TableOptions& options) {
+  const Stage stage("read a table");
+  return together(options.ranks, [&] {
+    const mixture::SavedColumns saved = mixture::saved_columns(file);
+    const ModelColumns expected{saved.names, mixture::saved_notation(file, saved.count), true};
+    TableData data =
+        load_table(read_common_file(path, options.ranks), options, display_name(path), expected);
+    const std::vector<std::string> all = names_in(data.report);
+    // Only names can show which of the mixture's columns a file lacks.
+    const NameIndex index(all);
+    const auto is_in_file = [&](const std::string& name) { return index.find(name).has_value(); };
+    const bool goes_by_name = data.report.has_names && options.columns.empty() &&
+                              unnamed_width(file).empty() &&
+                              std::ranges::any_of(saved.names, is_in_file);
+    const std::vector<std::string> names =
+        goes_by_name ? saved.names : match_columns(file, saved, data, options);
+    std::vector<std::string> present;
+    std::vector<std::int64_t> positions;
+    TableNotation notation{.missing = expected.notation.missing};
+    for (std::size_t c = 0; c < names.size(); ++c) {
+      const bool is_absent = goes_by_name && !is_in_file(names[c]);
+      positions.push_back(is_absent
+                              ? -1
+                              : static_cast<std::int64_t>(
+                                    find_columns(all, {names[c]}, data.report.source).front()));
+      if (is_absent) continue;
+      present.push_back(names[c]);
+      if (!expected.notation.columns.empty())
+        notation.columns.push_back(expected.notation.columns[c]);
+    }
+    if (data.is_text) compare_units(present, notation, file.source, data);
+    if (!data.is_text) refuse_missing_codes(notation.missing, data);
+    const auto next_cell = cell_reader(data.kept, data.rows * std::ssize(all));
+    return TableToImpute{choose_columns(std::move(data), {.columns = present}), positions,
+                         next_cell};
+  });
+}
+
 }  // namespace polyad

@@ -25,7 +25,7 @@ class Projector {
         return;
       }
     }
-    for (Index c = 0; c < size; ++c) scales_.push_back(1 / std::sqrt(whole.variance(c)));
+    for (Index c = 0; c < size; ++c) scales_.push_back(1 / std::sqrt(whole.total_variance(c)));
   }
 
   // direction [columns] -> [columns]: the mean of z y^power

@@ -9,6 +9,17 @@
 
 namespace polyad::mixture {
 
+// A column that is nearly constant has a tiny deviation, and its few other values would decide the
+// distances. Its floor tells how far apart its values really lie.
+Matrix standard_metric(const Limits& limits) {
+  Values variances(limits.floors.size(), 1.0);
+  for (std::size_t c = 0; c < variances.size(); ++c) variances[c] = std::max(1.0, limits.floors[c]);
+  for (const auto& [c, value, floor] : limits.repeated_values)
+    variances[c] = std::max(variances[c], floor);
+  for (double& variance : variances) variance = 1 / variance;
+  return {1, std::ssize(variances), variances};
+}
+
 // Lloyd's algorithm: assign each row to its nearest centre, and move each centre to the mean of its
 // rows.
 RowLabels KMeans::cluster(Index count, Rng& rng) const {

@@ -3,9 +3,13 @@
 
 #include <vector>
 
+#include "mixture/gaussians.hpp"
 #include "mixture/rows/rows.hpp"
 
 namespace polyad::mixture {
+
+/// The metric [1, columns] of standard units.
+Matrix standard_metric(const Limits& limits);
 
 class KMeans {
  public:

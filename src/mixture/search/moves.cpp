@@ -42,7 +42,7 @@ class Revision {
   Index count() const { return std::ranges::count(replaced_, false) + std::ssize(added_); }
 
   Gaussians result(const Limits& limits) const {
-    Gaussians revised{model_.type, added_};
+    Gaussians revised = model_.with_components(added_);
     for (Index j = 0; j < model_.count(); ++j) {
       if (is_free(j)) revised.components.push_back(model_.components[j]);
     }

@@ -5,6 +5,9 @@
 #include <cmath>
 
 #include "core/threads/parallel.hpp"
+#include "mixture/family/factors.hpp"
+#include "mixture/family/tails.hpp"
+#include "mixture/fit_options.hpp"
 #include "mixture/search/moves.hpp"
 #include "mixture/search/split_merge.hpp"
 #include "polyad/runtime.hpp"
@@ -18,40 +21,59 @@ namespace {
 int rounds_for(const Rows& rows, Covariance type, Index count) {
   constexpr double budget = 4e7;
   constexpr double most = 16;
-  const auto size = static_cast<double>(rows.columns());
-  const double per_row = 30 + (is_dense(type) ? size * size : 4 * size);
-  const double per_component = 2e4 + (is_dense(type) ? 20 * size * size * size : 0);
-  const double pass =
-      static_cast<double>(count) * (static_cast<double>(rows.count()) * per_row + per_component);
-  return static_cast<int>(std::clamp(budget / pass, 1.0, most));
+  return static_cast<int>(std::clamp(budget / pass_work(rows, type, count), 1.0, most));
 }
 
-// A solution that has lost a component is worse than any that has not.
-bool is_better(const Solution& first, const Solution& second) {
-  return std::pair(first.model.count(), first.penalized_likelihood) >
-         std::pair(second.model.count(), second.penalized_likelihood);
-}
+constexpr Index first_rank = 6;
+
+// Beyond this, factors would have as many parameters as a full covariance, or cost too much.
+Index most_rank(Index columns) { return std::clamp<Index>(columns / 2, 1, 32); }
 
 }  // namespace
 
-Search::Search(const Problem& problem, const Source& source, const FitOptions& options)
+double pass_work(const Rows& rows, Covariance type, Index count) {
+  const auto size = static_cast<double>(rows.columns());
+  const double per_column = is_dense(type)               ? size
+                            : type == Covariance::factor ? 4 + std::min(size / 2, 20.0)
+                                                         : 4;
+  const double per_component = 2e4 + (is_dense(type) ? 20 * size * size * size : 0);
+  return static_cast<double>(count) *
+         (static_cast<double>(rows.count()) * (30 + per_column * size) + per_component);
+}
+
+Search::Search(const Problem& problem, const Source& source, const FitOptions& options,
+               FitClock& clock)
     : problem_(problem),
       source_(source),
       options_(options),
+      clock_(clock),
       rng_(options.seed, 1),
+      rank_(options.rank > 0 ? options.rank : std::min(most_rank(source.columns()), first_rank)),
       spherical_limits_(problem.limits) {
   std::ranges::fill(spherical_limits_.relative_variances, 1.0);
 }
 
+double Search::cost(const Solution& solution) const {
+  const double rows = problem_.row_count();
+  return bic(solution.penalized_likelihood * rows, free_parameters(solution.model), rows);
+}
+
+// A solution that has lost a component is worse than any that has not.
+bool Search::is_better(const Solution& first, const Solution& second) const {
+  return std::pair(-first.model.count(), cost(first)) <
+         std::pair(-second.model.count(), cost(second));
+}
+
 Solution Search::solve_from_many_starts(Covariance type, Index count, const Solution& incumbent) {
+  const auto by_quality = std::bind_front(&Search::is_better, this);
   int rounds = rounds_for(problem_.rows, type, count);
   // A choice by BIC searches several counts, so each gets fewer rounds.
   if (options_.components == 0) rounds = (rounds + 2) / 3;
 
   // Give every start a short run of EM.
-  std::vector<Solution> best_runs = short_runs(starts(type, count, rounds), count);
+  std::vector<Solution> best_runs = short_runs(starts(type, count, rounds), type, count);
   if (incumbent.model.count() == count) {
-    best_runs.insert(std::ranges::upper_bound(best_runs, incumbent, is_better), incumbent);
+    best_runs.insert(std::ranges::upper_bound(best_runs, incumbent, by_quality), incumbent);
   }
 
   // Keep the best few that reached different maxima.
@@ -62,47 +84,96 @@ Solution Search::solve_from_many_starts(Covariance type, Index count, const Solu
   best_runs.resize(std::min<Index>(repeats - best_runs.begin(), 1 + rounds / 4));
 
   // Improve each by split-merge moves, and take the best.
+  const bool is_costly = chooses_family(options_) && pass_work(problem_.rows, type, count) > 5e8;
+  const int patience = is_costly ? 2 : 5 + rounds / 3;
   const std::uint64_t seed = rng_.bits();
   run_jobs(std::ssize(best_runs), [&](Index index) {
     Rng rng(seed, index);
-    best_runs[index] = improve_by_moves(problem_, std::move(best_runs[index]), 5 + rounds / 3, rng);
+    best_runs[index] = improve_by_moves(problem_, std::move(best_runs[index]), patience, rng);
   });
-  return *std::ranges::min_element(best_runs, is_better);
+  // The rank comes last, since more factors could hide two clusters in one component.
+  return choose_rank(*std::ranges::min_element(best_runs, by_quality), true);
 }
 
-std::vector<Solution> Search::short_runs(const std::vector<Start>& starts, Index count) {
+std::vector<Solution> Search::short_runs(const std::vector<Start>& starts, Covariance type,
+                                         Index count) {
   std::vector<Solution> solutions(starts.size());
   const std::uint64_t seed = rng_.bits();
   run_jobs(std::ssize(starts), [&](Index index) {
     Rng rng(seed, index);
-    Gaussians start = resized(problem_, starts[index](rng), count, rng);
-    const EmPlan plan = short_run_plan(start.type, count);
-    solutions[index] = run_em_with_reseeding(problem_, std::move(start), plan);
+    if (clock_.is_out_of_time()) return;
+    try {
+      solutions[index] = settle(resized(problem_, starts[index](rng), count, rng));
+    } catch (const OutOfTime&) {
+      solutions[index] = {};
+    }
   });
-  std::ranges::stable_sort(solutions, is_better);
+  std::erase_if(solutions, [](const Solution& each) { return each.model.count() == 0; });
+  if (solutions.empty()) {
+    solutions.push_back(settle(kmeans_start(plain_metric(type), type, count)(rng_)));
+  }
+  std::ranges::stable_sort(solutions, std::bind_front(&Search::is_better, this));
   return solutions;
+}
+
+Solution Search::settle(Gaussians start) {
+  const EmPlan plan = short_run_plan(start.type, start.count());
+  if (!chooses_family(options_)) return run_em_with_reseeding(problem_, std::move(start), plan);
+  start.degrees = safe_degrees(start.degrees, start, problem_.row_count());
+  EmPlan first_steps = plan;
+  first_steps.iterations = std::min(plan.iterations, 6);
+  Solution solution = run_em_with_reseeding(problem_, std::move(start), first_steps);
+  if (!choose_tails(problem_, solution.model) && solution.converged) return solution;
+  return run_em_with_reseeding(problem_, std::move(solution.model), plan);
+}
+
+Solution Search::choose_rank(Solution solution, bool may_rise) {
+  if (solution.model.type != Covariance::factor || options_.rank > 0 || options_.iterations == 0) {
+    return solution;
+  }
+  const Index most =
+      std::min(most_rank(source_.columns()),
+               std::max<Index>(1, problem_.rows.count() / solution.model.count() / 4));
+  while (!clock_.is_out_of_time()) {
+    const Index rank = solution.model.rank();
+    Solution other = solution;
+    if (may_rise && rank < most && rank_by_bic(other.model, problem_.row_count()) == rank) {
+      other = settle(with_rank(std::move(other.model), std::min(most, 2 * rank), rng_));
+    }
+    const Index useful = rank_by_bic(other.model, problem_.row_count());
+    may_rise = may_rise && useful == other.model.rank();
+    if (useful < other.model.rank())
+      other = settle(with_rank(std::move(other.model), useful, rng_));
+    if (other.model.rank() == rank || !is_better(other, solution)) break;
+    solution = std::move(other);
+  }
+  return solution;
 }
 
 Solution Search::improve_by_moves(const Problem& problem, Solution solution, int patience,
                                   Rng& rng) {
-  if (options_.iterations == 0) return solution;
-  if (!solution.converged) {
+  if (options_.iterations == 0 || clock_.is_out_of_time()) return solution;
+  if ((chooses_family(options_) && choose_tails(problem, solution.model)) || !solution.converged) {
     solution = run_em_with_reseeding(problem, std::move(solution.model), search_plan());
   }
   const EmRunner em = [&](Gaussians proposal, double to_beat) {
     EmPlan plan = search_plan();
     plan.to_beat = to_beat;
-    plan.on_iteration = [this](int /*done*/, double /*value*/) { report_step(); };
+    if (clock_.is_out_of_time()) return Solution();
     return run_counted_em(problem, std::move(proposal), plan);
   };
-  return split_and_merge(problem, std::move(solution), patience, em, rng);
+  const double least_gain = chooses_family(options_) ? 10 * search_plan().tolerance : 1e-4;
+  return split_and_merge(problem, std::move(solution), patience, em, rng, least_gain);
 }
 
 Solution Search::solve_once(Covariance type, Index count, const Solution& incumbent) {
+  if (incumbent.model.count() > 0 && type == Covariance::factor) rank_ = incumbent.model.rank();
   if (count == 1) {
     const Gaussians normal = standard_normals(type, 1, problem_.rows.columns());
-    return run_em_with_reseeding(problem_, em_step(problem_, normal, Accuracy::exact).next,
-                                 search_plan());
+    Gaussians start = em_step(problem_, normal, Accuracy::exact).next;
+    if (type == Covariance::factor) start = with_rank(std::move(start), rank_, rng_);
+    if (chooses_family(options_)) start = settle(std::move(start)).model;
+    return choose_rank(run_em_with_reseeding(problem_, std::move(start), search_plan()), true);
   }
   if (options_.method == FitMethod::automatic) {
     return solve_from_many_starts(type, count, incumbent);
@@ -112,15 +183,18 @@ Solution Search::solve_once(Covariance type, Index count, const Solution& incumb
                                                             : kmeans_start(metric, type, count);
   Gaussians model = resized(problem_, start(rng_), count, rng_);
   // A start that has nothing to be compared with goes straight to the last run of EM.
-  const bool is_only_start =
-      options_.restarts == 1 && options_.components > 0 && options_.covariances.size() == 1;
-  return is_only_start ? Solution{std::move(model)}
-                       : run_em_with_reseeding(problem_, std::move(model), search_plan());
+  const bool is_only_start = options_.restarts == 1 && options_.components > 0 &&
+                             options_.covariances.size() == 1 &&
+                             (type != Covariance::factor || options_.rank > 0);
+  return is_only_start
+             ? Solution{std::move(model)}
+             : choose_rank(run_em_with_reseeding(problem_, std::move(model), search_plan()), true);
 }
 
 Solution Search::solve(Covariance type, Index count, const Solution& incumbent) {
   Solution best = solve_once(type, count, incumbent);
-  for (int restart = 1; restart < options_.restarts && count > 1; ++restart) {
+  for (int restart = 1; restart < options_.restarts && count > 1 && !clock_.has_ended();
+       ++restart) {
     Solution other = solve_once(type, count, {});
     if (is_better(other, best)) best = std::move(other);
   }
@@ -130,6 +204,7 @@ Solution Search::solve(Covariance type, Index count, const Solution& incumbent) 
 Solution Search::solve_from(const Solution& neighbour, Index count) {
   const Covariance type = neighbour.model.type;
   if (options_.method != FitMethod::automatic) return solve(type, count);
+  if (type == Covariance::factor) rank_ = neighbour.model.rank();
   std::vector<Start> some{[&](Rng& /*rng*/) { return neighbour.model; }};
   if (count > neighbour.model.count()) {
     const Metric plain = plain_metric(type);
@@ -139,7 +214,42 @@ Solution Search::solve_from(const Solution& neighbour, Index count) {
       some.push_back(kmeans_start(Metric::whitened, type, count));
     }
   }
-  return short_runs(some, count).front();
+  return choose_rank(short_runs(some, type, count).front(), false);
+}
+
+Solution Search::probe(Covariance type, Index count) {
+  return choose_rank(
+      short_runs({kmeans_start(plain_metric(type), type, count)}, type, count).front(), false);
+}
+
+Solution Search::probe_with_pooled_sizes(Covariance type, Index count, int starts) {
+  const Start start = [kmeans = kmeans_start(plain_metric(type), type, count)](Rng& rng) {
+    Gaussians model = kmeans(rng);
+    model.pools_sizes = true;
+    return model;
+  };
+  return short_runs(std::vector(starts, start), type, count).front();
+}
+
+Solution Search::solve_as(const Solution& other, Covariance type) {
+  Gaussians start = with_type(other.model, type);
+  if (type == Covariance::factor) start = with_rank(std::move(start), rank_, rng_);
+  constrain(start, problem_.limits);
+  return choose_rank(settle(std::move(start)), false);
+}
+
+Solution Search::solve_from_labels(const RowLabels& labels, const Gaussians& like) {
+  Gaussians model = estimate_from_labels(
+      problem_, standard_normals(like.type, like.count(), like.dimensions()), labels);
+  model.degrees = like.degrees;
+  // The labels stay while the loadings find their directions.
+  if (like.rank() > 0 && model.count() == like.count()) {
+    model = with_rank(std::move(model), like.rank(), rng_);
+    for (int step = 0; step < 3; ++step) model = estimate_from_labels(problem_, model, labels);
+  } else if (like.rank() > 0) {
+    model = with_rank(std::move(model), like.rank(), rng_);
+  }
+  return settle(std::move(model));
 }
 
 // Runs jobs side by side where that keeps the threads busier than their own passes would.
@@ -155,23 +265,13 @@ void Search::run_jobs(Index count, const std::function<void(Index)>& job) const 
   for (Index index = 0; index < count; ++index) job(index);
 }
 
-void Search::announce(std::string stage, std::string detail) {
-  if (stage != stage_) steps_ = 0;
-  stage_ = std::move(stage);
-  detail_ = std::move(detail);
-}
-
-void Search::report(Index done, Index total, const std::string& detail) const {
-  if (options_.progress) options_.progress({stage_, done, total, detail});
-}
-
-void Search::report_step() {
-  if (std::this_thread::get_id() == owner_) report(++steps_, 0, detail_);
-}
-
 EmPlan Search::search_plan() const {
+  // What tells two mixtures apart grows with the columns, and so may what is left to gain.
+  const double usual = chooses_family(options_)
+                           ? 1e-4 * std::max(1.0, static_cast<double>(source_.columns()) / 4)
+                           : 1e-4;
   return {.iterations = std::min(options_.iterations, 100),
-          .tolerance = std::max(options_.tolerance.value_or(0), 1e-4)};
+          .tolerance = std::max(options_.tolerance.value_or(0), usual)};
 }
 
 EmPlan Search::short_run_plan(Covariance type, Index count) const {
@@ -181,29 +281,27 @@ EmPlan Search::short_run_plan(Covariance type, Index count) const {
   return plan;
 }
 
-Solution Search::run_counted_em(const Problem& problem, Gaussians start, const EmPlan& plan) {
+Solution Search::run_counted_em(const Problem& problem, Gaussians start, EmPlan plan) {
+  if (!plan.on_iteration)
+    plan.on_iteration = [this](int /*done*/, double /*value*/) { clock_.tick(); };
+  if (!plan.should_stop) plan.should_stop = [this] { return clock_.is_out_of_time(); };
   const auto began = std::chrono::steady_clock::now();
   Solution solution = run_em(problem, std::move(start), plan);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
-  const std::lock_guard lock(mutex_);
-  em_iterations_ += solution.iterations;
-  em_seconds_ += taken.count();
+  clock_.add_run(solution.iterations, taken.count());
   return solution;
 }
 
-Solution Search::run_em_with_reseeding(const Problem& problem, Gaussians start, EmPlan plan) {
+Solution Search::run_em_with_reseeding(const Problem& problem, Gaussians start,
+                                       const EmPlan& plan) {
   constexpr int most_reseedings = 3;
-  if (!plan.on_iteration) {
-    plan.on_iteration = [this](int /*done*/, double /*value*/) { report_step(); };
-  }
   const Index count = start.count();
   Solution solution = run_counted_em(problem, std::move(start), plan);
   for (int attempt = 0; attempt < most_reseedings && solution.model.count() < count; ++attempt) {
     Rng rng(options_.seed, 2 + attempt);
     Gaussians regrown = resized({problem_.rows, problem.limits}, solution.model, count, rng);
     solution = run_counted_em(problem, std::move(regrown), plan);
-    const std::lock_guard lock(mutex_);
-    ++reseeded_;
+    solution.reseeded = true;
   }
   return solution;
 }

@@ -10,7 +10,7 @@ namespace polyad::mixture {
 
 Spectrum::Spectrum(const Problem& problem) {
   const Stage stage("principal axes");
-  constexpr Index most_columns = 800;
+  constexpr Index most_columns = 500;
   const Index size = problem.rows.columns();
   if (size < 2 || size > most_columns) return;
   const Limits slight{Values(size, 1e-9), problem.limits.relative_variances};

@@ -8,10 +8,8 @@
 namespace polyad::mixture {
 
 Solution split_and_merge(const Problem& problem, Solution solution, int patience,
-                         const EmRunner& em, Rng& rng) {
+                         const EmRunner& em, Rng& rng, double least_gain) {
   const Stage stage("split and merge");
-  // A smaller gain may only mean that EM came closer to the same maximum.
-  constexpr double least_gain = 1e-4;
   const Index count = solution.model.count();
   for (Index round = 0; count > 1 && round < 10 + 2 * count; ++round) {
     Proposals proposals(problem, solution.model, rng);

@@ -14,7 +14,8 @@ namespace polyad::mixture {
 using EmRunner = std::function<Solution(Gaussians proposal, double to_beat)>;
 
 /// Keeps each move that raises the penalised likelihood, until `patience` in a row have failed.
+/// Less than `least_gain`, in nats per row, may only mean that EM came closer to the same maximum.
 Solution split_and_merge(const Problem& problem, Solution solution, int patience,
-                         const EmRunner& em, Rng& rng);
+                         const EmRunner& em, Rng& rng, double least_gain = 1e-4);
 
 }  // namespace polyad::mixture

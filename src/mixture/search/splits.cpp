@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/watch.hpp"
+#include "mixture/em/memberships.hpp"
 #include "mixture/search/cuts.hpp"
 
 namespace polyad::mixture {
@@ -18,38 +19,18 @@ constexpr double least_responsibility = 0.02;
 const EmPlan short_run{.iterations = 3, .tolerance = 1e-4, .accelerate = false};
 const EmPlan longer_run{.iterations = 9, .tolerance = 1e-4};
 
-struct Membership {
-  Index row;
-  Index component;
-  double weight;  // The responsibility, times the row's weight.
-};
-
 // The weight of two parts together, times the entropy of the choice between them.
 double entropy(double first, double second) {
   const double total = first + second;
   return first * std::log(total / first) + second * std::log(total / second);
 }
 
-// They are in the order of their rows.
-std::vector<Membership> memberships_of(const Rows& rows, const Gaussians& model) {
-  const Density density(model, rows.has_gaps());
-  return rows.collect<Membership>([&](const Visit& visit, std::vector<Membership>& found) {
-    const Posterior<double> posterior = density.posterior<double>(visit.block, visit.workspace);
-    for (Index row = 0; row < visit.block.rows(); ++row) {
-      const double least = least_responsibility * visit.block.weights<double>()[row];
-      for (Index j = 0; j < model.count(); ++j) {
-        const double weight = line(posterior.responsibilities, j)[row];
-        if (weight > least) found.push_back({visit.first_row + row, j, weight});
-      }
-    }
-  });
-}
-
 // The members of a split, for Rows::run_jobs().
 auto fields_of(Split& split) {
   auto& [a, b] = split.halves;
   return std::tuple_cat(std::tie(split.gain, a.weight, a.mean, b.weight, b.mean),
-                        a.covariance.fields(), b.covariance.fields());
+                        a.covariance.fields(), b.covariance.fields(), a.loadings.fields(),
+                        b.loadings.fields());
 }
 
 }  // namespace
@@ -59,7 +40,7 @@ Assignment::Assignment(const Problem& problem, const Gaussians& model)
       model_(model),
       members_(model.count()),
       overlap_entropy_(model.count(), model.count()) {
-  const std::vector<Membership> all = memberships_of(problem.rows, model);
+  const std::vector<Membership> all = memberships_of(problem.rows, model, least_responsibility);
   for (auto one = all.begin(); one != all.end(); ++one) {
     members_[one->component].push_back({one->row, one->weight});
     for (auto other = one + 1; other != all.end() && other->row == one->row; ++other) {
@@ -76,10 +57,11 @@ Split Assignment::split_rows(std::span<const WeightedRow> members, const Compone
   if (members.size() < 2) return {};
   const Rows rows = problem_.rows.subset(members);
   const Problem local{rows, problem_.limits};
-  Gaussians one{model_.type, {whole}};
+  Gaussians one = model_.with_components({whole});
   one.components[0].weight = 1;
   const Solution single = run_em(local, one, {.iterations = 1, .accelerate = false});
-  const Gaussians two_copies{model_.type, {single.model.components[0], single.model.components[0]}};
+  const Gaussians two_copies =
+      model_.with_components({single.model.components[0], single.model.components[0]});
   Solution best;
   for (const RowLabels& labels : cuts(rows, single.model, rng)) {
     Solution pair = run_em(local, estimate_from_labels(local, two_copies, labels), short_run);

@@ -99,7 +99,7 @@ Json show_mixture(std::uint64_t seed, const std::string& folder, Console& consol
   save_mixture(model_path, fit);
   outputs().mark(model_path);
   Chart chart = mixture::mixture_chart(fit.mixture, points);
-  chart.title = join_text(fit.mixture.components(), " Gaussians found in ", grouped(fit.rows),
+  chart.title = join_text(fit.mixture.clusters(), " clusters found in ", grouped(fit.rows),
                           " unlabelled points");
   const std::vector<Canvas> panels = {draw(chart),
                                       draw(mixture::bic_chart(fit.candidates, fit.mixture))};

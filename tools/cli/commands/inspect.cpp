@@ -56,12 +56,9 @@ Json show_mixture(const Mixture& mixture, Console& console) {
   console.print();
   print_components(mixture, console);
   console.print(grouped(mixture.free_parameters()), " free parameters");
-  return Json::object({{"parameters", mixture.free_parameters()},
-                       {"columns", column_names(mixture)},
-                       {"components", mixture.components()},
-                       {"covariance", to_string(mixture.covariance_type())},
-                       {"weights", mixture.weights().to_vector()},
-                       {"means", means_json(mixture)}});
+  Json shown = mixture_json(mixture);
+  shown["columns"] = column_names(mixture);
+  return shown;
 }
 
 using Opened = std::variant<std::monostate, Mixture, Vae>;

@@ -80,12 +80,16 @@ FitOptions fit_options(const Arguments& arguments) {
   FitOptions options;
   if (arguments.text("--components", "auto") != "auto") {
     options.components = arguments.number("--components", zero, 1, most_components);
-    refuse_unused(arguments, {"--max-components"}, "a fixed number of components");
   }
   options.most_components = arguments.number("--max-components", zero, 1, most_components);
+  require(options.most_components == 0 || options.most_components >= options.components,
+          "--max-components must be at least -k, as each cluster needs a component");
   if (const std::string type = arguments.choice("--covariance", "auto"); type != "auto") {
     options.covariances = {parse_covariance(type)};
   }
+  options.rank = arguments.number("--rank", zero, 1, most_components);
+  if (options.rank > 0 && options.covariances.empty()) options.covariances = {Covariance::factor};
+  options.time_limit = arguments.positive("--time-limit", 0);
   options.method = arguments.choice(
       "--method", options.method,
       {{"auto", FitMethod::automatic}, {"moments", FitMethod::moments}, {"em", FitMethod::em}});
@@ -183,14 +187,18 @@ Json fit(const Arguments& arguments, Console& console) {
 
 const Registration fit_command({
     .name = "gmm fit",
-    .summary = "Fit a Gaussian mixture to a table",
+    .summary = "Fit a mixture to a table",
     .operands = {{"TABLE", "CSV or a relative, NPY or NPZ; - is standard input"}},
     .flags = all_of({
         {{"--out", "MODEL", "the model file to write", Use::required},
-         {"--components", "N|auto", "how many components (default auto: by BIC)", Use::optional,
+         {"--components", "N|auto", "how many clusters (default auto: chosen)", Use::optional,
           "-k"},
-         {"--max-components", "N", "the most that auto tries (default 40)"},
-         {"--covariance", "auto|full|tied|diag|spherical", "their type (default auto: by BIC)"},
+         {"--max-components", "N", "the most components to try (default: no limit)"},
+         {"--covariance", "auto|full|tied|diag|spherical|factor",
+          "the components' type (default auto: by BIC); the first four give a plain Gaussian "
+          "mixture"},
+         {"--rank", "R", "the rank of factor covariances (default: by BIC)"},
+         {"--time-limit", "SECONDS", "then finish with the best mixture so far"},
          {"--method", "auto|moments|em",
           "many starts and split-merge moves; moments, then EM; or plain EM from one k-means "
           "start (default auto)"},
@@ -200,14 +208,13 @@ const Registration fit_command({
           "the most EM iterations of one run; 0 saves the start (default 2000)"},
          {"--tolerance", "T",
           "stop when less than this is left to gain, in nats per row; 0 never stops early "
-          "(default 1e-6, and down to 1e-9 on small tables)"},
+          "(default 2e-5 a column; for a plain mixture 1e-6, and down to 1e-9 on small tables)"},
          {"--regularization", "R",
           "floor every variance at this fraction of its column's, and compare by likelihood alone "
           "(default: floors that suit each column, and a guard against spikes)"},
-         {"--weights", "COLUMN|FILE", "how many times each row counts"},
-         {"--anomaly-share", "S",
-          "the fraction of these rows that the threshold flags (default 0.01)"},
-         {"--anomaly-threshold", "L", "store this log density as the threshold instead"},
+         {"--weights", "COLUMN|FILE", "how much each row counts"},
+         {"--anomaly-share", "S", "the fraction of new, normal rows to flag (default 0.01)"},
+         {"--anomaly-threshold", "L", "flag rows below this log density instead"},
          {"--order", "D", "the order of the moment tensor (default 4)"},
          {"--moments", "exact|means-only|debiased", "what is matched to it (default exact)"},
          {"--known-covariance", "V|FILE",
@@ -222,9 +229,10 @@ const Registration fit_command({
          {"--memory", "MIB", "stream rows that would take more memory than this (default 192)"}},
         table_flags(),
     }),
-    .details = "With no other flag than --out, it chooses the number of components and the "
-               "covariance type by BIC. Missing cells are marginalised out, and the columns' units "
-               "do not matter, except to a spherical model.",
+    .details =
+        "With no other flag than --out, it chooses the components, their tails and covariances, "
+        "a transform of skewed columns, and which components make up a cluster. Missing cells "
+        "are marginalised out, and the columns' units do not matter, except to a spherical model.",
     .examples =
         {"polyad gmm fit table.csv --out m.safetensors",
          "polyad gmm fit table.csv -k 3 --covariance full --ignore age --out m.safetensors"},

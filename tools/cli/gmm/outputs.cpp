@@ -22,13 +22,18 @@ bool holds_predictions(std::string_view bytes, const std::vector<std::string>& k
   const auto is_kept = [&](const std::string& name) {
     return find_name(kept, name) || (name.starts_with("input_") && find_name(kept, name.substr(6)));
   };
-  std::ptrdiff_t first_result = 0;
+  std::ptrdiff_t first_result = 0, numbers = 0;
   return all_rows_fit(bytes, [&](std::size_t row, const Cells& cells) {
-    if (row > 0) return are_numbers(std::span(cells).subspan(first_result));
+    if (row > 0) return are_numbers(std::span(cells).subspan(first_result, numbers));
     const auto found = std::search(cells.begin(), cells.end(), results.begin(), results.end());
+    if (found == cells.end()) return false;
+    auto last = cells.end() - (cells.back() == "strange_columns" ? 1 : 0);
     first_result = found - cells.begin();
-    return found != cells.end() && std::all_of(cells.begin(), found, is_kept) &&
-           are_numbered({found + std::ssize(results), cells.end()}, "probability_", 0);
+    numbers = last - found;
+    for (const char* name : {"tail_probability", "anomaly_score", "component"})
+      last -= last[-1] == name ? 1 : 0;
+    return std::all_of(cells.begin(), found, is_kept) &&
+           are_numbered({found + std::ssize(results), last}, "probability_", 0);
   });
 }
 
@@ -38,6 +43,12 @@ void claim_predictions(const std::string& path, const std::vector<std::string>& 
   require_csv_name(path);
   outputs().claim_marked(path,
                          [&](std::string_view bytes) { return holds_predictions(bytes, kept); });
+}
+
+// A filled table looks like any other, so only its mark can show that it is ours.
+void claim_imputed(const std::string& path) {
+  if (!has_extension(path, ".npy")) require_csv_name(path);
+  outputs().claim_marked(path, [](std::string_view /*bytes*/) { return false; });
 }
 
 void claim_samples(const std::string& path, const Mixture& mixture,

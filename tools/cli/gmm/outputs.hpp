@@ -13,6 +13,9 @@ namespace polyad::cli {
 /// `kept` are the names given to --keep.
 void claim_predictions(const std::string& path, const std::vector<std::string>& kept);
 
+/// For CSV or NPY.
+void claim_imputed(const std::string& path);
+
 /// For CSV or NPY. The other parameters are those of holds_samples().
 void claim_samples(const std::string& path, const Mixture& mixture,
                    const std::vector<std::string>& heading, std::uint64_t seed, std::int64_t batch);

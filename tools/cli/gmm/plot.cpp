@@ -1,5 +1,6 @@
 // polyad gmm plot
 #include <algorithm>
+#include <ranges>
 
 #include "cli/files/inputs.hpp"
 #include "cli/files/output_kinds.hpp"
@@ -56,7 +57,11 @@ Json plot(const Arguments& arguments, Console& console) {
     panels.push_back(draw(chart));
     shown.emplace_back("mixture");
   }
-  if (show != "mixture" && candidates.size() > 1) {
+  // A search that was given the count starts there, and has no curve worth a panel.
+  const auto counts = candidates | std::views::transform(&MixtureCandidate::components);
+  const bool chose_count =
+      !candidates.empty() && std::ranges::min(counts) == 1 && std::ranges::max(counts) > 1;
+  if (show == "bic" || (show == "auto" && chose_count)) {
     panels.push_back(draw(mixture::bic_chart(candidates, mixture)));
     shown.emplace_back("bic");
   }
@@ -73,15 +78,17 @@ const Registration plot_command({
                   Use::optional}},
     .flags = all_of({
         {{"--out", "FILE.png", "the picture to write", Use::required},
-         {"--show", "auto|mixture|bic", "which panels (default auto: all that the model has)"},
+         {"--show", "auto|mixture|bic",
+          "which panels (default auto: both, unless the count was given)"},
          {"--axes", "A[,B]", "one column's density, or two columns (default: principal axes)"},
          {"--title", "TEXT", "the mixture panel's title"}},
         table_flags(),
     }),
-    .details = "Ellipses lie two standard deviations from each mean.",
+    .details = "Each component has an outline two standard deviations from its mean, in its "
+               "cluster's colour. Rows that lie far outside are drawn at the edge.",
     .examples = {"polyad gmm plot m.safetensors table.csv --out mixture.png"},
     .run = plot,
-    .position = 4,
+    .position = 5,
 });
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "plot/mixture/components.hpp"
+#include "polyad/text.hpp"
 
 namespace polyad::cli {
 namespace {
@@ -46,33 +47,105 @@ void print_comparison(const MixtureFit& fit, Console& console) {
   }
   console.print(
       "BIC", fit.search_rows < fit.rows ? " on " + grouped(fit.search_rows) + " sampled rows" : "",
-      " (lower is better; * chosen",
-      has_doubts ? "; ? flattered by a component of very few rows" : "", ")\n", table, '\n');
+      " (lower is better; * chosen", has_doubts ? "; ? flattered by having too few rows" : "",
+      ")\n", table, '\n');
 }
 
-// Component j's mean and standard deviation in column c, to two significant digits of the latter.
-std::string mean_and_deviation(const MixtureComponents& components, std::int64_t j,
-                               std::int64_t c) {
-  const double mean = components.mean(j)[c];
-  const double deviation = std::sqrt(components.variance(j, c));
-  const int decimals = 1 - static_cast<int>(std::floor(std::log10(deviation)));
+// One line of a table: some components together, in the data's own units.
+struct Group {
+  std::vector<std::string> labels;
+  double weight = 0;
+  std::vector<double> means, variances;  // [columns]
+};
+
+// The law of total variance: the spread within the components, plus that between them.
+Group group_of(const MixtureComponents& components, const std::vector<std::int64_t>& members) {
+  Group group{.means = std::vector<double>(components.columns()),
+              .variances = std::vector<double>(components.columns())};
+  for (const std::int64_t j : members) {
+    group.weight += components.weight(j);
+    const double share = components.weight(j) / group.weight;
+    for (std::int64_t c = 0; c < components.columns(); ++c) {
+      const double offset = components.own_center(j, c) - group.means[c];
+      group.means[c] += share * offset;
+      group.variances[c] += share * (std::pow(components.own_deviation(j, c), 2) +
+                                     (1 - share) * offset * offset - group.variances[c]);
+    }
+  }
+  return group;
+}
+
+// To two significant digits of the deviation.
+std::string mean_and_deviation(const Group& group, std::int64_t c) {
+  const double mean = group.means[c];
+  const double deviation = std::sqrt(group.variances[c]);
+  const int decimals =
+      std::isnormal(deviation) ? 1 - static_cast<int>(std::floor(std::log10(deviation))) : 99;
   if (decimals > 8 || decimals < -10) return join_text(mean, " ± ", deviation);
   return fixed(mean, std::max(decimals, 0)) + " ± " + fixed(deviation, std::max(decimals, 0));
 }
 
-// The columns in which component j's mean is the most standard deviations from the mixture's.
-std::vector<std::int64_t> distinctive_columns(const MixtureComponents& components, std::int64_t j,
+// The columns in which a group's mean is the most standard deviations from the whole mixture's.
+std::vector<std::int64_t> distinctive_columns(const Group& group, const Group& whole,
                                               std::int64_t count) {
-  std::vector<double> distances(components.columns());
-  for (std::int64_t c = 0; c < components.columns(); ++c) {
-    distances[c] = std::abs(components.mean(j)[c] - components.overall_mean(c)) /
-                   components.overall_deviation(c);
-  }
-  std::vector<std::int64_t> order(components.columns());
+  std::vector<std::int64_t> order(group.means.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](std::int64_t c) { return distances[c]; });
+  std::ranges::stable_sort(order, std::greater{}, [&](std::int64_t c) {
+    return std::pow(group.means[c] - whole.means[c], 2) / whole.variances[c];
+  });
   order.resize(count);
   return order;
+}
+
+AlignedTable table_of(std::vector<std::string> heading, const std::vector<Group>& groups,
+                      const Group& whole, const std::vector<std::string>& names) {
+  constexpr std::size_t most_columns = 6;
+  constexpr std::int64_t distinctive_count = 3;
+  const bool shows_all = names.size() <= most_columns;
+  heading.emplace_back("weight");
+  if (shows_all) heading.insert(heading.end(), names.begin(), names.end());
+  if (!shows_all) heading.emplace_back("most distinctive columns");
+  AlignedTable table(heading);
+  for (const Group& group : groups) {
+    std::vector<std::string> row = group.labels;
+    row.push_back(percent(group.weight));
+    if (shows_all) {
+      for (std::int64_t c = 0; c < std::ssize(names); ++c)
+        row.push_back(mean_and_deviation(group, c));
+    } else {
+      std::vector<std::string> parts;
+      for (const std::int64_t c : distinctive_columns(group, whole, distinctive_count)) {
+        parts.push_back(names[c] + " = " + mean_and_deviation(group, c));
+      }
+      row.push_back(joined(parts));
+    }
+    table.add_row(row);
+  }
+  return table;
+}
+
+std::vector<std::string> transformed_columns(const Mixture& mixture) {
+  const std::vector<ColumnTransform> transforms = mixture.family().transforms;
+  const std::vector<std::string> all = column_names(mixture);
+  std::vector<std::string> names;
+  for (std::size_t c = 0; c < transforms.size(); ++c) {
+    if (transforms[c].is_active()) names.push_back(all[c]);
+  }
+  return names;
+}
+
+void print_family(const Mixture& mixture, Console& console) {
+  const MixtureFamily family = mixture.family();
+  if (family.loadings.defined())
+    console.print("Factors in each component: ", family.loadings.shape()[1]);
+  if (std::isfinite(family.degrees_of_freedom)) {
+    console.print("Heavy tails: Student's t with ", family.degrees_of_freedom,
+                  " degrees of freedom");
+  }
+  if (!family.transforms.empty()) {
+    console.print("Skewed, and so modelled on a log-like scale: ",
+                  list_names(transformed_columns(mixture)));
+  }
 }
 
 }  // namespace
@@ -85,30 +158,29 @@ std::vector<std::string> column_names(const Mixture& mixture) {
 }
 
 void print_components(const Mixture& mixture, Console& console) {
-  constexpr std::int64_t most_columns = 6;
-  constexpr std::int64_t distinctive_count = 3;
   const std::vector<std::string> names = column_names(mixture);
-  const bool shows_all = mixture.dimensions() <= most_columns;
-  std::vector<std::string> heading{"cluster", "weight"};
-  if (shows_all) heading.insert(heading.end(), names.begin(), names.end());
-  if (!shows_all) heading.emplace_back("most distinctive columns");
-  AlignedTable table(heading);
-  const MixtureComponents components(mixture);
-  for (std::int64_t j = 0; j < mixture.components(); ++j) {
-    std::vector<std::string> row{join_text(j), percent(components.weight(j))};
-    if (shows_all) {
-      for (std::int64_t c = 0; c < mixture.dimensions(); ++c)
-        row.push_back(mean_and_deviation(components, j, c));
-    } else {
-      std::vector<std::string> parts;
-      for (const std::int64_t c : distinctive_columns(components, j, distinctive_count)) {
-        parts.push_back(names[c] + " = " + mean_and_deviation(components, j, c));
-      }
-      row.push_back(joined(parts));
-    }
-    table.add_row(row);
+  const MixtureComponents model(mixture);
+  std::vector<std::int64_t> all(model.count());
+  std::iota(all.begin(), all.end(), 0);
+  const Group whole = group_of(model, all);
+  std::vector<Group> clusters, components;
+  for (std::int64_t cluster = 0; cluster < mixture.clusters(); ++cluster) {
+    std::vector<std::int64_t> members = all;
+    std::erase_if(members, [&](std::int64_t j) { return model.cluster(j) != cluster; });
+    clusters.emplace_back(group_of(model, members)).labels = {join_text(cluster)};
   }
-  console.print("Components (mean ± standard deviation)\n", table);
+  if (mixture.clusters() < mixture.components()) {
+    for (const std::int64_t j : all) {
+      const bool is_noise = model.cluster(j) == MixtureFamily::background;
+      components.emplace_back(group_of(model, {j})).labels = {
+          join_text(j), is_noise ? "background" : join_text(model.cluster(j))};
+    }
+    console.print("Components (mean ± standard deviation)\n",
+                  table_of({"component", "cluster"}, components, whole, names), '\n');
+  }
+  console.print("Clusters (mean ± standard deviation)\n",
+                table_of({"cluster"}, clusters, whole, names));
+  print_family(mixture, console);
 }
 
 void print_fit(const MixtureFit& fit, Console& console) {
@@ -116,51 +188,68 @@ void print_fit(const MixtureFit& fit, Console& console) {
   if (fit.candidates.size() > 1) print_comparison(fit, console);
   print_components(mixture, console);
   console.print();
-  console.print(mixture.components(), ' ', mixture.covariance_type(),
-                mixture.components() == 1 ? " component" : " components", " on ", grouped(fit.rows),
+  console.print(mixture::describe_size(mixture), " on ", grouped(fit.rows),
                 " rows: log-likelihood ", fixed(fit.log_likelihood, 2), ", BIC ", fixed(fit.bic, 2),
                 fit.converged ? ", converged" : ", not converged");
   if (fit.missing_cells > 0) {
     console.print("Missing cells, marginalised out: ", grouped(fit.missing_cells));
   }
-  if (std::isfinite(mixture.anomaly_threshold())) {
-    const bool has_tiny_cluster = mixture.weights().to_vector().back() < mixture.anomaly_weight();
+  const bool has_tiny_component =
+      std::ranges::min(mixture.weights().to_vector()) < mixture.anomaly_weight();
+  const std::string also =
+      has_tiny_component ? ", or in a component of under " + percent(mixture.anomaly_weight(), 2)
+                         : "";
+  if (mixture.anomaly_share() > 0) {
+    console.print("Anomalies are rows with a tail probability below ", mixture.anomaly_share(),
+                  also);
+  } else if (std::isfinite(mixture.anomaly_threshold())) {
     console.print("Anomalies are rows with a log density below ", mixture.anomaly_threshold(),
-                  has_tiny_cluster
-                      ? ", or in a cluster of under " + percent(mixture.anomaly_weight(), 2)
-                      : "");
+                  also);
   }
 }
 
-Json means_json(const Mixture& mixture) {
-  const std::vector<double> flat = mixture.means().to_vector();
+Json mixture_json(const Mixture& mixture) {
+  const MixtureComponents model(mixture);
+  const MixtureFamily family = mixture.family();
   Json means = Json::array();
-  for (auto row = flat.begin(); row != flat.end(); row += mixture.dimensions()) {
-    means.push_back(std::vector<double>(row, row + mixture.dimensions()));
+  std::vector<double> cluster_weights(mixture.clusters());
+  for (std::int64_t j = 0; j < model.count(); ++j) {
+    std::vector<double> center(model.columns());
+    for (std::int64_t c = 0; c < model.columns(); ++c) center[c] = model.own_center(j, c);
+    means.push_back(center);
+    if (model.cluster(j) != MixtureFamily::background)
+      cluster_weights[model.cluster(j)] += model.weight(j);
   }
-  return means;
+  return Json::object({{"columns", mixture.columns()},
+                       {"clusters", mixture.clusters()},
+                       {"components", mixture.components()},
+                       {"covariance", to_string(mixture.covariance_type())},
+                       {"rank", model.rank() > 0 ? Json(model.rank()) : Json()},
+                       {"degrees_of_freedom", family.degrees_of_freedom},
+                       {"transformed", transformed_columns(mixture)},
+                       {"parameters", mixture.free_parameters()},
+                       {"cluster_weights", cluster_weights},
+                       {"component_clusters", family.clusters},
+                       {"weights", mixture.weights().to_vector()},
+                       {"means", means}});
 }
 
 Json fit_json(const MixtureFit& fit) {
-  const Mixture& mixture = fit.mixture;
-  return Json::object({{"rows", fit.rows},
-                       {"columns", mixture.columns()},
-                       {"missing_cells", fit.missing_cells},
-                       {"components", mixture.components()},
-                       {"covariance", to_string(mixture.covariance_type())},
-                       {"parameters", mixture.free_parameters()},
-                       {"log_likelihood", fit.log_likelihood},
-                       {"bic", fit.bic},
-                       {"aic", fit.aic},
-                       {"converged", fit.converged},
-                       {"em_iterations", fit.em_iterations},
-                       {"em_seconds", fit.em_seconds},
-                       {"anomaly_threshold", mixture.anomaly_threshold()},
-                       {"weights", mixture.weights().to_vector()},
-                       {"means", means_json(mixture)},
-                       {"search_rows", fit.search_rows},
-                       {"candidates", candidates_json(fit.candidates)},
-                       {"notes", fit.notes}});
+  Json report = mixture_json(fit.mixture);
+  report["rows"] = fit.rows;
+  report["missing_cells"] = fit.missing_cells;
+  report["log_likelihood"] = fit.log_likelihood;
+  report["bic"] = fit.bic;
+  report["aic"] = fit.aic;
+  report["converged"] = fit.converged;
+  report["em_iterations"] = fit.em_iterations;
+  report["em_seconds"] = fit.em_seconds;
+  report["anomaly_share"] = fit.mixture.anomaly_share();
+  report["anomaly_threshold"] = fit.mixture.anomaly_threshold();
+  report["search_rows"] = fit.search_rows;
+  report["candidates"] = candidates_json(fit.candidates);
+  report["notes"] = fit.notes;
+  return report;
 }
 
 }  // namespace polyad::cli

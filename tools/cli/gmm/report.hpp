@@ -9,7 +9,7 @@ namespace polyad::cli {
 /// The mixture's names for its columns, or "column_1" and so on if it has none.
 std::vector<std::string> column_names(const Mixture& mixture);
 void print_components(const Mixture& mixture, Console& console);
-Json means_json(const Mixture& mixture);
+Json mixture_json(const Mixture& mixture);
 
 void print_fit(const MixtureFit& fit, Console& console);
 Json fit_json(const MixtureFit& fit);

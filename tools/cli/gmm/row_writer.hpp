@@ -1,4 +1,4 @@
-// The rows that gmm predict and gmm sample put out.
+// The rows that gmm predict, gmm impute and gmm sample put out.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,6 @@
 
 #include "polyad/csv_writer.hpp"
 #include "polyad/json.hpp"
-#include "polyad/table.hpp"
 
 namespace polyad::cli {
 
@@ -29,11 +28,8 @@ class RowWriter {
     csv_->end_row();
   }
 
-  /// In CSV these columns get a percent sign, as they had when the model was fitted.
-  void keep_percentages(const TableNotation& notation) {
-    for (std::size_t c = 0; c < notation.columns.size(); ++c)
-      is_percentage_[c] = notation.columns[c].unit == "%";
-  }
+  /// In CSV this column gets a percent sign, as it had when the model was fitted.
+  void set_percentage(std::size_t column) { is_percentage_[column] = true; }
 
   /// Adds the next cell. A row ends by itself once it has a cell for each name.
   template <class Cell>

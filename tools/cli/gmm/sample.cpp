@@ -28,7 +28,11 @@ Json sample(const Arguments& arguments, Console& console) {
   if (has_extension(out, ".npy")) {
     array.emplace(out).write(npy_header("<f8", {count, size}));
   } else {
-    writer.emplace(out, heading, console.json()).keep_percentages(load_mixture_notation(file));
+    writer.emplace(out, heading, console.json());
+    const TableNotation notation = load_mixture_notation(file);
+    for (std::size_t c = 0; c < notation.columns.size(); ++c) {
+      if (notation.columns[c].unit == "%") writer->set_percentage(c);
+    }
   }
   Rng rng(arguments.seed());
   for (std::int64_t first = 0; first < count; first += batch_rows(mixture)) {
@@ -57,7 +61,7 @@ const Registration sample_command({
               {"--out", "FILE", "CSV, with each row's cluster, or NPY (default: standard output)"}},
     .examples = {"polyad gmm sample m.safetensors --count 1000 --out rows.csv"},
     .run = sample,
-    .position = 3,
+    .position = 4,
 });
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "plot/mixture/charts.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "plot/mixture/components.hpp"
-#include "plot/mixture/principal_axes.hpp"
+#include "plot/mixture/view.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad::mixture {
@@ -14,112 +14,136 @@ using Index = std::int64_t;
 using Values = std::vector<double>;
 
 constexpr Index most_in_legend = 12;
-constexpr double log_two_pi = 1.8378770664093454836;
+constexpr Color grey{150, 156, 163};
 
-// The one or two axes of a chart, as directions in the space of the rows.
-struct View {
-  std::vector<Values> directions;  // [axes, columns]
-  Values origin;                   // [columns]
-  std::vector<std::string> labels;
-
-  // Columns that the axis ignores are skipped, so that a missing cell there does not give NaN.
-  double coordinate(Index axis, std::span<const double> x) const {
-    double total = 0;
-    for (Index c = 0; c < std::ssize(origin); ++c) {
-      if (directions[axis][c] != 0) total += directions[axis][c] * (x[c] - origin[c]);
-    }
-    return total;
-  }
-  Point place(std::span<const double> x) const { return {coordinate(0, x), coordinate(1, x)}; }
-  double covariance(const MixtureComponents& model, Index j, Index first, Index second) const {
-    return covariance_along(model, j, directions[first], directions[second]);
-  }
-};
-
-View column_view(const Mixture& mixture, const std::vector<Index>& axes) {
-  View view{.origin = Values(mixture.dimensions())};
-  for (const Index c : axes) {
-    require(c >= 0 && c < mixture.dimensions(), "the mixture has no column ", c + 1);
-    view.directions.emplace_back(mixture.dimensions())[c] = 1;
-    view.labels.push_back(mixture.columns().empty() ? join_text("column ", c + 1)
-                                                    : mixture.columns()[c]);
-  }
-  return view;
+Color color_of(const MixtureComponents& model, Index j) {
+  return model.cluster(j) == MixtureFamily::background ? grey : series_color(model.cluster(j));
 }
 
-View principal_view(const MixtureComponents& model) {
-  PrincipalAxes axes = principal_axes(model, 2);
-  View view{std::move(axes.directions), std::move(axes.origin), {}};
-  for (const double fraction : axes.fractions) {
-    const std::string percent =
-        fraction < 0.01 ? "under 1" : join_text(std::lround(100 * fraction));
-    view.labels.push_back(
-        join_text("principal axis ", view.labels.size() + 1, " (", percent, "% of the spread)"));
-  }
-  return view;
-}
-
+// Only a cluster's first component has an entry in the legend.
 std::string legend_label(const MixtureComponents& model, Index j) {
-  if (model.count() > most_in_legend) return {};
-  const double percent = std::round(1000 * model.weight(j)) / 10;
-  return join_text("cluster ", j, " (", percent, "%)");
+  double weight = 0;
+  for (Index i = 0; i < model.count(); ++i) {
+    if (model.cluster(i) >= most_in_legend || (i < j && model.cluster(i) == model.cluster(j)))
+      return {};
+    if (model.cluster(i) == model.cluster(j)) weight += model.weight(i);
+  }
+  return join_text(model.cluster(j) == MixtureFamily::background
+                       ? "background"
+                       : join_text("cluster ", model.cluster(j)),
+                   " (", std::round(1000 * weight) / 10, "%)");
 }
 
-void add_scatter(const Mixture& mixture, const MixtureComponents& model, const Tensor& rows,
-                 const View& view, Chart& chart) {
+// Limits an axis if a few rows lie so far out that they would squeeze the rest. `bulk` has the
+// values that must be in view, apart from their most extreme.
+void leave_out_far_rows(Values bulk, const Values& all, ChartAxis& axis) {
+  std::erase_if(bulk, [](double value) { return !std::isfinite(value); });
+  if (bulk.empty()) return;
+  std::ranges::sort(bulk);
+  const double low = bulk[bulk.size() / 500], high = bulk[bulk.size() - 1 - bulk.size() / 500];
+  const double width = high - low;
+  double least = low, most = high;
+  for (const double value : all) {
+    if (value >= low - width / 2) least = std::min(least, value);
+    if (value <= high + width / 2) most = std::max(most, value);
+  }
+  if (width == 0) return;
+  axis.low = least - (most - least) / 20;
+  axis.high = most + (most - least) / 20;
+}
+
+// Moves a value that is out of view to just within the edge. Returns whether it did.
+bool move_into_view(const ChartAxis& axis, double& value) {
+  if (!axis.low || !axis.high || !(value < *axis.low || value > *axis.high)) return false;
+  const double inset = (*axis.high - *axis.low) / 100;
+  value = std::clamp(value, *axis.low + inset, *axis.high - inset);
+  return true;
+}
+
+void add_scatter(const Mixture& mixture, const View& view, const Tensor& rows, Chart& chart) {
+  const MixtureComponents& model = view.model();
   const MixturePrediction prediction = mixture.predict(rows);
-  const Values values = rows.to_vector();
-  Series anomalies{.color = colors::ink, .label = "anomaly"};
-  for (Index j = 0; j < model.count(); ++j) chart.series.push_back({.color = series_color(j)});
+  const auto is_anomaly = prediction.anomalies.values<std::int32_t>();
+  std::vector<Series> outlines;
+  for (Index j = 0; j < model.count(); ++j) {
+    outlines.push_back({Mark::line, view.outline(j), color_of(model, j), legend_label(model, j),
+                        model.count() > mixture.clusters() ? 1.3 : 0});
+  }
+  std::array<Values, 2> places{view.places(0, rows), view.places(1, rows)};
+  for (const int axis : {0, 1}) {
+    Values bulk, all = places[axis];
+    for (std::size_t row = 0; row < all.size(); ++row) {
+      if (is_anomaly[row] == 0) bulk.push_back(all[row]);
+    }
+    for (Index j = 0; j < model.count(); ++j) {
+      for (const Point& point : outlines[j].points) {
+        if (!model.is_stray(j)) all.push_back(bulk.emplace_back(axis == 0 ? point.x : point.y));
+      }
+    }
+    leave_out_far_rows(std::move(bulk), all, axis == 0 ? chart.x : chart.y);
+  }
+
+  // Dots of a given size do not fade as a chart fills up.
+  Series anomalies{
+      .color = colors::ink, .label = "anomaly", .size = rows.shape()[0] > 5000 ? 1.8 : 2.6};
+  Series outside{.color = colors::alert, .size = 4};
+  for (Index cluster = 0; cluster < mixture.clusters(); ++cluster)
+    chart.series.push_back({.color = series_color(cluster)});
   for (Index row = 0; row < rows.shape()[0]; ++row) {
-    Series& series = prediction.anomalies.values<std::int32_t>()[row] == 1
+    Point point{places[0][row], places[1][row]};
+    const bool is_beside = move_into_view(chart.x, point.x);
+    const bool is_outside = move_into_view(chart.y, point.y) || is_beside;
+    Series& series = is_outside ? outside
+                     : is_anomaly[row] == 1
                          ? anomalies
                          : chart.series[prediction.clusters.values<std::int32_t>()[row]];
-    series.points.push_back(
-        view.place(std::span(values).subspan(row * model.columns(), model.columns())));
+    series.points.push_back(point);
   }
-  if (!anomalies.points.empty()) chart.series.push_back(std::move(anomalies));
-  for (Index j = 0; j < model.count(); ++j) {
-    chart.series.push_back(ellipse(view.place(model.mean(j)), view.covariance(model, j, 0, 0),
-                                   view.covariance(model, j, 0, 1), view.covariance(model, j, 1, 1),
-                                   2, series_color(j)));
-    chart.series.back().label = legend_label(model, j);
+  chart.series.insert(chart.series.end(), outlines.begin(), outlines.end());
+  outside.label = join_text(outside.points.size(), " beyond the edge");
+  for (Series* series : {&anomalies, &outside}) {
+    if (!series->points.empty()) chart.series.push_back(std::move(*series));
   }
-  chart.y.label = view.labels[1];
+  chart.y.label = view.label(1);
 }
 
-void add_density(const MixtureComponents& model, const Tensor& rows, const View& view,
-                 Chart& chart) {
-  const Values values = rows.to_vector();
-  Values observed;
+void add_density(const Mixture& mixture, const View& view, const Tensor& rows, Chart& chart) {
+  const MixtureComponents& model = view.model();
+  Values observed = view.places(0, rows), bulk;
+  const Tensor is_anomaly = mixture.predict(rows).anomalies;
   for (Index row = 0; row < rows.shape()[0]; ++row) {
-    const double x =
-        view.coordinate(0, std::span(values).subspan(row * model.columns(), model.columns()));
-    if (!std::isnan(x)) observed.push_back(x);
+    if (is_anomaly.values<std::int32_t>()[row] == 0) bulk.push_back(observed[row]);
   }
-  if (!observed.empty()) chart.series.push_back(histogram(observed, 0, {200, 205, 211}));
   // The curve is sampled around every component's mean, so that a narrow one is not stepped over.
   Values places;
   for (Index j = 0; j < model.count(); ++j) {
     for (int step = -70; step <= 70; ++step) {
-      places.push_back(view.coordinate(0, model.mean(j)) +
-                       step * std::sqrt(view.covariance(model, j, 0, 0)) / 20);
+      places.push_back(view.place_near(j, step / 20.0));
+      if (!model.is_stray(j) && std::abs(step) <= 40) bulk.push_back(places.back());
     }
   }
+  leave_out_far_rows(std::move(bulk), observed, chart.x);
+  const auto is_hidden = [&](double value) { return move_into_view(chart.x, value); };
+  if (const std::size_t outside = std::erase_if(observed, is_hidden); outside > 0) {
+    chart.x.label += join_text(" (", outside, " beyond the edge)");
+  }
+  chart.series.push_back(histogram(observed, 0, {200, 205, 211}));
+  if (chart.x.low && chart.x.high) {
+    for (int step = 0; step <= 200; ++step)
+      places.push_back(std::lerp(*chart.x.low, *chart.x.high, step / 200.0));
+  }
+  std::erase_if(places, [&](double x) { return !std::isfinite(x) || is_hidden(x); });
   std::ranges::sort(places);
   Series total{.mark = Mark::line, .color = colors::ink, .label = "mixture", .size = 3};
   for (const double x : places) total.points.push_back({x, 0});
   std::vector<Series> parts;
   for (Index j = 0; j < model.count(); ++j) {
-    const double mean = view.coordinate(0, model.mean(j));
-    const double variance = view.covariance(model, j, 0, 0);
-    parts.push_back({Mark::line, {}, series_color(j), legend_label(model, j), 1.5});
+    parts.push_back({Mark::line, {}, color_of(model, j), legend_label(model, j), 1.5});
+    const double from = view.place_near(j, -4), to = view.place_near(j, 4);
     for (Point& point : total.points) {
-      const double distance = std::pow(point.x - mean, 2) / variance;
-      const double height =
-          model.weight(j) * std::exp(-(distance + log_two_pi) / 2) / std::sqrt(variance);
+      const double height = model.weight(j) * view.density(j, point.x);
       point.y += height;
-      if (distance < 16) parts.back().points.push_back({point.x, height});
+      if (!(point.x < from) && !(point.x > to)) parts.back().points.push_back({point.x, height});
     }
   }
   chart.series.push_back(std::move(total));
@@ -134,18 +158,15 @@ Chart mixture_chart(const Mixture& mixture, const Tensor& rows, const std::vecto
   require(axes.size() <= 2, "a plot shows one or two columns, not ", axes.size());
   require(rows.rank() == 2 && rows.shape()[1] == size, "the rows to plot ", rows.shape(),
           " must have the mixture's ", size, " columns");
-  const MixtureComponents model(mixture);
-  const View view = !axes.empty() ? column_view(mixture, axes)
-                    : size == 1   ? column_view(mixture, {0})
-                    : size == 2   ? column_view(mixture, {0, 1})
-                                  : principal_view(model);
-  Chart chart{.title = join_text(model.count(), " ", mixture.covariance_type(),
-                                 model.count() == 1 ? " component" : " components"),
-              .x = {view.labels[0]}};
-  if (view.directions.size() == 1) {
-    add_density(model, rows, view, chart);
+  const View view(mixture, rows,
+                  !axes.empty() || size > 2 ? axes
+                  : size == 1               ? std::vector<Index>{0}
+                                            : std::vector<Index>{0, 1});
+  Chart chart{.title = describe_size(mixture), .x = {view.label(0)}};
+  if (view.axis_count() == 1) {
+    add_density(mixture, view, rows, chart);
   } else {
-    add_scatter(mixture, model, rows, view, chart);
+    add_scatter(mixture, view, rows, chart);
   }
   return chart;
 }
@@ -158,6 +179,8 @@ Chart bic_chart(const std::vector<MixtureCandidate>& candidates, const Mixture& 
   Series doubtful{.color = colors::alert, .label = "too few rows", .size = 5};
   Values bics_of_chosen_type;
   for (const MixtureCandidate& candidate : candidates) {
+    // The search also tries far larger counts, which would squeeze the part that matters.
+    if (candidate.components > 2 * chosen.components() + 6) continue;
     const std::string type = to_string(candidate.covariance);
     if (chart.series.empty() || chart.series.back().label != type) {
       chart.series.push_back(

@@ -9,7 +9,8 @@
 
 namespace polyad::mixture {
 
-/// The rows, coloured by cluster, under each component's outline at two deviations. One column
+/// The rows, coloured by cluster, under each component's outline at two deviations, and
+/// with far rows moved to the edge. One column
 /// gives a density over a histogram. Of more than two, `axes` picks one or two by position, or else
 /// the mixture's principal axes are shown. Set the chart's title as you like, then draw() it.
 Chart mixture_chart(const Mixture& mixture, const Tensor& rows,

@@ -13,13 +13,6 @@ namespace {
 // Up to this many columns the axes are exact. Beyond it, they are the best in a subspace this wide.
 constexpr Index most_basis_vectors = 48;
 
-// Multiplies component j's dense covariance with a vector [columns].
-Values covariance_times(const MixtureComponents& model, Index j, std::span<const double> vector) {
-  Values result(model.columns());
-  for (Index c = 0; c < model.columns(); ++c) result[c] = dot(model.covariance_row(j, c), vector);
-  return result;
-}
-
 // The mixture's correlation matrix [columns, columns]. It may be too large to store, so it is only
 // ever multiplied with vectors.
 class Correlation {
@@ -40,13 +33,8 @@ class Correlation {
     const Values x = over_deviations({vector.begin(), vector.end()});
     Values result(x.size());
     for (Index j = 0; j < model_.count(); ++j) {
-      const double weight = model_.weight(j);
-      if (model_.is_dense()) {
-        add_scaled(result, weight, covariance_times(model_, j, x));
-      } else {
-        for (Index c = 0; c < std::ssize(x); ++c)
-          result[c] += weight * model_.variance(j, c) * x[c];
-      }
+      const double weight = model_.shown_weight(j);
+      add_scaled(result, weight, model_.covariance_times(j, x));
       Values offset(model_.mean(j).begin(), model_.mean(j).end());
       add_scaled(offset, -1, center_);
       add_scaled(result, weight * dot(offset, x), offset);
@@ -112,14 +100,6 @@ PrincipalAxes principal_axes(const MixtureComponents& model, Index count) {
     axes.fractions.push_back(eigen.values[axis] / static_cast<double>(size));
   }
   return axes;
-}
-
-double covariance_along(const MixtureComponents& model, Index j, std::span<const double> first,
-                        std::span<const double> second) {
-  if (model.is_dense()) return dot(first, covariance_times(model, j, second));
-  double total = 0;
-  for (Index c = 0; c < model.columns(); ++c) total += first[c] * second[c] * model.variance(j, c);
-  return total;
 }
 
 }  // namespace polyad::mixture

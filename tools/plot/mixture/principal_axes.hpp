@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "plot/mixture/components.hpp"
@@ -19,9 +18,5 @@ struct PrincipalAxes {
 
 /// Takes time and memory in proportion to the model's own size. `count` is at most the columns.
 PrincipalAxes principal_axes(const MixtureComponents& model, std::int64_t count);
-
-/// The covariance of component j's coordinates along two directions [columns].
-double covariance_along(const MixtureComponents& model, std::int64_t j,
-                        std::span<const double> first, std::span<const double> second);
 
 }  // namespace polyad::mixture

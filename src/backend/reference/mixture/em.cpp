@@ -111,12 +111,28 @@ void scatter(const Scatter<T>& job) {
   }
 }
 
+// Student's t falls off as a power of the distance, where a Gaussian falls off exponentially. It is
+// a Gaussian whose precision varies from row to row, and `precisions` are the expected ones.
+// offsets [components], distances [components, width]
+//     -> distances (in place), precisions [components, width]
+template <class T>
+void heavy_tails(T degrees, T power, const T* offsets, Lines<T> distances, T* precisions) {
+  for (Index j = 0; j < distances.count; ++j) {
+    for (Index row = 0; row < distances.width; ++row) {
+      const T distance = std::max(at(distances, j, row) + offsets[j], T{0});
+      at(distances, j, row) = power * std::log(1 + distance / degrees);
+      precisions[j * distances.width + row] = power / (degrees + distance);
+    }
+  }
+}
+
 }  // namespace
 
 template <class T>
 const EmKernels<T>& em_kernels() {
-  static constexpr EmKernels<T> plain{diagonal_distances<T>, whitened_distance<T>,
-                                      responsibilities<T>, diagonal_statistics<T>, scatter<T>};
+  static constexpr EmKernels<T> plain{
+      diagonal_distances<T>,  whitened_distance<T>, responsibilities<T>,
+      diagonal_statistics<T>, scatter<T>,           heavy_tails<T>};
   return POLYAD_FOR_ACTIVE_ISA(em_kernels_for(T{}), plain);
 }
 

@@ -21,6 +21,13 @@ void add(const T* addend, Lines<T> out) {
   }
 }
 
+// values [count] -> out [count]
+template <class T>
+void subtract(const T* values, Index count, T* out) {
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) out[i] -= values[i];
+}
+
 // weights, values [count] -> total [1]
 template <class T>
 void add_total(const T* weights, const T* values, Index count, double* total) {
@@ -72,8 +79,8 @@ void to_rows(Lines<const T> x, Index rows, T* out) {
 
 template <class T>
 const LineKernels<T>& line_kernels() {
-  static constexpr LineKernels<T> plain{clear<T>,       add<T>, add_total<T>, scale<T>,
-                                        add_weighed<T>, dot<T>, to_rows<T>};
+  static constexpr LineKernels<T> plain{clear<T>, add<T>,         subtract<T>, add_total<T>,
+                                        scale<T>, add_weighed<T>, dot<T>,      to_rows<T>};
   return plain;
 }
 

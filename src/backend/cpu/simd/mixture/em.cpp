@@ -280,9 +280,24 @@ void scatter(const Scatter<T>& job) {
   if (count > 0) scatter_rows(job, rows, count);
 }
 
+// offsets [components], distances [components, width]
+//     -> distances (in place), precisions [components, width]
 template <class T>
-constexpr EmKernels<T> kernels{diagonal_distances<T>, whitened_distance<T>, responsibilities<T>,
-                               diagonal_statistics<T>, scatter<T>};
+void heavy_tails(T degrees, T power, const T* offsets, Lines<T> distances, T* precisions) {
+  const T inverse = 1 / degrees;
+  for (Index j = 0; j < distances.count; ++j) {
+    for (Index i = j * distances.width; i < (j + 1) * distances.width; i += lanes<T>) {
+      const Vector<T> distance = load(distances.data + i) + offsets[j];
+      const Vector<T> base = T{1} + (distance > T{0} ? distance : Vector<T>{}) * inverse;
+      store(distances.data + i, power * log(base));
+      store(precisions + i, power * inverse / base);
+    }
+  }
+}
+
+template <class T>
+constexpr EmKernels<T> kernels{diagonal_distances<T>,  whitened_distance<T>, responsibilities<T>,
+                               diagonal_statistics<T>, scatter<T>,           heavy_tails<T>};
 
 }  // namespace
 

@@ -121,12 +121,27 @@ void scatter(const Scatter<T>& job) {
                   {job.second, x.count, x.count, job.stride, job.first});
 }
 
+// offsets [components], distances [components, width]
+//     -> distances (in place), precisions [components, width]
+template <class T>
+void heavy_tails(T degrees, T power, const T* line_offsets, Lines<T> distances, T* result) {
+  const DeviceArray<const T> offsets = line_offsets;
+  const LineView<T> entries = distances;
+  const LineView<T> precisions({result, distances.count, distances.width});
+  for_each_entry(entries.count, entries.width, [=] POLYAD_KERNEL(Index j, Index row) {
+    const T sum = T(entries(j, row)) + offsets[j];
+    const T distance = sum > 0 ? sum : T{0};
+    entries(j, row) = power * std::log(1 + distance / degrees);
+    precisions(j, row) = power / (degrees + distance);
+  });
+}
+
 }  // namespace
 
 template <class T>
 EmKernels<T> device_em_kernels() {
-  return {diagonal_distances<T>, whitened_distance<T>, responsibilities<T>, diagonal_statistics<T>,
-          scatter<T>};
+  return {diagonal_distances<T>,  whitened_distance<T>, responsibilities<T>,
+          diagonal_statistics<T>, scatter<T>,           heavy_tails<T>};
 }
 
 template EmKernels<float> device_em_kernels();

@@ -19,6 +19,14 @@ void add(const T* addend, Lines<T> lines) {
                  [=] POLYAD_KERNEL(Index j, Index row) { out(j, row) += in[row]; });
 }
 
+// values [count] -> out [count]
+template <class T>
+void subtract(const T* values, Index count, T* result) {
+  const DeviceArray<const T> in = values;
+  const DeviceArray<T> out = result;
+  launch(count, [=] POLYAD_KERNEL(Index i) { out[i] -= in[i]; });
+}
+
 // weights, values [count] -> total [1]
 template <class T>
 void add_total(const T* weights, const T* values, Index count, double* total) {
@@ -79,11 +87,12 @@ void to_lines(const T* matrix, Index rows, Lines<T> lines) {
 
 template <class T>
 MixtureDevice::Kernels<T> kernels() {
-  return {device_em_kernels<T>(),
-          device_moment_kernels<T>(),
-          device_product_kernels<T>(),
-          {clear<T>, add<T>, add_total<T>, scale<T>, add_weighed<T>, dot<T>, to_rows<T>},
-          to_lines<T>};
+  return {
+      device_em_kernels<T>(),
+      device_moment_kernels<T>(),
+      device_product_kernels<T>(),
+      {clear<T>, add<T>, subtract<T>, add_total<T>, scale<T>, add_weighed<T>, dot<T>, to_rows<T>},
+      to_lines<T>};
 }
 
 }  // namespace

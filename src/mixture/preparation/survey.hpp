@@ -10,13 +10,16 @@ namespace polyad::mixture {
 struct Survey {
   Scaling scaling;
   std::vector<bool> constant;  ///< For each column.
-  Values observed;             ///< For each column, the weight of the rows that have a value.
-  Index rows = 0;              ///< The usable ones, with a weight and at least one cell.
-  double weight = 0;           ///< The total of their weights.
+  std::vector<Fence> ranges;   ///< Each column's least and greatest value.
+  /// What must be added to the table's log-likelihood in standard units to get it in its own.
+  double log_jacobian = 0;
+  Index rows = 0;     ///< The usable ones, with a weight and at least one cell.
+  double weight = 0;  ///< The total of their weights.
   Index missing_cells = 0;
   std::vector<Index> sample;  ///< The numbers of the sampled rows, in order.
 };
 
+/// Of the source's scaling, only the transforms are used, and the survey's has them too.
 /// Refuses a column that is empty, or too large or small to square.
 /// The result does not depend on how the rows are partitioned.
 Survey survey_table(const Source& source, Index sample_size, Rng& rng);

@@ -1,4 +1,4 @@
-#include "mixture/rows/survey.hpp"
+#include "mixture/preparation/survey.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -21,6 +21,9 @@ struct ColumnSums {
   double sum = 0;
   double squares = 0;
   double extent = 0;  // The furthest that a value lies from the origin.
+  double least = HUGE_VAL;
+  double greatest = -HUGE_VAL;
+  double log_slopes = 0;  // Of the column's transform.
 
   void add(double value, double row_weight) {
     if (weight == 0) origin = value;
@@ -29,6 +32,8 @@ struct ColumnSums {
     sum += row_weight * offset;
     squares += row_weight * offset * offset;
     extent = std::max(extent, std::abs(offset));
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
   }
   void add(const ColumnSums& other) {
     if (other.weight == 0) return;
@@ -38,6 +43,9 @@ struct ColumnSums {
     squares += other.squares + shift * (2 * other.sum + shift * other.weight);
     sum += other.sum + shift * other.weight;
     extent = std::max(extent, std::abs(shift) + other.extent);
+    least = std::min(least, other.least);
+    greatest = std::max(greatest, other.greatest);
+    log_slopes += other.log_slopes;
   }
 };
 
@@ -56,14 +64,13 @@ struct Stretch {
 template <class Body>
 void for_each_row(const Source& source, Index first, Index last, const Body& body) {
   const Table& table = *source.table;
-  const std::span<const double> weights = source.weights;
   Matrix block(std::min(block_rows, last - first), table.columns());
   for (Index top = first; top < last; top += block_rows) {
     const Index bottom = std::min(last, top + block_rows);
     table.copy_rows(top, bottom, block.values().data());
     for (Index row = top; row < bottom; ++row) {
       const std::span<const double> values = block.row(row - top);
-      const double weight = weights.empty() ? 1 : weights[row];
+      const double weight = source.weight_of(row, values);
       const auto is_missing = [](double value) { return std::isnan(value); };
       if (weight == 0 || std::ranges::all_of(values, is_missing)) continue;
       if (!body(row, values, weight)) return;
@@ -84,6 +91,11 @@ void advance(const Source& source, Stretch& stored, std::vector<std::uint8_t>& i
                  for (std::size_t c = 0; c < values.size(); ++c) {
                    if (std::isnan(values[c])) {
                      ++stretch.missing_cells;
+                   } else if (const ColumnTransform transform =
+                                  source.scaling->transform(static_cast<Index>(c));
+                              transform.is_active()) {
+                     stretch.columns[c].add(transform.apply(values[c]), weight);
+                     stretch.columns[c].log_slopes += weight * transform.log_slope(values[c]);
                    } else {
                      stretch.columns[c].add(values[c], weight);
                    }
@@ -162,7 +174,7 @@ void add_column(const ColumnSums& column, const std::string& name, Survey& surve
   survey.scaling.center.push_back(column.origin + offset);
   survey.scaling.scale.push_back(column.extent == 0 ? 1 : std::sqrt(variance));
   survey.constant.push_back(column.extent == 0);
-  survey.observed.push_back(column.weight);
+  survey.ranges.push_back({column.least, column.greatest});
 }
 
 }  // namespace
@@ -172,7 +184,7 @@ Survey survey_table(const Source& source, Index sample_size, Rng& rng) {
   const Table& table = *source.table;
   std::vector<std::uint8_t> is_usable(table.rows());
   const std::vector<Stretch> stretches = sum_stretches(source, is_usable);
-  Survey survey;
+  Survey survey{.scaling = {.transforms = source.scaling->transforms}};
   std::vector<ColumnSums> columns(table.columns());
   for (const Stretch& stretch : stretches) {
     survey.rows += stretch.rows;
@@ -186,6 +198,8 @@ Survey survey_table(const Source& source, Index sample_size, Rng& rng) {
   const double smallest = std::ranges::min(survey.scaling.scale);
   for (std::size_t c = 0; c < columns.size(); ++c) {
     if (survey.constant[c]) survey.scaling.scale[c] = smallest;
+    survey.log_jacobian +=
+        columns[c].log_slopes - columns[c].weight * std::log(survey.scaling.scale[c]);
   }
   survey.sample = source.draw_sample(is_usable, std::min(sample_size, survey.rows), rng);
   return survey;

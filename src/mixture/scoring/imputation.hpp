@@ -1,0 +1,15 @@
+// A row's missing cells, given its others. Under each component they follow a Gaussian or a t
+// distribution, and the row's responsibilities mix those.
+#pragma once
+
+#include "mixture/em/density.hpp"
+#include "mixture/rows/rows.hpp"
+
+namespace polyad::mixture {
+
+/// A random value for each of the block's gaps, in standard units. The density must be the model's.
+/// Row i takes its random numbers from the seed's stream `first_row + i`.
+Values draw_gaps(const Gaussians& model, const Density& density, const Block& block,
+                 std::uint64_t seed, Index first_row);
+
+}  // namespace polyad::mixture
