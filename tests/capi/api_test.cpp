@@ -128,10 +128,11 @@ TEST_CASE("A mixture is fitted, and scores rows by the Gaussian formula", "[capi
   CHECK(info.column_names == nullptr);
   CHECK(report.converged == 1);
 
-  std::vector<double> densities(600), probabilities(1800);
+  std::vector<double> densities(600), probabilities(1800), tails(600);
   std::vector<std::int32_t> clusters(600), anomalies(600);
-  const polyad_scores scores{sizeof scores, densities.data(), probabilities.data(), clusters.data(),
-                             anomalies.data()};
+  const polyad_scores scores{sizeof scores,   densities.data(), probabilities.data(),
+                             clusters.data(), anomalies.data(), nullptr,
+                             nullptr,         tails.data()};
   REQUIRE_OK(polyad_mixture_score(model.get(), rows.data(), 600, 2, &scores));
   double total = 0;
   for (std::size_t row = 0; row < 600; ++row) {
@@ -146,11 +147,37 @@ TEST_CASE("A mixture is fitted, and scores rows by the Gaussian formula", "[capi
     REQUIRE(densities[row] == Approx(std::log(density)));
     REQUIRE(probabilities[3 * row + 1] == Approx(terms[1] / density).margin(1e-12));
     REQUIRE(info.means[2L * clusters[row]] == Approx(10 * (row % 3)).margin(0.3));
-    REQUIRE(anomalies[row] == (densities[row] < info.anomaly_threshold));
+    REQUIRE(anomalies[row] == (tails[row] < info.anomaly_share));
   }
-  CHECK(std::ranges::count(anomalies, 1) == 6);
+  CHECK(std::ranges::count(anomalies, 1) == Approx(5).margin(3));
   CHECK(report.log_likelihood == Approx(total));
   CHECK(report.bic == Approx(-2 * total + 14 * std::log(600)));
+}
+
+TEST_CASE("The C API gives a default fit's family, and fills and explains rows", "[capi]") {
+  const std::vector<double> rows = three_clusters(300);
+  const MixtureHandle model =
+      fit(rows, {.components = 3, .covariance = POLYAD_COVARIANCE_FACTOR, .rank = 1});
+  const polyad_mixture_info info = info_of(model);
+  CHECK(info.clusters == 3);
+  CHECK(info.component_clusters[0] == 0);
+  CHECK(info.rank == 1);
+  CHECK(info.loadings != nullptr);
+  CHECK(info.degrees_of_freedom > 2);
+
+  std::array<double, 4> filled{rows[2], NAN, rows[4], rows[5]}, drawn = filled, deviations{};
+  REQUIRE_OK(polyad_mixture_impute(model.get(), filled.data(), 2, 2, deviations.data()));
+  REQUIRE_OK(polyad_mixture_draw_missing(model.get(), drawn.data(), 2, 2, 1));
+  CHECK(filled[1] == Approx(rows[3]).margin(4 * deviations[1]));
+  CHECK(drawn[1] == Approx(filled[1]).margin(5 * deviations[1]));
+  CHECK(drawn[1] != filled[1]);
+  CHECK((filled[0] == rows[2] && drawn[3] == rows[5] && deviations[0] == 0));
+
+  const double strange[] = {rows[0], 500};
+  std::size_t columns[2] = {}, found = 0;
+  REQUIRE_OK(polyad_mixture_explain(model.get(), strange, 2, columns, 2, &found));
+  CHECK(found == 1);
+  CHECK(columns[0] == 1);
 }
 
 TEST_CASE("A mixture keeps its options when saved, and samples as in C++", "[capi]") {
@@ -216,7 +243,7 @@ TEST_CASE("Wrong calls on a mixture, and callbacks that stop it, give a status",
   const auto bad = POLYAD_BAD_INPUT;
   CHECK_FAILS(fit_with({.components = 31}), bad, "30 distinct rows");
   CHECK_FAILS(fit_with({.components = SIZE_MAX}), bad, "`components`");
-  CHECK_FAILS(fit_with({.covariance = 5}), bad, "`covariance`");
+  CHECK_FAILS(fit_with({.covariance = 6}), bad, "`covariance`");
   CHECK_FAILS(fit_with({.method = -1}), bad, "`method`");
   CHECK_FAILS(fit_with({.tolerance = NAN}), bad, "tolerance");
   CHECK_FAILS(polyad_mixture_fit(rows.data(), 0, 2, nullptr, &model, nullptr), bad, "0 rows");

@@ -127,6 +127,7 @@ TEST_CASE("the manual names every JSON key, metadata key and tensor", "[cli]") {
       {"vae embed", " vae" + set + " --out out.npy"},
       {"gmm fit", " t.csv -k 2 --method em --out gmm"},
       {"gmm predict", " gmm t.csv"},
+      {"gmm impute", " gmm t.csv"},
       {"gmm sample", " gmm"},
       {"gmm plot", " gmm --show mixture --out out.png"},
       {"inspect", " gmm"},

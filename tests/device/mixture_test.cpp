@@ -401,3 +401,17 @@ TEST_CASE("Ranks with devices find the CPU's mixture", "[device][ranks]") {
   CHECK(distance(fits[0].mixture, alone.mixture) < 1e-11);
   CHECK(distance(fits[1].mixture, fits[0].mixture) == 0);
 }
+
+TEST_CASE("On a device, heavy tails and factors give the CPU's EM step", "[device]") {
+  Rng rng(9);
+  for (const Covariance type :
+       {Covariance::full, Covariance::tied, Covariance::diagonal, Covariance::factor}) {
+    INFO(to_string(type));
+    const Mixture start = random_family(type, 5, 6, rng);
+    const Tensor rows =
+        with_gaps(start.sample(some_rows, rng).rows, type == Covariance::tied ? 0 : 0.02, rng);
+    const auto step = [&] { return fit_mixture(rows, {.start = start, .iterations = 1}).mixture; };
+    CHECK(relative_error(on_device(bytes_of(rows), step).log_density(rows),
+                         step().log_density(rows)) < 1e-10);
+  }
+}

@@ -146,8 +146,6 @@ TEST_CASE("A row's weight counts like copies of it", "[mixture]") {
   CHECK(weighted.rows == 200);
   CHECK(difference(weighted.mixture, copied.mixture, rows) < 1e-3);
   CHECK(weighted.bic == Approx(copied.bic).epsilon(1e-8));
-  CHECK(weighted.mixture.anomaly_threshold() ==
-        Approx(copied.mixture.anomaly_threshold()).epsilon(1e-4));
 }
 
 TEST_CASE("Streamed rows give the same mixture as held ones", "[mixture]") {

@@ -33,6 +33,19 @@ inline Mixture random_mixture(Covariance type, std::int64_t count, std::int64_t 
           type};
 }
 
+/// Of any type, with heavy tails if the degrees are finite. A factor covariance has rank 2.
+inline Mixture random_family(Covariance type, double degrees, std::int64_t size, Rng& rng) {
+  const bool has_factors = type == Covariance::factor;
+  const Mixture plain =
+      random_mixture(has_factors ? Covariance::diagonal : type, 2, size, 1.5, rng);
+  return {plain.weights(),
+          plain.means(),
+          plain.covariances(),
+          type,
+          {.degrees_of_freedom = degrees,
+           .loadings = has_factors ? randn({2, 2, size}, rng, DType::f64) : Tensor()}};
+}
+
 inline Tensor with_gaps(const Tensor& rows, double fraction, Rng& rng) {
   Tensor result = rows.clone();
   for (double& cell : result.mutable_values<double>()) cell = rng.uniform() < fraction ? NAN : cell;

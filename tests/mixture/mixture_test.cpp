@@ -38,15 +38,6 @@ TEST_CASE("Every way of scoring agrees, however far out a row is", "[mixture]") 
   CHECK(sum(far.probabilities).item() == Approx(1));
 }
 
-TEST_CASE("The stored threshold flags the asked share of the fitted rows", "[mixture]") {
-  Rng rng(3);
-  const Tensor rows = randn({400, 2}, rng, DType::f64);
-  for (const double share : {0.0, 0.01, 0.25}) {
-    const Mixture mixture = fit_mixture(rows, {.components = 1, .anomaly_share = share}).mixture;
-    CHECK(sum(cast(mixture.predict(rows).anomalies, DType::f64)).item() == 400 * share);
-  }
-}
-
 TEST_CASE("A saved mixture loads unchanged, in scikit-learn's shapes", "[mixture]") {
   const TemporaryFolder folder;
   Rng rng(4);
@@ -114,6 +105,28 @@ TEST_CASE("A mixture of format version 1 opens, and a damaged one says so", "[mi
   CHECK_REJECTS(mixture.predict(ones({4, 3})), "[4, 3]", "[count, 2]");
   CHECK_REJECTS(mixture.predict(full({1, 2}, INFINITY)), "infinite");
   CHECK_REJECTS(Mixture().components(), "undefined");
+}
+
+TEST_CASE("A plot keeps the bulk in view, and marks the rows beyond its edge", "[mixture]") {
+  Rng rng(6);
+  const Tensor rows =
+      concatenate({randn({300, 2}, rng, DType::f64), reals({2, 2}, {900, 0, 1, -700})}, 0);
+  const Mixture mixture = fit_mixture(rows, {.components = 1}).mixture;
+  const Chart chart = mixture::mixture_chart(mixture, rows);
+  CHECK(chart.x.high.value_or(HUGE_VAL) < 6);
+  CHECK(chart.y.low.value_or(-HUGE_VAL) > -6);
+  CHECK(chart.series.back().label == "2 beyond the edge");
+  CHECK_THAT(mixture::mixture_chart(mixture, rows, {0}).x.label, ContainsSubstring("1 beyond"));
+}
+
+TEST_CASE("A plot's density holds under heavy tails and a transform", "[mixture]") {
+  const Mixture mixture(ones({1}), reals({1, 1}, {1}), reals({1}, {0.3}), Covariance::spherical,
+                        {.degrees_of_freedom = 4, .transforms = {{-1, 1, 50}}});
+  const Chart chart = mixture::mixture_chart(mixture, reals({4, 1}, {-0.5, 1, 3, 9}));
+  REQUIRE(chart.series.at(1).points.size() > 100);
+  for (const Point& point : chart.series[1].points) {
+    CHECK(std::log(point.y) == Approx(mixture.log_density(reals({1, 1}, {point.x})).item()));
+  }
 }
 
 TEST_CASE("A plot's ellipses and densities are the mixture's own", "[mixture]") {

@@ -67,6 +67,19 @@ TEST_CASE("ranks that divide the search's passes keep its every bit", "[ranks]")
               3);
 }
 
+TEST_CASE("ranks agree on a default fit, with skew, gaps, weights and a wild cell", "[ranks]") {
+  Rng rng(2);
+  Tensor rows = with_gaps(exp(some_rows(500, 2) / 2), 0.05, rng);
+  rows.mutable_values<double>()[901] = 1e9;
+  FitOptions options{.most_components = 3, .row_weights = 1 + rand({500}, rng, DType::f64)};
+  check_ranks(rows, options, 3);
+  options.search_rows = 200;
+  options.memory = 0;
+  check_ranks(rows, options, 2);
+  options.time_limit = 1e-9;
+  check_ranks(rows, options, 2);
+}
+
 TEST_CASE("ranks agree on weights, and on gaps that only one of them has", "[ranks]") {
   Rng rng(1);
   const Tensor rows = concatenate({some_rows(700, 3), with_gaps(some_rows(301, 3), 0.3, rng)}, 0);

@@ -133,6 +133,11 @@ void Block::gather(std::span<const Block> blocks, std::span<const WeightedRow> m
   }
 }
 
+void Block::set_weight(Index row, double weight) {
+  if (!f64_.empty()) f64_[columns_ * width_ + row] = weight;
+  if (!f32_.empty()) f32_[columns_ * width_ + row] = static_cast<float>(weight);
+}
+
 void Workspace::Release::operator()(void* memory) const {
   device != nullptr ? device->free(memory) : pool_free(memory);
 }

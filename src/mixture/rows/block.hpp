@@ -87,6 +87,7 @@ class Block {
   /// Takes these rows of a table that is held in `blocks`, with new weights.
   void gather(std::span<const Block> blocks, std::span<const WeightedRow> members, Index columns,
               StoredTypes stored_types);
+  void set_weight(Index row, double weight);
 
   Index rows() const { return rows_; }
   /// The rows and the padding after them, whose values and weights are zero.

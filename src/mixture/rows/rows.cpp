@@ -163,6 +163,12 @@ Rows Rows::subset(std::span<const WeightedRow> members) const {
   return rows;
 }
 
+void Rows::set_weights(std::span<const double> weights) {
+  for (Index row = 0; row < count_; ++row)
+    blocks_[row / block_rows].set_weight(row % block_rows, weights[row]);
+  weight_ = std::accumulate(weights.begin(), weights.end(), 0.0);
+}
+
 Rows Rows::filled(const std::function<Values(const Block&, Index)>& draw) const {
   Rows rows(count_, columns_, stored_types_);
   rows.partition_ = partition_;

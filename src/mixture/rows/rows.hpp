@@ -50,6 +50,8 @@ class Rows {
   static Rows on_device(const Tensor& values);
   /// A copy of some rows, with new weights. Passes over it stay within this process.
   Rows subset(std::span<const WeightedRow> members) const;
+  /// Gives the rows of a subset new weights [count].
+  void set_weights(std::span<const double> weights);
   /// A copy of a sample, with draw(block, its first row) [gaps] in the gaps of each block.
   Rows filled(const std::function<Values(const Block&, Index)>& draw) const;
   /// Writes one row to values [columns]. The rows must be held in memory.

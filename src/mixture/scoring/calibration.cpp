@@ -51,13 +51,30 @@ std::vector<WeightedRow> shuffled_rows(const Rows& rows, Rng& rng) {
   return result;
 }
 
-// The first few of the members, copied in the table's order, which is faster.
-Rows first_of(const Rows& rows, std::span<const WeightedRow> members, Index most) {
-  std::vector<WeightedRow> some(members.begin(),
-                                members.begin() + std::min(most, std::ssize(members)));
-  std::ranges::sort(some, {}, &WeightedRow::row);
-  return rows.subset(some);
-}
+// A copy of some rows of a sample, in which the held-out ones lose their weight.
+class Training {
+ public:
+  Training(const Rows& sample, std::span<const WeightedRow> members)
+      : members_(members.begin(), members.end()) {
+    std::ranges::sort(members_, {}, &WeightedRow::row);
+    rows_ = sample.subset(members_);
+  }
+
+  const Rows& without(std::span<const WeightedRow> held_out) {
+    Values weights;
+    for (const WeightedRow& member : members_) weights.push_back(member.weight);
+    for (const WeightedRow& each : held_out) {
+      const auto found = std::ranges::lower_bound(members_, each.row, {}, &WeightedRow::row);
+      if (found != members_.end() && found->row == each.row) weights[found - members_.begin()] = 0;
+    }
+    rows_.set_weights(weights);
+    return rows_;
+  }
+
+ private:
+  std::vector<WeightedRow> members_;
+  Rows rows_;
+};
 
 // In a column that is nearly constant, the floor is far wider than the column itself. That keeps
 // its few other values from making clusters, but the judges must still find them strange.
@@ -129,6 +146,44 @@ void set_tail(std::span<const WeightedValue> scores, AnomalyCalibration& calibra
   tails.push_back(tails.back() / std::numbers::e);
 }
 
+// What the judges made of rows that they had not seen.
+struct HeldOut {
+  std::span<const WeightedRow> rows;
+  Matrix judged;     // [judges, rows]: the log densities that they go by, the mixture's own last.
+  Values completed;  // [rows]: the mixture's own, in the data's units.
+};
+
+// Scores the held-out rows [first, last) as one of the judges.
+void judge_part(const FitSetup& units, Gaussians refit, Index judge, Index first, Index last,
+                HeldOut& held_out) {
+  const Rows unseen = units.sample.subset(held_out.rows.subspan(first, last - first));
+  const Scorer scorer(std::move(refit), units.survey.scaling, unseen.has_gaps());
+  unseen.for_each([&](const Visit& visit) {
+    const Scorer::Scores scores = scorer.score(visit.block, visit.workspace);
+    const Index row = first + visit.first_row;
+    std::copy_n(scores.judged, visit.block.rows(), &held_out.judged(judge, row));
+    if (judge + 1 == held_out.judged.rows())
+      std::copy_n(scores.completed, visit.block.rows(), &held_out.completed[row]);
+  });
+}
+
+AnomalyCalibration calibration_from(const HeldOut& held_out, std::vector<Mixture> coarse) {
+  AnomalyCalibration calibration{std::move(coarse)};
+  for (Index i = 0; i < held_out.judged.rows(); ++i) {
+    const std::vector<WeightedValue> values = sorted(held_out.judged.row(i), held_out.rows);
+    const double center = calibration.centers.emplace_back(quantile(values, 0.5));
+    // Even one Gaussian column spreads its log densities by 1, and only repeats make that less.
+    const double spread = std::max(center - quantile(values, 0.1), 1.0);
+    // Of equal verdicts, that of the mixture itself is the better informed.
+    calibration.spreads.push_back(i < std::ssize(calibration.coarse) ? 1.25 * spread : spread);
+  }
+  Values scores(held_out.rows.size());
+  for (Index row = 0; row < std::ssize(scores); ++row)
+    scores[row] = anomaly_score(calibration, held_out.judged, row);
+  set_tail(sorted(scores, held_out.rows), calibration);
+  return calibration;
+}
+
 }  // namespace
 
 void calibrate(const FitSetup& setup, const FitSetup& untransformed, const Gaussians& model,
@@ -137,67 +192,46 @@ void calibrate(const FitSetup& setup, const FitSetup& untransformed, const Gauss
   const FitOptions& options = setup.options;
   const Index count = setup.sample.count();
   if (options.anomaly_share == 0 || count < 3) return;
+  const bool hurries = clock.has_ended();
   Rng rng(options.seed, 99);
   const std::vector<WeightedRow> order = shuffled_rows(setup.sample, rng);
-  const bool hurries = clock.has_ended();
-
+  Training all(setup.sample, order);
+  Training few(untransformed.sample, std::span(order).last(std::min(count, most_coarse_rows)));
   const Limits coarse_limits = limits_for_judges(untransformed.limits);
-  const Rows some = first_of(untransformed.sample, order, most_coarse_rows);
   const std::vector<Gaussians> coarse =
-      fit_coarse_judges({some, coarse_limits}, hurries ? 3 : 15, rng);
+      fit_coarse_judges({few.without({}), coarse_limits}, hurries ? 3 : 15, rng);
 
   // A large sample holds out only as many of its parts as the share needs.
   const Index parts = std::min(count, usual_folds);
   const double wanted = hurries ? 500 : std::max(2000.0, 20 / options.anomaly_share);
-  const auto folds = static_cast<Index>(
-      std::min(std::ceil(wanted * static_cast<double>(parts) / static_cast<double>(count)),
-               static_cast<double>(parts)));
-  const std::span held_out = std::span(order).first(folds * count / parts);
-  Matrix log_densities(std::ssize(coarse) + 1, std::ssize(held_out));  // What the judges go by.
-  Values completed(held_out.size());
+  Index folds = 1;
+  while (folds < parts && static_cast<double>(folds * count) < wanted * static_cast<double>(parts))
+    ++folds;
+  const Index held = folds * count / parts;
+  HeldOut held_out{std::span(order).first(held), Matrix(std::ssize(coarse) + 1, held),
+                   Values(held)};
   const int steps = std::min(options.iterations, hurries ? 1 : 3);
   for (Index fold = 0; fold < folds; ++fold) {
     clock.report("calibrating", fold, folds, {});
     const Index first = fold * count / parts, last = (fold + 1) * count / parts;
-    std::vector<WeightedRow> others = order;
-    others.erase(others.begin() + first, others.begin() + last);
-    const auto judge = [&](Index index, const FitSetup& units, const Problem& seen,
-                           const Gaussians& start) {
-      const Rows unseen = units.sample.subset(held_out.subspan(first, last - first));
-      const Scorer scorer(refitted(seen, start, steps), units.survey.scaling, unseen.has_gaps());
-      unseen.for_each([&](const Visit& visit) {
-        const Scorer::Scores scores = scorer.score(visit.block, visit.workspace);
-        std::copy_n(scores.judged, visit.block.rows(),
-                    &log_densities(index, first + visit.first_row));
-        std::copy_n(scores.completed, visit.block.rows(), &completed[first + visit.first_row]);
-      });
-    };
-    const Rows few = first_of(untransformed.sample, others, most_coarse_rows);
-    for (Index i = 0; i < std::ssize(coarse); ++i)
-      judge(i, untransformed, {few, coarse_limits}, coarse[i]);
-    judge(std::ssize(coarse), setup, {first_of(setup.sample, others, count), setup.limits}, model);
+    const std::span part = held_out.rows.subspan(first, last - first);
+    const Problem coarse_problem{few.without(part), coarse_limits};
+    for (Index i = 0; i < std::ssize(coarse); ++i) {
+      judge_part(untransformed, refitted(coarse_problem, coarse[i], steps), i, first, last,
+                 held_out);
+    }
+    judge_part(setup, refitted({all.without(part), setup.limits}, model, steps), std::ssize(coarse),
+               first, last, held_out);
   }
 
-  AnomalyCalibration calibration;
-  for (const Gaussians& each : coarse)
-    calibration.coarse.push_back(to_mixture(each, untransformed.survey.scaling));
-  for (Index i = 0; i < log_densities.rows(); ++i) {
-    const std::vector<WeightedValue> values = sorted(log_densities.row(i), held_out);
-    calibration.centers.push_back(quantile(values, 0.5));
-    // Even one Gaussian column spreads its log densities by 1, and only repeats make that less.
-    calibration.spreads.push_back(
-        std::max(calibration.centers.back() - quantile(values, 0.1), 1.0));
-  }
-  // Of equal verdicts, that of the mixture itself is the better informed.
-  for (double& spread : std::span(calibration.spreads).first(coarse.size())) spread *= 1.25;
-  Values scores(held_out.size());
-  for (Index row = 0; row < std::ssize(scores); ++row)
-    scores[row] = anomaly_score(calibration, log_densities, row);
-  set_tail(sorted(scores, held_out), calibration);
-  mixture.set_calibration(std::move(calibration));
+  std::vector<Mixture> judges(coarse.size());
+  std::ranges::transform(coarse, judges.begin(), [&](const Gaussians& each) {
+    return to_mixture(each, untransformed.survey.scaling);
+  });
+  mixture.set_calibration(calibration_from(held_out, std::move(judges)));
   // The threshold lies just under its row, so that rounding flags neither it nor its copies.
-  mixture.set_anomaly_threshold(quantile(sorted(completed, held_out), options.anomaly_share) -
-                                1e-6);
+  mixture.set_anomaly_threshold(
+      quantile(sorted(held_out.completed, held_out.rows), options.anomaly_share) - 1e-6);
   mixture.set_anomaly_share(options.anomaly_share);
 }
 

@@ -149,6 +149,7 @@ Mixture fit_group(const Tensor& residuals, bool is_own, std::uint64_t seed) {
   options.iterations = 25;
   options.tolerance = 1e-3;
   options.regularization = sampling_floor;
+  options.anomaly_share = 0;
   options.seed = seed;
   try {
     if (options.components > 1) {

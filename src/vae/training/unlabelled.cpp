@@ -58,6 +58,7 @@ std::vector<std::int32_t> guess_values(const TrainingSet& set, std::int64_t valu
   fit.covariances = {Covariance::full};
   fit.regularization = 1e-4;
   fit.tolerance = 1e-3;
+  fit.anomaly_share = 0;
   fit.seed = seed;
   double best_gain = -std::numeric_limits<double>::infinity();
   std::int64_t best_side = 0;

@@ -61,6 +61,9 @@ TEST_CASE("gmm fit chooses, reports and saves, and plot draws", "[cli][mixture]"
         Words{"mixture", "bic"});
   CHECK(read_images(workspace.folder.path("p.png")).width() > 600);
   workspace.json({"plot", "m", "--axes", "mass", "--show", "mixture", "--out", "p.png"});
+  CHECK(workspace.json({"fit", "t.csv", "-k", "2", "--out", "m"}).at("clusters").as_integer() == 2);
+  CHECK(workspace.json({"plot", "m", "--out", "p.png"}).at("panels").as_strings() ==
+        Words{"mixture"});
 
   const Json report = workspace.fit("t.csv", {"--iterations", "7", "--tolerance", "0"});
   CHECK(report.at("rows").as_integer() == 120);
@@ -81,7 +84,8 @@ TEST_CASE("gmm predict matches columns by name, and else by position", "[cli][mi
   const RunResult result =
       workspace.run({"predict", "m", "new.csv", "--keep", "note", "--probabilities"});
   CHECK(result.out.starts_with(
-      "note,cluster,probability,log_density,anomaly,probability_0,probability_1\na,0,1,"));
+      "note,cluster,probability,log_density,anomaly,probability_0,probability_1,component,"
+      "anomaly_score,tail_probability\na,0,1,"));
   const Json named = workspace.json({"predict", "m", "new.csv"}).at("data");
   CHECK(named.at("cluster").dump() == Json(std::vector{0, 1, 0}).dump());
   CHECK(named.at("anomaly").dump() == Json(std::vector{0, 0, 1}).dump());
@@ -103,6 +107,56 @@ TEST_CASE("gmm predict matches columns by name, and else by position", "[cli][mi
       workspace.fit("wide.npy", {"--ignore", "1"}).at("log_likelihood").as_number();
   CHECK(workspace.json({"predict", "m", "wide.npy"}).at("log_likelihood").as_number() ==
         Approx(total));
+}
+
+TEST_CASE("gmm predict explains anomalies, and replaces its own output", "[cli][mixture]") {
+  const Workspace workspace;
+  workspace.fit("t.csv");
+  workspace.folder.write("new.csv", "length,mass\n0,50\n0,900\n-40,50\n90,900\n");
+  CHECK(workspace.json({"predict", "m", "new.csv", "--explain"})
+            .at("data")
+            .at("strange_columns")
+            .as_strings() == Words{"", "mass", "length", "mass; length"});
+  CHECK(workspace.json({"predict", "m", "t.csv", "--anomaly-share", "0.5"})
+            .at("anomalies")
+            .as_number() == Approx(60).margin(10));
+  // A copy has no mark, and is known by its columns.
+  workspace.folder.write(
+      "copy.csv", workspace.run({"predict", "m", "new.csv", "--explain", "--probabilities"}).out);
+  CHECK(workspace.run({"predict", "m", "new.csv", "--out", "copy.csv"}).status == 0);
+}
+
+TEST_CASE("gmm impute fills gaps and absent columns, and copies the rest", "[cli][mixture]") {
+  const Workspace workspace;
+  workspace.fit("t.csv");
+  workspace.folder.write("new.csv", "mass;note;Length\n;=a;8,25\n50,5;b, c;NA\n");
+  const Json report = workspace.json({"impute", "m", "new.csv", "--deviations"});
+  const Json& data = report.at("data");
+  CHECK(report.at("filled_cells").as_integer() == 2);
+  CHECK(data.keys() == Words{"mass", "note", "Length", "Length_deviation", "mass_deviation"});
+  CHECK(data.at("note").as_strings() == Words{"=a", "b, c"});
+  CHECK(data.at("mass").items()[0].as_number() == Approx(-30).margin(5));
+  CHECK(data.at("mass").items()[1].as_number() == 50.5);
+  CHECK(data.at("mass_deviation").items()[0].as_number() == Approx(10).margin(3));
+  CHECK(data.at("Length").items()[1].as_number() == Approx(0).margin(0.5));
+
+  workspace.folder.write("lengths.csv", "length\n0\n8\n");
+  for (const char* out : {"filled.npy", "filled.csv", "filled.csv"}) {
+    CHECK(workspace.json({"impute", "m", "lengths.csv", "--out", out})
+              .at("absent_columns")
+              .as_strings() == Words{"mass"});
+    const Tensor filled = read_table(workspace.folder.path(out)).to_tensor();
+    CHECK(max(abs(filled - reals({2, 2}, {0, 50, 8, -30}))).item() < 5);
+  }
+  const auto drawn = [&](const char* seed) {
+    return workspace.run({"impute", "m", "lengths.csv", "--draw", "--seed", seed}).out;
+  };
+  CHECK(drawn("1") == drawn("1"));
+  CHECK(drawn("1") != drawn("2"));
+  // The user's own table has the very form of a filled one.
+  const std::string before = file_bytes(workspace.folder.path("t.csv"));
+  CHECK(workspace.run({"impute", "m", "lengths.csv", "--out", "t.csv"}).status == 2);
+  CHECK(file_bytes(workspace.folder.path("t.csv")) == before);
 }
 
 TEST_CASE("gmm sample writes rows that gmm fit reads back, with weights", "[cli][mixture]") {
@@ -138,6 +192,9 @@ TEST_CASE("A wrong gmm call names its fault, and leaves the model alone", "[cli]
       {{"fit", "t.csv", "--out", "m", "--moments", "debiased"}, "--known-covariance"},
       {{"fit", "t.csv", "--out", "m", "--weights", "w.csv"}, "120 rows"},
       {{"fit", "t.csv", "--out", "m", "--weights", "length"}, "at least 0"},
+      {{"fit", "t.csv", "--out", "m", "--rank", "2"}, "from 1 to 1"},
+      {{"fit", "t.csv", "--out", "m", "--rank", "1", "--covariance", "full"}, "factor"},
+      {{"impute", "m", "w.csv"}, "has 1 columns"},
       {{"predict", "m", "other.csv"}, "'mass'"},
       {{"predict", "m", "three.csv"}, "has 3 columns"},
       {{"predict", "m", "t.csv", "--out", "o.npy"}, "CSV"},

@@ -55,6 +55,7 @@ MixtureFit fit_by(const Method& method, const KnownProblem& problem, std::uint64
                      .covariances = {Covariance::diagonal},
                      .method = method.method,
                      .moments = std::move(moments),
+                     .anomaly_share = 0,
                      .seed = seed};
   options.moments.order = method.order;
   if (!method.finishes_by_em) options.iterations = 0;
