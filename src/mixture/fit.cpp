@@ -73,32 +73,40 @@ EmPlan final_plan(const FitSetup& setup, FitClock& clock) {
   return plan;
 }
 
+// The labels go with the components, so a mixture of joined ones may lose none.
+Solution converge(const Problem& problem, Chosen& chosen, FitClock& clock) {
+  const FitSetup& setup = *chosen.setup;
+  const Problem on_sample = setup.problem();
+  Solution solution = Search(on_sample, setup.source, setup.options, clock)
+                          .run_em_with_reseeding(problem, chosen.model, final_plan(setup, clock));
+  if (!solution.reseeded) return solution;
+  if (count_clusters(chosen.labels) < chosen.model.count()) {
+    return run_em(problem, chosen.model, {.iterations = 0, .accuracy = Accuracy::exact});
+  }
+  chosen.labels = separate_clusters(solution.model.count());
+  return solution;
+}
+
 Findings run_em_on_all_rows(Chosen chosen, FitClock& clock) {
   const FitSetup& setup = *chosen.setup;
   const FitOptions& options = setup.options;
   const Rows all = setup.is_sampled() ? Rows::all(setup.source, options.memory) : Rows();
   const Problem problem{setup.is_sampled() ? all : setup.sample, setup.limits};
-  const bool may_add = chooses_family(options) && options.components == 0 && setup.is_sampled();
-  if (may_add && !clock.has_ended()) {
+  Solution solution = converge(problem, chosen, clock);
+  const bool may_have_missed = chooses_family(options) && options.components == 0 &&
+                               setup.sample.count() < setup.survey.rows &&
+                               std::isinf(setup.evidence.most_weight);
+  if (may_have_missed && !clock.has_ended()) {
+    chosen.model = solution.model;
     add_rare_clusters(problem, *setup.source.partition, chosen.model, chosen.labels);
-  }
-  const Index wanted = std::max(options.components, chosen.model.count());
-  const Problem on_sample = setup.problem();
-  Solution solution = Search(on_sample, setup.source, options, clock)
-                          .run_em_with_reseeding(problem, chosen.model, final_plan(setup, clock));
-  if (solution.reseeded || solution.model.count() != std::ssize(chosen.labels)) {
-    if (count_clusters(chosen.labels) == chosen.model.count()) {
-      chosen.labels = separate_clusters(solution.model.count());
-    } else {
-      // The labels no longer go with the components, so the search's mixture stands.
-      solution = run_em(problem, chosen.model, {.iterations = 0, .accuracy = Accuracy::exact});
-    }
+    if (chosen.model.count() > solution.model.count()) solution = converge(problem, chosen, clock);
   }
   // A pass over the whole table also counts the weight of rows that have no values. Their density
   // is 1, so they add nothing to the total, and must not dilute the mean.
   solution.log_likelihood *= problem.rows.weight() / setup.survey.weight;
   sort_by_weight(solution.model, chosen.labels);
-  return {std::move(solution), wanted, std::move(chosen.labels), std::move(chosen.candidates)};
+  return {std::move(solution), std::max(options.components, chosen.model.count()),
+          std::move(chosen.labels), std::move(chosen.candidates)};
 }
 
 MixtureFit fit_table(Source source, const FitOptions& options) {
@@ -109,10 +117,11 @@ MixtureFit fit_table(Source source, const FitOptions& options) {
   std::vector<Fence> fences;
   std::vector<ColumnTransform> transforms;
   if (options.start.defined()) transforms = options.start.family().transforms;
-  if (chooses_family(options)) {
+  if (leaves_out_wild_cells(options)) {
     const ColumnValues columns(source, whole);
-    source.fences = fences = columns.fences();
-    transforms = columns.transforms(fences);
+    fences = columns.fences();
+    if (chooses_family(options)) transforms = columns.transforms(fences);
+    source.fences = fences;
   }
 
   // 2. Standardise the columns, draw a sample of the rows, and choose floors for the variances.

@@ -75,9 +75,14 @@ void check_fit_options(const FitOptions& options, const RowPartition& partition,
   if (!start.defined()) return;
   require(start.dimensions() == columns, "the starting mixture has ", start.dimensions(),
           " columns, but the rows have ", columns);
-  require(options.components == 0 || options.components == start.components() ||
-              options.components == start.clusters(),
-          "the starting mixture has ", start.components(), " components, not ", options.components);
+  const bool becomes_plain = !options.covariances.empty() && !has_factors;
+  const Index count = becomes_plain ? start.components() : start.clusters();
+  require(options.components == 0 || options.components == count, "the starting mixture has ",
+          count, count == start.components() ? " components" : " clusters", ", not ",
+          options.components);
+  require(
+      !becomes_plain || start.family().transforms.empty(),
+      "the starting mixture transforms some columns, and so cannot become a plain Gaussian one");
   require(options.covariances.size() <= 1, "a starting mixture can take only one covariance type");
 }
 
@@ -86,6 +91,11 @@ bool chooses_family(const FitOptions& options) {
   return options.method == FitMethod::automatic && !options.start.defined() &&
          !options.regularization && options.iterations > 0 &&
          std::ranges::all_of(options.covariances, is_factor);
+}
+
+bool leaves_out_wild_cells(const FitOptions& options) {
+  return chooses_family(options) ||
+         (options.start.defined() && options.covariances.empty() && !options.regularization);
 }
 
 std::map<std::string, std::string> describe_settings(const FitOptions& options) {

@@ -24,8 +24,9 @@ MixtureFit describe(const FitSetup& setup, const Findings& findings) {
                  .search_rows = setup.sample.count(),
                  .settings = describe_settings(options)};
   const Index parameters = fit.mixture.free_parameters();
-  fit.bic = bic(fit.log_likelihood / setup.limits.row_weight, parameters, setup.row_count());
-  fit.aic = -2 * fit.log_likelihood / setup.limits.row_weight + 2 * static_cast<double>(parameters);
+  const double likelihood = fit.log_likelihood * (setup.row_count() / survey.weight);
+  fit.bic = bic(likelihood, parameters, setup.row_count());
+  fit.aic = -2 * likelihood + 2 * static_cast<double>(parameters);
   fit.notation = setup.source.table->notation();
   if (setup.source.table->report().has_names) fit.mixture.set_columns(setup.source.table->names());
   if (options.anomaly_share > 0 && setup.row_count() >= 4 * most_outlier_rows) {
@@ -88,8 +89,10 @@ void note_data(const FitSetup& setup, const Survey& whole, std::vector<std::stri
                               " rows, a full or tied covariance cannot be estimated"));
   }
   if (setup.limits.row_weight != 1) {
-    notes.push_back(join_text("the weights are not counts, so the BIC takes them for ",
-                              std::lround(setup.row_count()), " rows in all"));
+    notes.push_back(join_text(!setup.options.row_weights.defined() ? "most rows have copies"
+                                                                   : "the weights are not counts",
+                              ", so the BIC takes them for ", std::lround(setup.row_count()),
+                              " rows in all"));
   }
 }
 

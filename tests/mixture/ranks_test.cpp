@@ -77,7 +77,10 @@ TEST_CASE("ranks agree on a default fit, with skew, gaps, weights and a wild cel
   options.memory = 0;
   check_ranks(rows, options, 2);
   options.time_limit = 1e-9;
-  check_ranks(rows, options, 2);
+  const auto hurried =
+      on_ranks(2, [&](const Ranks& ranks) { return fit_own_rows(rows, options, ranks); });
+  CHECK(has_note(hurried[1], "time limit"));
+  CHECK(identical(hurried[0].mixture.means(), hurried[1].mixture.means()));
 }
 
 TEST_CASE("ranks agree on weights, and on gaps that only one of them has", "[ranks]") {

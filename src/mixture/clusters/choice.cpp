@@ -12,7 +12,7 @@ struct Simple {
   Solution solution;
   Index distinct = 0;  // How many of those clusters the rows confirm.
   double ambiguity = 0;
-  Index slivers = 0;  // How many have under a tenth of the average size.
+  Index slivers = 0;
   double cost = 0;
 
   bool is_blurred() const { return ambiguity > 0.2; }
@@ -42,7 +42,7 @@ Simple clearest(const Search& search, const std::vector<Solution>& solutions, co
     const ClusterLabels labels = separate_clusters(solution.model.count());
     Simple simple{solution, count_clusters(grouping.clusters()), grouping.ambiguity(labels)};
     simple.slivers = std::ranges::count_if(solution.model.components, [&](const Component& each) {
-      return each.weight * static_cast<double>(solution.model.count()) < 0.1;
+      return each.weight * static_cast<double>(solution.model.count()) < sliver_share;
     });
     // This is the ICL (Biernacki, Celeux and Govaert 2000), unless the entropy would reward cores.
     const double entropy = simple.is_blurred() ? 1 : grouping.entropy(labels);
@@ -139,7 +139,7 @@ Clustering given_clusters(Search& search, Candidates& candidates, Index count, d
       disagreement(search.problem().rows, rich, simple.solution.model) < 0.02;
   const bool has_clearer_clusters =
       grouping.ambiguity(rich.labels) < std::min(simple.ambiguity / 2, 0.05) ||
-      (simple.distinct < count && rich.labels == grouping.clusters() &&
+      (simple.distinct - simple.slivers < count && rich.labels == grouping.largest(count) &&
        grouping.ambiguity(rich.labels) < 0.02);
   return has_same_clusters || has_clearer_clusters ? rich : one_each(std::move(simple));
 }

@@ -17,6 +17,15 @@ constexpr double much_lower = 1.2;
 // With fewer rows, a peak's height is too uncertain to set it apart.
 constexpr double least_peak_rows = 20;
 
+// [clusters]
+Values weights_of(const Gaussians& model, const ClusterLabels& labels) {
+  Values weights(count_clusters(labels));
+  for (Index j = 0; j < model.count(); ++j) {
+    if (labels[j] != background) weights[labels[j]] += model.components[j].weight;
+  }
+  return weights;
+}
+
 }  // namespace
 
 Index count_clusters(const ClusterLabels& labels) { return std::ranges::max(labels) + 1; }
@@ -28,10 +37,7 @@ ClusterLabels separate_clusters(Index components) {
 }
 
 void sort_by_weight(Gaussians& model, ClusterLabels& labels) {
-  Values weights(count_clusters(labels));
-  for (Index j = 0; j < model.count(); ++j) {
-    if (labels[j] != background) weights[labels[j]] += model.components[j].weight;
-  }
+  const Values weights = weights_of(model, labels);
   ClusterLabels order = separate_clusters(model.count());
   std::ranges::stable_sort(order, {}, [&](Index j) {
     return std::tuple(labels[j] == background ? 0 : -weights[labels[j]], labels[j],
@@ -65,17 +71,14 @@ Grouping::Grouping(const Problem& problem, const Gaussians& model, double table_
 ClusterLabels Grouping::clusters(double evidence) const {
   std::vector<bool> is_background(model_.count());
   const ClusterLabels first = join(evidence, is_background);
+  const Values weights = weights_of(model_, first);
   for (Index j = 0; j < model_.count(); ++j) {
-    double weight = 0;
-    for (Index i = 0; i < model_.count(); ++i)
-      weight += first[i] == first[j] ? model_.components[i].weight : 0;
-    is_background[j] =
-        (weight * table_rows_ < most_outlier_rows && weight < 0.1) || underlies_several(j, first);
+    is_background[j] = is_stray(j, weights[first[j]]) || is_noise(j, first);
   }
   // Nor is a clump in that noise.
-  const std::vector<bool> is_noise = is_background;
+  const std::vector<bool> is_base = is_background;
   for (Index j = 0; j < model_.count(); ++j) {
-    for (Index i = 0; i < model_.count() && is_noise[j]; ++i) {
+    for (Index i = 0; i < model_.count() && is_base[j]; ++i) {
       if (first[i] == first[j] && heights_[i] < heights_[j] + much_lower &&
           model_.components[i].weight < model_.components[j].weight / 4)
         is_background[i] = true;
@@ -84,8 +87,33 @@ ClusterLabels Grouping::clusters(double evidence) const {
   return std::ranges::count(is_background, false) == 0 ? first : join(evidence, is_background);
 }
 
+// A few more rows are strays too, if they are scattered far more widely than the bulk.
+bool Grouping::is_stray(Index j, double cluster_weight) const {
+  const double rows = cluster_weight * table_rows_;
+  if (rows < most_outlier_rows) return cluster_weight < 0.1;
+  if (rows >= least_peak_rows || cluster_weight > 0.02) return false;
+  const Component& bulk = *std::ranges::max_element(model_.components, {}, &Component::weight);
+  for (Index c = 0; c < model_.dimensions(); ++c) {
+    if (model_.components[j].total_variance(c) > 100 * bulk.total_variance(c)) return true;
+  }
+  return false;
+}
+
+ClusterLabels Grouping::largest(Index count) const {
+  ClusterLabels labels = clusters();
+  while (count_clusters(labels) > count) {
+    const Values weights = weights_of(model_, labels);
+    const Index smallest = std::ranges::min_element(weights) - weights.begin();
+    if (weights[smallest] * static_cast<double>(count) > sliver_share) return {};
+    for (std::int32_t& label : labels)
+      label = label == smallest ? background : label - (label > smallest ? 1 : 0);
+  }
+  return count_clusters(labels) == count ? labels : ClusterLabels();
+}
+
 ClusterLabels Grouping::exactly(Index count) const {
-  for (const double evidence : {usual_evidence, 2.5, 1.5, 3.0, 1.0, 3.5, 0.5}) {
+  if (ClusterLabels labels = largest(count); !labels.empty()) return labels;
+  for (const double evidence : {2.5, 1.5, 3.0, 1.0, 3.5, 0.5}) {
     ClusterLabels labels = clusters(evidence);
     if (count_clusters(labels) == count) return labels;
   }
@@ -114,15 +142,24 @@ ClusterLabels Grouping::join(double evidence, const std::vector<bool>& is_backgr
   return labels;
 }
 
-bool Grouping::underlies_several(Index j, const ClusterLabels& labels) const {
+// A wide cluster may underlie its neighbours too. But it has about as many rows as they have, and
+// is not vastly wider.
+bool Grouping::is_noise(Index j, const ClusterLabels& labels) const {
   constexpr double within_bulk = 5;  // A squared Mahalanobis distance.
+  const Component& wide = model_.components[j];
+  const auto count = static_cast<double>(count_clusters(labels));
+  const double least_width = wide.weight * count < 0.75 ? 2 : 8;  // Times that of a cluster on it.
   std::set<std::int32_t> above;
-  for (Index i = 0; i < model_.count() && above.size() < 2; ++i) {
-    if (heights_[i] < heights_[j] + much_lower || above.contains(labels[i])) continue;
-    Values offset = model_.components[i].mean;
-    add_scaled(offset, -1, model_.components[j].mean);
-    if (dot(offset, precision_times(model_.components[j], offset)) < within_bulk)
-      above.insert(labels[i]);
+  for (Index i = 0; i < model_.count(); ++i) {
+    const Component& other = model_.components[i];
+    const double log_volume = heights_[i] - heights_[j] + std::log(wide.weight / other.weight);
+    if (heights_[i] < heights_[j] + much_lower || above.contains(labels[i]) ||
+        log_volume < static_cast<double>(model_.dimensions()) * std::log(least_width)) {
+      continue;
+    }
+    Values offset = other.mean;
+    add_scaled(offset, -1, wide.mean);
+    if (dot(offset, precision_times(wide, offset)) < within_bulk) above.insert(labels[i]);
   }
   return above.size() > 1;
 }

@@ -15,6 +15,9 @@ namespace polyad::mixture {
 /// [components]: the cluster of each, or MixtureFamily::background.
 using ClusterLabels = std::vector<std::int32_t>;
 
+/// A sliver is a cluster with less than this share of the average size.
+inline constexpr double sliver_share = 0.1;
+
 Index count_clusters(const ClusterLabels& labels);
 /// Each component is its own cluster.
 ClusterLabels separate_clusters(Index components);
@@ -29,7 +32,9 @@ class Grouping {
   /// A valley must be this many standard errors deep to keep two components apart.
   static constexpr double usual_evidence = 2;
   ClusterLabels clusters(double evidence = usual_evidence) const;
-  /// The clusters under some evidence near the usual that gives so many. Empty if none does.
+  /// So many of those, if the others are slivers, which become background. Otherwise empty.
+  ClusterLabels largest(Index count) const;
+  /// The same, or else the clusters under some evidence near the usual that gives so many.
   ClusterLabels exactly(Index count) const;
 
   /// The share of a cluster's rows that might as well be in another, for the worst cluster.
@@ -41,8 +46,9 @@ class Grouping {
 
  private:
   ClusterLabels join(double evidence, const std::vector<bool>& is_background) const;
-  /// Whether the peaks of two clusters or more stand out of component j.
-  bool underlies_several(Index j, const ClusterLabels& labels) const;
+  bool is_stray(Index j, double cluster_weight) const;
+  /// Whether component j is spread thinly under two clusters or more.
+  bool is_noise(Index j, const ClusterLabels& labels) const;
   /// Calls body(cluster, weight, probability) for each row, and each cluster that it may be in.
   template <class Body>
   void for_each_row(const ClusterLabels& labels, const Body& body) const;

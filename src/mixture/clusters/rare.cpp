@@ -11,6 +11,7 @@ namespace {
 
 constexpr Index most_strays = 300;
 constexpr Index most_failures = 20;
+constexpr double least_gain_per_row = 5;  // A group that gains less is a cluster's own tail.
 
 // The log density, the weight, and then the values. Whole strays are compared, so that their order
 // never depends on threads or ranks.
@@ -109,7 +110,7 @@ void add_rare_clusters(const Problem& all, const RowPartition& partition, Gaussi
       for (Index c = 0; c < model.dimensions() && size > 0.5; ++c) trial.mean[c] = sum[c] / size;
     }
     for (Index i = 0; i < count; ++i) is_used[i] = is_used[i] || responsibilities[i] > 0.5;
-    if (size < most_outlier_rows || gain < price) {
+    if (size < most_outlier_rows || gain < std::max(price, least_gain_per_row * size)) {
       ++failures;
       continue;
     }

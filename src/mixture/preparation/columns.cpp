@@ -9,11 +9,11 @@
 namespace polyad::mixture {
 namespace {
 
-// Walks outwards from the bulk of the sorted values, and stops before the first wide gap. A group
-// beyond it is taken in if it looks like a cluster: several different values, close together.
+constexpr Index least_group = 5;
+
+// Walks outwards from the bulk of the sorted values, and stops before the first wide gap.
 Fence fence_of(Values sorted) {
   constexpr double widest_gap = 10;
-  constexpr Index least_group = 5;
   // Where most rows hold one value, the others alone tell the range.
   if (const std::size_t quarter = sorted.size() / 4;
       quarter > 0 && sorted[quarter] == sorted[3 * quarter]) {
@@ -28,10 +28,7 @@ Fence fence_of(Values sorted) {
   const auto takes_in = [&](Index from, Index step) {
     const Index next = from + step;
     if (next < 0 || next >= count) return false;
-    if (range() == 0 || std::abs(sorted[next] - sorted[from]) <= widest_gap * range()) return true;
-    const Index last = next + step * (least_group - 1);
-    const double spread = last < 0 || last >= count ? 0 : std::abs(sorted[last] - sorted[next]);
-    return spread > 0 && spread < range();
+    return range() == 0 || std::abs(sorted[next] - sorted[from]) <= widest_gap * range();
   };
   for (bool has_grown = true; has_grown;) {
     const Index before = high - low;
@@ -43,15 +40,33 @@ Fence fence_of(Values sorted) {
   return {sorted[low] - widest_gap * range(), sorted[high] + widest_gap * range()};
 }
 
+// Takes in the values beyond a fence that look like a cluster: several different ones, which lie
+// close together for their distance from the bulk.
+Fence widened(Fence fence, Values beyond) {
+  const double middle = (fence.low + fence.high) / 2;
+  beyond.erase(std::unique(beyond.begin(), beyond.end()), beyond.end());
+  for (Index i = 0; i + least_group <= std::ssize(beyond); ++i) {
+    const double first = beyond[i], last = beyond[i + least_group - 1];
+    const double margin = std::min(std::abs(first - middle), std::abs(last - middle)) / 2;
+    if (last - first < margin / 4)
+      fence = {std::min(fence.low, first - margin), std::max(fence.high, last + margin)};
+  }
+  return fence;
+}
+
 }  // namespace
 
-ColumnValues::ColumnValues(const Source& source, const Survey& survey)
-    : survey_(survey), sorted_(source.columns()) {
+Matrix some_sampled_rows(const Source& source, const Survey& survey) {
   const std::size_t count = std::min<std::size_t>(survey.sample.size(), 4096);
   std::vector<Index> picks(count);
   for (std::size_t i = 0; i < count; ++i)
     picks[i] = survey.sample[i * survey.sample.size() / count];
-  const Matrix rows = source.fetch(picks);
+  return source.fetch(picks);
+}
+
+ColumnValues::ColumnValues(const Source& source, const Survey& survey)
+    : source_(source), survey_(survey), sorted_(source.columns()) {
+  const Matrix rows = some_sampled_rows(source, survey);
   parallel_for(source.columns(), [&](Index c, int /*worker*/) {
     for (Index row = 0; row < rows.rows(); ++row) {
       if (!std::isnan(rows(row, c))) sorted_[c].push_back(rows(row, c));
@@ -60,20 +75,49 @@ ColumnValues::ColumnValues(const Source& source, const Survey& survey)
   });
 }
 
+std::vector<Values> ColumnValues::values_beyond(std::span<const Fence> fences) const {
+  constexpr std::size_t most_cells = 5000;
+  struct Cell {
+    Index column;
+    double value;
+  };
+  std::vector<Cell> cells;
+  Values values(fences.size());
+  for (Index row = 0; row < source_.table->rows() && cells.size() < most_cells; ++row) {
+    source_.table->copy_rows(row, row + 1, values.data());
+    for (Index c = 0; c < std::ssize(values) && source_.weight_of(row, values) > 0; ++c) {
+      if (fences[c].excludes(values[c])) cells.push_back({c, values[c]});
+    }
+  }
+  cells = source_.partition->joined(std::move(cells));
+  cells.resize(std::min(cells.size(), most_cells));
+  std::ranges::sort(cells, {}, &Cell::value);
+  std::vector<Values> beyond(fences.size());
+  for (const auto& [c, value] : cells) beyond[c].push_back(value);
+  return beyond;
+}
+
 std::vector<Fence> ColumnValues::fences() const {
-  std::vector<Fence> fences;
-  double beyond = 0;  // How many of the rows at hand, at most.
-  bool is_needed = false;
-  for (std::size_t c = 0; c < sorted_.size(); ++c) {
-    const Fence fence = fences.emplace_back(fence_of(sorted_[c]));
-    const Fence range = survey_.ranges[c];
-    is_needed = is_needed || fence.excludes(range.low) || fence.excludes(range.high);
-    const auto is_wild = [&](double value) { return fence.excludes(value); };
-    beyond += static_cast<double>(std::ranges::count_if(sorted_[c], is_wild)) /
-              static_cast<double>(std::max<std::size_t>(sorted_[c].size(), 1));
+  std::vector<Fence> fences(sorted_.size());
+  std::ranges::transform(sorted_, fences.begin(), fence_of);
+  const auto is_needed = [&] {
+    for (std::size_t c = 0; c < fences.size(); ++c) {
+      if (fences[c].excludes(survey_.ranges[c].low) || fences[c].excludes(survey_.ranges[c].high))
+        return true;
+    }
+    return false;
+  };
+  if (!is_needed()) return {};
+  const std::vector<Values> beyond = values_beyond(fences);
+  double wild_share = 0;  // Of the rows, at most.
+  for (std::size_t c = 0; c < fences.size(); ++c) {
+    fences[c] = widened(fences[c], beyond[c]);
+    const auto is_wild = [&](double value) { return fences[c].excludes(value); };
+    wild_share += static_cast<double>(std::ranges::count_if(sorted_[c], is_wild)) /
+                  static_cast<double>(std::max<std::size_t>(sorted_[c].size(), 1));
   }
   // What a good part of the rows have is not wild.
-  return is_needed && beyond < 0.25 ? fences : std::vector<Fence>();
+  return is_needed() && wild_share < 0.25 ? fences : std::vector<Fence>();
 }
 
 std::vector<ColumnTransform> ColumnValues::transforms(std::span<const Fence> fences) const {
@@ -97,29 +141,6 @@ bool ColumnValues::fill_grid() const {
     if (!values.empty()) cells *= 1 + (values.back() - values.front()) / step;
   }
   return cells < 20 * static_cast<double>(survey_.rows);
-}
-
-// Whole numbers may be counts or a survey's weights. Only on a grid can rows have been seen often.
-double weight_of_one_row(const Source& source, const Survey& survey, bool trusts_small_counts) {
-  constexpr double most_small_count = 3;  // On average.
-  if (source.weights.empty() && source.partition->is_alone()) return 1;
-  double sums[3] = {};  // Of the weights, of their squares, and of their fractions.
-  Values largest{0};
-  for (const double weight : source.weights) {
-    sums[0] += weight;
-    sums[1] += weight * weight;
-    sums[2] += weight - std::floor(weight);
-    largest[0] = std::max(largest[0], weight);
-  }
-  source.partition->sum(sums);
-  largest = source.partition->joined(std::move(largest));
-  if (sums[0] == sums[1] && sums[2] == 0) return 1;  // All are 0 or 1.
-  const bool are_small = survey.weight <= most_small_count * static_cast<double>(survey.rows);
-  if (sums[2] == 0 &&
-      ((trusts_small_counts && are_small) || ColumnValues(source, survey).fill_grid()))
-    return 1;
-  // Rounding hides the order in which the ranks have added up.
-  return static_cast<float>(std::max(sums[1] / sums[0], std::ranges::max(largest) / 2));
 }
 
 }  // namespace polyad::mixture

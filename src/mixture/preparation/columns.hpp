@@ -1,5 +1,4 @@
-// What a look at each column by itself tells: where its wild cells begin, whether it is skewed, and
-// whether its rows could be the bins of a histogram.
+// What a look at each column by itself tells: where its wild cells begin, and whether it is skewed.
 #pragma once
 
 #include <vector>
@@ -19,16 +18,19 @@ class ColumnValues {
   /// One for each column, or none if no column gains by one. They are only proposals, since a
   /// column by itself can look skewed merely because its clusters differ.
   std::vector<ColumnTransform> transforms(std::span<const Fence> fences) const;
-  /// Whether the rows take up a good part of a regular grid.
+  /// Whether the rows take up a good part of a regular grid, as the bins of a histogram do.
   bool fill_grid() const;
 
  private:
+  /// For each column, the first few thousand of the whole table's values beyond its fence, sorted.
+  std::vector<Values> values_beyond(std::span<const Fence> fences) const;
+
+  const Source& source_;
   const Survey& survey_;
   std::vector<Values> sorted_;  // For each column, the values that are not missing.
 };
 
-/// The weight that counts as one row: 1 if the weights are counts. Any others only say how the rows
-/// compare. Together they count as Kish's effective number of rows, and none as more than two.
-double weight_of_one_row(const Source& source, const Survey& survey, bool trusts_small_counts);
+/// [rows, columns + 1]: a few thousand of the sample's rows, as Source::fetch() gives them.
+Matrix some_sampled_rows(const Source& source, const Survey& survey);
 
 }  // namespace polyad::mixture

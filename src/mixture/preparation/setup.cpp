@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "mixture/fit_options.hpp"
-#include "mixture/preparation/columns.hpp"
 #include "mixture/preparation/floors.hpp"
 #include "polyad/require.hpp"
 
@@ -89,19 +88,27 @@ FitSetup::FitSetup(const FitOptions& fit_options, const Source& table, const Sur
              .most = distinct_rows < enough ? std::min(most, distinct_rows) : most};
   choices.most_if_joined = choices.most;
   if (asked > 0) choices.fewest = choices.most = asked;
-  sample = Rows::picked(source, survey.sample, StoredTypes::both);
+  evidence = weigh_evidence(source, survey, !chooses_family(options));
+  Source limited = source;
+  limited.most_weight = evidence.most_weight;
+  sample = Rows::picked(limited, survey.sample, StoredTypes::both);
   sample_log_jacobian = log_jacobian_of(sample, survey.scaling);
 
-  const double row_weight = weight_of_one_row(source, survey, !chooses_family(options));
   const bool are_repeated_points =
       distinct_rows <= std::max(asked, few_points) && 2 * distinct_rows <= survey.rows;
   if (options.regularization || are_repeated_points) {
     limits = fixed_limits(survey, options.regularization.value_or(usual_floor));
   } else {
-    limits = automatic_limits(survey, sample, row_weight);
+    limits = automatic_limits(survey, sample, evidence.row_weight);
     limits.shrinks = chooses_family(options);
   }
-  limits.row_weight = row_weight;
+  limits.row_weight = evidence.row_weight;
+}
+
+double FitSetup::row_count() const {
+  if (std::isinf(evidence.most_weight)) return survey.weight / limits.row_weight;
+  return problem().row_count() * static_cast<double>(survey.rows) /
+         static_cast<double>(sample.count());
 }
 
 double FitSetup::bic_offset() const {

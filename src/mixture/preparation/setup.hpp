@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "mixture/preparation/survey.hpp"
+#include "mixture/preparation/weights.hpp"
 #include "mixture/search/selection.hpp"
 
 namespace polyad::mixture {
@@ -18,10 +19,12 @@ struct FitSetup {
   FitSetup& operator=(const FitSetup&) = delete;
 
   Problem problem() const { return {sample, limits}; }
-  /// False if the sample is the whole table.
-  bool is_sampled() const { return sample.count() < survey.rows; }
+  /// False if the sample is the whole table, with its own weights.
+  bool is_sampled() const {
+    return sample.count() < survey.rows || std::isfinite(evidence.most_weight);
+  }
   /// How many rows the table's weights stand for.
-  double row_count() const { return survey.weight / limits.row_weight; }
+  double row_count() const;
   /// What must be added to a BIC on the sample to compare it with one under other transforms.
   double bic_offset() const;
 
@@ -29,6 +32,7 @@ struct FitSetup {
   Source source;
   Survey survey;
   Index distinct_rows = 0;  ///< Counted only as far as it matters.
+  Evidence evidence;
   Choices choices;
   Rows sample;
   Limits limits;

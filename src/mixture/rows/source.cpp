@@ -11,7 +11,7 @@ double Source::weight_of(Index row, std::span<const double> values) const {
   for (std::size_t c = 0; c < fences.size(); ++c) {
     if (fences[c].excludes(values[c])) return 0;
   }
-  return weights.empty() ? 1 : weights[row];
+  return weights.empty() ? 1 : std::min(weights[row], most_weight);
 }
 
 Matrix Source::fetch(std::span<const Index> picks) const {

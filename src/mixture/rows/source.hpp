@@ -27,6 +27,7 @@ struct Source {
   const Scaling* scaling;              ///< The standard units.
   const RowPartition* partition;       ///< Where those rows lie in the whole table.
   std::span<const Fence> fences = {};  ///< One for each column, or none.
+  double most_weight = HUGE_VAL;       ///< Larger weights count as this.
 
   Index total_rows() const { return partition->total(); }
   Index columns() const { return table->columns(); }

@@ -53,7 +53,8 @@ void Mixture::set_anomaly_share(double share) {
   require(share >= 0 && share < 1, "the share of anomalies must be at least 0 and below 1, not ",
           share);
   require(share == 0 || calibration_ != nullptr,
-          "this mixture has no calibration, so it has no tail probabilities; fit it again");
+          "this mixture has no calibration, and so no tail probabilities; a new fit of 3 rows or "
+          "more gives it one");
   anomaly_share_ = share;
 }
 

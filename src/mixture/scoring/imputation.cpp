@@ -35,31 +35,6 @@ Conditional conditional(const Gaussians& model, const Density& density, const Bl
   return result;
 }
 
-struct Moments {
-  double mean;
-  double variance;
-};
-
-// Those after the transform is undone, by Gauss-Hermite quadrature. Student's t is taken as the
-// Gaussian of its variance.
-Moments untransformed(const ColumnTransform& transform, Moments moments) {
-  constexpr double places[] = {0, 1.1544053947399682, 2.366759410734541, 3.750439717725742};
-  constexpr double weights[] = {8.0 / 35, 0.2401231786050127, 0.030757123967586497,
-                                0.000548268855972217};
-  if (!transform.is_active()) return moments;
-  const double center = transform.invert(moments.mean);
-  double first = 0, second = 0;
-  for (int i = 0; i < 4; ++i) {
-    for (const double sign : {-1, 1}) {
-      const double offset =
-          transform.invert(moments.mean + sign * places[i] * std::sqrt(moments.variance)) - center;
-      first += weights[i] * offset;
-      second += weights[i] * offset * offset;
-    }
-  }
-  return {center + first, std::max(second - first * first, 0.0)};
-}
-
 // -> values, deviations [rows, columns], in the data's own units
 void fill_with_means(const Scorer& scorer, const Scaling& scaling, const Block& block,
                      double* values, double* deviations) {
@@ -115,6 +90,24 @@ void for_each_incomplete_block(const Tensor& rows, const Scaling& scaling, const
 Tensor f64_copy_of(const Tensor& rows) { return to_tensor(rows.to_vector(), rows.shape()); }
 
 }  // namespace
+
+Moments untransformed(const ColumnTransform& transform, Moments moments) {
+  constexpr double places[] = {0, 1.1544053947399682, 2.366759410734541, 3.750439717725742};
+  constexpr double weights[] = {8.0 / 35, 0.2401231786050127, 0.030757123967586497,
+                                0.000548268855972217};
+  if (!transform.is_active()) return moments;
+  const double center = transform.invert(moments.mean);
+  double first = 0, second = 0;
+  for (int i = 0; i < 4; ++i) {
+    for (const double sign : {-1, 1}) {
+      const double offset =
+          transform.invert(moments.mean + sign * places[i] * std::sqrt(moments.variance)) - center;
+      first += weights[i] * offset;
+      second += weights[i] * offset * offset;
+    }
+  }
+  return {center + first, std::max(second - first * first, 0.0)};
+}
 
 Values draw_gaps(const Gaussians& model, const Density& density, const Block& block,
                  std::uint64_t seed, Index first_row) {

@@ -7,6 +7,15 @@
 
 namespace polyad::mixture {
 
+struct Moments {
+  double mean;
+  double variance;
+};
+
+/// Those after the transform is undone, by Gauss-Hermite quadrature. Student's t is taken as the
+/// Gaussian of its variance.
+Moments untransformed(const ColumnTransform& transform, Moments moments);
+
 /// A random value for each of the block's gaps, in standard units. The density must be the model's.
 /// Row i takes its random numbers from the seed's stream `first_row + i`.
 Values draw_gaps(const Gaussians& model, const Density& density, const Block& block,

@@ -144,6 +144,7 @@ TableToImpute read_table_to_impute(const ModelFile& file, const std::string& pat
     TableData data =
         load_table(read_common_file(path, options.ranks), options, display_name(path), expected);
     const std::vector<std::string> all = names_in(data.report);
+    find_columns(all, options.ignore, data.report.source);  // Refuses a name that is mistyped.
     // Only names can show which of the mixture's columns a file lacks.
     const NameIndex index(all);
     const auto is_in_file = [&](const std::string& name) { return index.find(name).has_value(); };

@@ -129,12 +129,12 @@ TEST_CASE("gmm predict explains anomalies, and replaces its own output", "[cli][
 TEST_CASE("gmm impute fills gaps and absent columns, and copies the rest", "[cli][mixture]") {
   const Workspace workspace;
   workspace.fit("t.csv");
-  workspace.folder.write("new.csv", "mass;note;Length\n;=a;8,25\n50,5;b, c;NA\n");
+  workspace.folder.write("new.csv", "mass;note;Length\n;=a;8,25\n50,5;b, c;NA\n9;-1,5;1\n");
   const Json report = workspace.json({"impute", "m", "new.csv", "--deviations"});
   const Json& data = report.at("data");
   CHECK(report.at("filled_cells").as_integer() == 2);
   CHECK(data.keys() == Words{"mass", "note", "Length", "Length_deviation", "mass_deviation"});
-  CHECK(data.at("note").as_strings() == Words{"=a", "b, c"});
+  CHECK(data.at("note").as_strings() == Words{"=a", "b, c", "-1.5"});
   CHECK(data.at("mass").items()[0].as_number() == Approx(-30).margin(5));
   CHECK(data.at("mass").items()[1].as_number() == 50.5);
   CHECK(data.at("mass_deviation").items()[0].as_number() == Approx(10).margin(3));

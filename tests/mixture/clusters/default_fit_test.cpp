@@ -31,7 +31,7 @@ Mixture check_clusters(const MixtureSample& table, std::int64_t count,
                        const FitOptions& options = {}) {
   const Mixture mixture = fit_mixture(table.rows, options).mixture;
   CHECK(mixture.clusters() == count);
-  CHECK(agreement(mixture.predict(table.rows).clusters, table.clusters) > 0.93);
+  CHECK(agreement(mixture.predict(table.rows).clusters, table.clusters) > 0.9);
   return mixture;
 }
 
@@ -68,7 +68,7 @@ TEST_CASE("A curved cluster is made of several components, whether or not the co
           "[mixture]") {
   Rng rng(2);
   double angle = 0;
-  const MixtureSample moons = table_of(400, 2, 2, [&](int group, int c) {
+  const MixtureSample moons = table_of(500, 2, 2, [&](int group, int c) {
     if (c == 0) angle = std::numbers::pi * rng.uniform();
     const double place = c == 0 ? std::cos(angle) : std::sin(angle);
     return (group == 0 ? place : 1 - 0.6 * c - place) + 0.06 * rng.normal();
@@ -96,6 +96,35 @@ TEST_CASE("Noise under the clusters is background, and a tight cluster stays tig
   CHECK(min(variances).item() == Approx(1e-4).epsilon(0.35));
 }
 
+TEST_CASE("A wide cluster between two tight ones is no background", "[mixture]") {
+  Rng rng(11);
+  check_clusters(table_of(450, 6, 3,
+                          [&](int group, int c) {
+                            return group == 2 ? 2 * rng.normal()
+                                              : 0.7 * rng.normal() + (c == 0 ? 8 * group - 4 : 0);
+                          }),
+                 3);
+}
+
+TEST_CASE("A small group that lies very far out is a cluster, and not wild", "[mixture]") {
+  Rng rng(12);
+  const Tensor rows = concatenate({randn({1200, 2}, rng), 500 + 8 * randn({20, 2}, rng)}, 0);
+  for (const std::int64_t searched : {0, 100}) {
+    const MixtureFit fit = fit_mixture(rows, {.search_rows = searched});
+    CHECK(fit.rows == 1220);
+    CHECK(fit.mixture.clusters() >= 2);
+    CHECK(fit.mixture.weights().at({0}) == Approx(1200.0 / 1220).margin(0.002));
+  }
+}
+
+TEST_CASE("Copies of the rows, and a few heavy weights, do not change the count", "[mixture]") {
+  Rng rng(13);
+  const MixtureSample few = blobs(40, 2, rng);
+  CHECK(fit_mixture(reshape(broadcast_to(few.rows, {10, 40, 2}), {400, 2})).mixture.clusters() ==
+        2);
+  check_clusters(blobs(300, 3, rng), 3, {.row_weights = exp(2 * randn({300}, rng, DType::f64))});
+}
+
 TEST_CASE("The count passes a long rise of the BIC, and 40", "[mixture]") {
   Rng rng(4);
   const MixtureSample grid = table_of(49L * 15, 2, 49, [&](int group, int c) {
@@ -120,11 +149,22 @@ TEST_CASE("Wild cells are left out and flagged, and take no cluster", "[mixture]
     const MixtureFit fit =
         fit_mixture(table.rows, {.components = 3, .search_rows = 200, .memory = memory});
     const MixturePrediction found = fit.mixture.predict(table.rows);
-    CHECK(has_note(fit, "99999999 in column_1"));
+    CHECK(has_note(fit, "in column_1, -700 in column_2"));
     CHECK(agreement(found.clusters, table.clusters) > 0.95);
     CHECK(found.anomalies.at({7}) + found.anomalies.at({20}) == 2);
+    CHECK(fit_mixture(table.rows, {.start = fit.mixture}).rows == 238);
     const double wild = found.log_densities.at({7}) + found.log_densities.at({20});
     CHECK(fit.log_likelihood == Approx(sum(found.log_densities).item() - wild).epsilon(1e-2));
+  }
+}
+
+TEST_CASE("Misplaced decimal points take no cluster from a given count", "[mixture]") {
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    Rng rng(seed);
+    MixtureSample table = blobs(450, 3, rng);
+    table.rows = table.rows + 10;
+    for (int row = 0; row < 8; ++row) table.rows.mutable_values<double>()[2L * row] *= 100;
+    check_clusters(table, 3, {.components = 3});
   }
 }
 

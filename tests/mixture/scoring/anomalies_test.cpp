@@ -23,7 +23,8 @@ TEST_CASE("Tail probabilities hold on new rows, however much the mixture overfit
     const MixturePrediction found = mixture.predict(fresh);
     CHECK(share_below(found.tail_probabilities, 0.5) == Approx(0.5).margin(0.1));
     CHECK(share_below(found.tail_probabilities, 0.1) == Approx(0.1).margin(0.045));
-    CHECK(1 - share_below(found.anomalies, 1) == share_below(found.tail_probabilities, 0.01));
+    CHECK(1 - share_below(found.anomalies, 1) ==
+          Approx(share_below(found.tail_probabilities, 0.01)));
     CHECK(share_below(found.tail_probabilities, 0.01) < 0.025);
     CHECK(share_below(found.log_densities, mixture.anomaly_threshold()) < 0.025);
   }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cli/files/inputs.hpp"
-#include "cli/files/outputs.hpp"
+#include "cli/files/output_kinds.hpp"
 #include "cli/gmm/inputs.hpp"
 #include "cli/gmm/outputs.hpp"
 #include "cli/gmm/report.hpp"
@@ -22,10 +22,12 @@ struct Layout {
   std::size_t from_file = 0;
   std::size_t first_deviation = 0;
   std::vector<std::string> absent;
+  bool has_decimal_commas = false;
 };
 
 Layout layout_of(const TableToImpute& input, const Mixture& mixture, bool with_deviations) {
-  Layout layout;
+  Layout layout{.has_decimal_commas = std::ranges::count(input.table.notation().columns, ',',
+                                                         &Notation::decimal) > 0};
   for (const ColumnReport& column : input.table.report().columns)
     layout.heading.push_back(column.name);
   layout.from_file = layout.heading.size();
@@ -63,6 +65,13 @@ Tensor read_batch(const TableToImpute& input, std::int64_t first, std::int64_t l
   return rows;
 }
 
+// The output has decimal points, so a copied number must not keep its decimal comma.
+std::string with_decimal_point(std::string_view cell) {
+  std::string text(cell);
+  std::ranges::replace(text, ',', '.');
+  return are_numbers({&text, 1}) ? text : std::string(cell);
+}
+
 void write_batch(const MixtureImputation& filled, const Layout& layout, const TableToImpute& input,
                  RowWriter& writer) {
   const std::int64_t size = filled.rows.shape()[1];
@@ -73,7 +82,7 @@ void write_batch(const MixtureImputation& filled, const Layout& layout, const Ta
       if (const std::int64_t c = layout.sources[place]; c >= 0) {
         writer.add(numbers.values<double>()[row * size + c]);
       } else {
-        writer.add(text);
+        writer.add(layout.has_decimal_commas ? with_decimal_point(text) : std::string(text));
       }
     }
   }

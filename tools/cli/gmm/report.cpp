@@ -19,16 +19,18 @@ void print_comparison(const MixtureFit& fit, Console& console) {
   std::set<Covariance> types;
   std::map<std::int64_t, std::map<Covariance, std::string>> cells;
   bool has_doubts = false;
+  const auto is_chosen = [&](const MixtureCandidate& candidate) {
+    return candidate.covariance == fit.mixture.covariance_type() &&
+           candidate.components == fit.mixture.components();
+  };
   for (const MixtureCandidate& candidate : fit.candidates) {
-    const bool is_chosen = candidate.covariance == fit.mixture.covariance_type() &&
-                           candidate.components == fit.mixture.components();
     types.insert(candidate.covariance);
     has_doubts = has_doubts || candidate.doubtful;
     cells[candidate.components][candidate.covariance] =
-        fixed(candidate.bic, 1) + (is_chosen && candidate.doubtful ? "?*"
-                                   : is_chosen                     ? " *"
-                                   : candidate.doubtful            ? " ?"
-                                                                   : "  ");
+        fixed(candidate.bic, 1) + (is_chosen(candidate) && candidate.doubtful ? "?*"
+                                   : is_chosen(candidate)                     ? " *"
+                                   : candidate.doubtful                       ? " ?"
+                                                                              : "  ");
   }
   std::size_t width = 0;
   for (const auto& row : cells) {
@@ -48,7 +50,12 @@ void print_comparison(const MixtureFit& fit, Console& console) {
   console.print(
       "BIC", fit.search_rows < fit.rows ? " on " + grouped(fit.search_rows) + " sampled rows" : "",
       " (lower is better; * chosen", has_doubts ? "; ? flattered by having too few rows" : "",
-      ")\n", table, '\n');
+      ")\n", table);
+  const MixtureCandidate lowest = std::ranges::min(fit.candidates, {}, &MixtureCandidate::bic);
+  if (!is_chosen(lowest) && !lowest.doubtful) {
+    console.print("The choice also goes by how clear the clusters are.");
+  }
+  console.print();
 }
 
 // One line of a table: some components together, in the data's own units.
@@ -66,10 +73,10 @@ Group group_of(const MixtureComponents& components, const std::vector<std::int64
     group.weight += components.weight(j);
     const double share = components.weight(j) / group.weight;
     for (std::int64_t c = 0; c < components.columns(); ++c) {
-      const double offset = components.own_center(j, c) - group.means[c];
+      const auto [mean, variance] = components.own_moments(j, c);
+      const double offset = mean - group.means[c];
       group.means[c] += share * offset;
-      group.variances[c] += share * (std::pow(components.own_deviation(j, c), 2) +
-                                     (1 - share) * offset * offset - group.variances[c]);
+      group.variances[c] += share * (variance + (1 - share) * offset * offset - group.variances[c]);
     }
   }
   return group;
@@ -215,7 +222,7 @@ Json mixture_json(const Mixture& mixture) {
   std::vector<double> cluster_weights(mixture.clusters());
   for (std::int64_t j = 0; j < model.count(); ++j) {
     std::vector<double> center(model.columns());
-    for (std::int64_t c = 0; c < model.columns(); ++c) center[c] = model.own_center(j, c);
+    for (std::int64_t c = 0; c < model.columns(); ++c) center[c] = model.own_moments(j, c).first;
     means.push_back(center);
     if (model.cluster(j) != MixtureFamily::background)
       cluster_weights[model.cluster(j)] += model.weight(j);

@@ -69,7 +69,9 @@ void add_scatter(const Mixture& mixture, const View& view, const Tensor& rows, C
     outlines.push_back({Mark::line, view.outline(j), color_of(model, j), legend_label(model, j),
                         model.count() > mixture.clusters() ? 1.3 : 0});
   }
-  std::array<Values, 2> places{view.places(0, rows), view.places(1, rows)};
+  // A row with gaps is shown where it is expected to lie.
+  const Tensor filled = mixture.impute(rows).rows;
+  const std::array<Values, 2> places{view.places(0, filled), view.places(1, filled)};
   for (const int axis : {0, 1}) {
     Values bulk, all = places[axis];
     for (std::size_t row = 0; row < all.size(); ++row) {

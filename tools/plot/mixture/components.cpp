@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "mixture/matrix.hpp"
+#include "mixture/scoring/imputation.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad::mixture {
@@ -52,9 +52,10 @@ Values MixtureComponents::covariance_times(std::int64_t j, std::span<const doubl
   return result;
 }
 
-double MixtureComponents::own_deviation(std::int64_t j, std::int64_t c) const {
-  return std::sqrt(variance(j, c) / (1 - 2 / degrees_of_freedom())) /
-         std::exp(transform(c).log_slope(own_center(j, c)));
+std::pair<double, double> MixtureComponents::own_moments(std::int64_t j, std::int64_t c) const {
+  const Moments own =
+      untransformed(transform(c), {mean(j)[c], variance(j, c) / (1 - 2 / degrees_of_freedom())});
+  return {own.mean, own.variance};
 }
 
 std::span<const double> MixtureComponents::covariance_row(std::int64_t j, std::int64_t c) const {

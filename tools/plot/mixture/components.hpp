@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "polyad/mixture.hpp"
@@ -37,11 +38,8 @@ class MixtureComponents {
   double variance(std::int64_t j, std::int64_t c) const;
   /// Multiplies the covariance with a vector [columns].
   std::vector<double> covariance_times(std::int64_t j, std::span<const double> vector) const;
-  /// The centre in the data's own units, and the standard deviation at that place's slope.
-  double own_center(std::int64_t j, std::int64_t c) const {
-    return transform(c).invert(mean(j)[c]);
-  }
-  double own_deviation(std::int64_t j, std::int64_t c) const;
+  /// The mean and the variance in the data's own units.
+  std::pair<double, double> own_moments(std::int64_t j, std::int64_t c) const;
 
   /// The mean and the standard deviation of the mixture without its strays.
   double overall_mean(std::int64_t c) const;
