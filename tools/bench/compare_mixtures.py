@@ -11,7 +11,14 @@ from functools import partial
 from pathlib import Path
 
 PEERS = ("numpy", "pandas", "safetensors", "sklearn")
-ON_PUBLIC_TABLES = ("likelihood", "clusters", "anomalies")
+ON_PUBLIC_TABLES = (
+    "likelihood",
+    "clusters",
+    "anomalies",
+    "default-clusters",
+    "default-anomalies",
+    "imputation",
+)
 
 
 def main() -> None:
@@ -36,6 +43,9 @@ def main() -> None:
         "likelihood": quality.likelihood,
         "clusters": quality.clusters,
         "anomalies": quality.anomalies,
+        "default-clusters": quality.default_clusters,
+        "default-anomalies": quality.default_anomalies,
+        "imputation": quality.imputation,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", help=f"only these, of: {' '.join(measures)}")
@@ -47,7 +57,7 @@ def main() -> None:
     if unknown := set(options.measures) - set(measures):
         parser.error(f"no such measure: {', '.join(sorted(unknown))}")
 
-    warnings.filterwarnings("ignore", message=".*did not converge")
+    warnings.filterwarnings("ignore", message=".*(did not converge|Early stopping criterion)")
     data = os.environ.get("POLYAD_DATA")
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     with tempfile.TemporaryDirectory() as folder:

@@ -1,10 +1,13 @@
 """How good the fitted mixtures are: on problems with a known answer, and on public tables."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer, KNNImputer
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.mixture import GaussianMixture
 
@@ -93,7 +96,61 @@ def anomalies(bench: Bench) -> None:
             normal = np.random.default_rng(seed).permutation(np.flatnonzero(is_anomaly == 0))
             is_fitted = np.isin(np.arange(len(rows)), normal[: len(normal) // 2])
             bench.fit(bench.save(rows[is_fitted]))
-            log_densities = bench.predict(bench.save(rows[~is_fitted]))["log_density"]
-            scores.append(roc_auc_score(is_anomaly[~is_fitted], -log_densities))
+            strangeness = bench.predict(bench.save(rows[~is_fitted]))["anomaly_score"]
+            scores.append(roc_auc_score(is_anomaly[~is_fitted], strangeness))
         result = f"{np.mean(scores):.3f} (lowest of {len(scores)} halves: {min(scores):.3f})"
         show(f"anomaly AUC, {name}", result)
+
+
+def labelled_tables(bench: Bench, folder: str) -> list[tuple[Array, Array]]:
+    """The rows and the labels of each table in a folder beside the other public tables."""
+    assert bench.tables is not None
+    files = [np.load(path) for path in sorted((bench.tables.parent / folder).glob("*.npz"))]
+    return [(arrays["X"].astype(float), arrays["y"]) for arrays in files]
+
+
+def default_clusters(bench: Bench) -> None:
+    for name, is_given in ("chosen", False), ("given", True):
+        scores = []
+        for rows, classes in labelled_tables(bench, "clusters"):
+            table = bench.save(rows)
+            bench.fit(table, f"-k {len(set(classes))}" if is_given else "")
+            scores.append(adjusted_rand_score(classes, bench.predict(table)["cluster"].astype(int)))
+        show(f"mean ARI of a default fit, count {name}", f"{np.mean(scores):.3f}")
+
+
+def default_anomalies(bench: Bench) -> None:
+    dirty, clean, flagged = [], [], []
+    for rows, is_anomaly in labelled_tables(bench, "anomalies"):
+        table = bench.save(rows)
+        bench.fit(table)
+        dirty.append(roc_auc_score(is_anomaly, bench.predict(table)["anomaly_score"]))
+        is_fitted = (is_anomaly == 0) & (
+            np.random.default_rng(bench.seeds[0]).random(len(rows)) < 0.5
+        )
+        bench.fit(bench.save(rows[is_fitted]))
+        found, truth = bench.predict(bench.save(rows[~is_fitted])), is_anomaly[~is_fitted]
+        clean.append(roc_auc_score(truth, found["anomaly_score"]))
+        flagged.append(found["anomaly"][truth == 0].mean())
+    show("mean AUC, anomalies among the training rows", f"{np.mean(dirty):.3f}")
+    show("mean AUC, clean training rows", f"{np.mean(clean):.3f}")
+    show("new normal rows flagged", f"{np.mean(flagged):.1%} (at most {max(flagged):.1%})")
+
+
+def imputation(bench: Bench) -> None:
+    """The error of filled cells, in units of their columns' deviations, with a tenth missing."""
+    wins = 0
+    tables = labelled_tables(bench, "clusters")
+    for rows, _ in tables:
+        varying = rows[:, rows.std(axis=0) > 0]
+        standard = (varying - varying.mean(axis=0)) / varying.std(axis=0)
+        is_hidden = np.random.default_rng(bench.seeds[0]).random(standard.shape) < 0.1
+        gappy = np.where(is_hidden, np.nan, standard)
+        table, out = bench.save(gappy), bench.folder / "filled.npy"
+        bench.fit(table)
+        command = bench.command("impute", bench.folder / "model", table, "--out", out)
+        subprocess.run(command, check=True, capture_output=True)
+        peers = [peer.fit_transform(gappy) for peer in (IterativeImputer(), KNNImputer())]
+        errors = [np.mean((filled - standard) ** 2) for filled in (np.load(out), *peers)]
+        wins += errors[0] < min(errors[1:])
+    show("imputation beats both of scikit-learn's", f"{wins} of {len(tables)} tables")

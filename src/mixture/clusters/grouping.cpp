@@ -147,6 +147,7 @@ ClusterLabels Grouping::join(double evidence, const std::vector<bool>& is_backgr
 bool Grouping::is_noise(Index j, const ClusterLabels& labels) const {
   constexpr double within_bulk = 5;  // A squared Mahalanobis distance.
   const Component& wide = model_.components[j];
+  if (wide.weight > 0.4) return false;
   const auto count = static_cast<double>(count_clusters(labels));
   const double least_width = wide.weight * count < 0.75 ? 2 : 8;  // Times that of a cluster on it.
   std::set<std::int32_t> above;

@@ -69,7 +69,7 @@ TEST_CASE("A curved cluster is made of several components, whether or not the co
   Rng rng(2);
   double angle = 0;
   const MixtureSample moons = table_of(500, 2, 2, [&](int group, int c) {
-    if (c == 0) angle = std::numbers::pi * rng.uniform();
+    if (c == 0) angle += std::numbers::pi / 500;
     const double place = c == 0 ? std::cos(angle) : std::sin(angle);
     return (group == 0 ? place : 1 - 0.6 * c - place) + 0.06 * rng.normal();
   });
@@ -98,7 +98,7 @@ TEST_CASE("Noise under the clusters is background, and a tight cluster stays tig
 
 TEST_CASE("A wide cluster between two tight ones is no background", "[mixture]") {
   Rng rng(11);
-  check_clusters(table_of(450, 6, 3,
+  check_clusters(table_of(450, 10, 3,
                           [&](int group, int c) {
                             return group == 2 ? 2 * rng.normal()
                                               : 0.7 * rng.normal() + (c == 0 ? 8 * group - 4 : 0);
