@@ -125,7 +125,7 @@ MixtureFit fit_table(Source source, const FitOptions& options) {
   }
 
   // 2. Standardise the columns, draw a sample of the rows, and choose floors for the variances.
-  const FitSetup untransformed(options, source, whole, {});
+  FitSetup untransformed(options, source, whole, {});
   std::optional<FitSetup> transformed;
   if (!transforms.empty()) transformed.emplace(options, source, whole, transforms);
 
@@ -134,7 +134,7 @@ MixtureFit fit_table(Source source, const FitOptions& options) {
                   : chooses_family(options)
                       ? search_families(untransformed, transformed ? &*transformed : nullptr, clock)
                       : search_plain_mixtures(untransformed, clock);
-  const FitSetup& setup = *chosen.setup;
+  FitSetup& setup = transformed && chosen.setup == &*transformed ? *transformed : untransformed;
 
   // 4. Run EM from that one, on all rows, until it converges.
   Findings findings = run_em_on_all_rows(std::move(chosen), clock);

@@ -65,7 +65,7 @@ void add_keys(const Json& value, Names& keys) {
 }
 
 Words unmentioned(const Names& names, const std::string& text) {
-  const Names mentioned = matches(text, R"(`([A-Za-z_0-9]+)[`<(:])");
+  const Names mentioned = matches(text, R"(`([A-Za-z_0-9.]+)[`<(:])");
   Words missing;
   std::ranges::set_difference(names, mentioned, std::back_inserter(missing));
   return missing;

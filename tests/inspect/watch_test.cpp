@@ -144,6 +144,7 @@ TEST_CASE("a mixture's fit is profiled, and the tools change nothing in it", "[i
   CHECK(entry_of(profile, "moment_objective", "forward").flops > 0);
 
   options.start = plain.mixture;
+  options.anomaly_share = 0;  // The calibration has steps of its own.
   fit_mixture(rows, options);
   const ProfileEntry before = entry_of(profile, "EM step", "");
   const ProfileEntry after = entry_of(profiler.profile(), "EM step", "");

@@ -167,6 +167,8 @@ void Rows::set_weights(std::span<const double> weights) {
   for (Index row = 0; row < count_; ++row)
     blocks_[row / block_rows].set_weight(row % block_rows, weights[row]);
   weight_ = std::accumulate(weights.begin(), weights.end(), 0.0);
+  partition_ = {};
+  device_rows_.reset();
 }
 
 Rows Rows::filled(const std::function<Values(const Block&, Index)>& draw) const {

@@ -50,7 +50,7 @@ class Rows {
   static Rows on_device(const Tensor& values);
   /// A copy of some rows, with new weights. Passes over it stay within this process.
   Rows subset(std::span<const WeightedRow> members) const;
-  /// Gives the rows of a subset new weights [count].
+  /// Gives held rows new weights [count]. Passes over them then stay on this process's CPU.
   void set_weights(std::span<const double> weights);
   /// A copy of a sample, with draw(block, its first row) [gaps] in the gaps of each block.
   Rows filled(const std::function<Values(const Block&, Index)>& draw) const;

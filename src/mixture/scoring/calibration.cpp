@@ -51,30 +51,24 @@ std::vector<WeightedRow> shuffled_rows(const Rows& rows, Rng& rng) {
   return result;
 }
 
-// A copy of some rows of a sample, in which the held-out ones lose their weight.
-class Training {
- public:
-  Training(const Rows& sample, std::span<const WeightedRow> members)
-      : members_(members.begin(), members.end()) {
-    std::ranges::sort(members_, {}, &WeightedRow::row);
-    rows_ = sample.subset(members_);
+// Takes the weight from the held-out rows. `members` says which rows these are, in order.
+const Rows& without(Rows& rows, std::span<const WeightedRow> members,
+                    std::span<const WeightedRow> held_out) {
+  Values weights(members.size());
+  std::ranges::transform(members, weights.begin(), &WeightedRow::weight);
+  for (const WeightedRow& each : held_out) {
+    const auto found = std::ranges::lower_bound(members, each.row, {}, &WeightedRow::row);
+    if (found != members.end() && found->row == each.row) weights[found - members.begin()] = 0;
   }
+  rows.set_weights(weights);
+  return rows;
+}
 
-  const Rows& without(std::span<const WeightedRow> held_out) {
-    Values weights;
-    for (const WeightedRow& member : members_) weights.push_back(member.weight);
-    for (const WeightedRow& each : held_out) {
-      const auto found = std::ranges::lower_bound(members_, each.row, {}, &WeightedRow::row);
-      if (found != members_.end() && found->row == each.row) weights[found - members_.begin()] = 0;
-    }
-    rows_.set_weights(weights);
-    return rows_;
-  }
-
- private:
-  std::vector<WeightedRow> members_;
-  Rows rows_;
-};
+std::vector<WeightedRow> in_table_order(std::span<const WeightedRow> members) {
+  std::vector<WeightedRow> result(members.begin(), members.end());
+  std::ranges::sort(result, {}, &WeightedRow::row);
+  return result;
+}
 
 // In a column that is nearly constant, the floor is far wider than the column itself. That keeps
 // its few other values from making clusters, but the judges must still find them strange.
@@ -186,7 +180,7 @@ AnomalyCalibration calibration_from(const HeldOut& held_out, std::vector<Mixture
 
 }  // namespace
 
-void calibrate(const FitSetup& setup, const FitSetup& untransformed, const Gaussians& model,
+void calibrate(FitSetup& setup, const FitSetup& untransformed, const Gaussians& model,
                FitClock& clock, Mixture& mixture) {
   const Stage stage("calibrate");
   const FitOptions& options = setup.options;
@@ -195,11 +189,13 @@ void calibrate(const FitSetup& setup, const FitSetup& untransformed, const Gauss
   const bool hurries = clock.has_ended();
   Rng rng(options.seed, 99);
   const std::vector<WeightedRow> order = shuffled_rows(setup.sample, rng);
-  Training all(setup.sample, order);
-  Training few(untransformed.sample, std::span(order).last(std::min(count, most_coarse_rows)));
+  const std::vector<WeightedRow> all = in_table_order(order);
+  const std::vector<WeightedRow> few =
+      in_table_order(std::span(order).last(std::min(count, most_coarse_rows)));
+  Rows coarse_rows = untransformed.sample.subset(few);
   const Limits coarse_limits = limits_for_judges(untransformed.limits);
   const std::vector<Gaussians> coarse =
-      fit_coarse_judges({few.without({}), coarse_limits}, hurries ? 3 : 15, rng);
+      fit_coarse_judges({coarse_rows, coarse_limits}, hurries ? 3 : 15, rng);
 
   // A large sample holds out only as many of its parts as the share needs.
   const Index parts = std::min(count, usual_folds);
@@ -215,14 +211,16 @@ void calibrate(const FitSetup& setup, const FitSetup& untransformed, const Gauss
     clock.report("calibrating", fold, folds, {});
     const Index first = fold * count / parts, last = (fold + 1) * count / parts;
     const std::span part = held_out.rows.subspan(first, last - first);
-    const Problem coarse_problem{few.without(part), coarse_limits};
+    const Problem coarse_problem{without(coarse_rows, few, part), coarse_limits};
+    const int coarse_steps = last > count - std::ssize(few) ? steps : 0;  // Else they never saw it.
     for (Index i = 0; i < std::ssize(coarse); ++i) {
-      judge_part(untransformed, refitted(coarse_problem, coarse[i], steps), i, first, last,
+      judge_part(untransformed, refitted(coarse_problem, coarse[i], coarse_steps), i, first, last,
                  held_out);
     }
-    judge_part(setup, refitted({all.without(part), setup.limits}, model, steps), std::ssize(coarse),
-               first, last, held_out);
+    judge_part(setup, refitted({without(setup.sample, all, part), setup.limits}, model, steps),
+               std::ssize(coarse), first, last, held_out);
   }
+  without(setup.sample, all, {});
 
   std::vector<Mixture> judges(coarse.size());
   std::ranges::transform(coarse, judges.begin(), [&](const Gaussians& each) {

@@ -10,7 +10,8 @@ namespace polyad::mixture {
 
 /// Gives the mixture its calibration, its anomaly share and its threshold. `model` is that mixture
 /// in the units of `setup`. `untransformed` has the same rows, and may be the same setup.
-void calibrate(const FitSetup& setup, const FitSetup& untransformed, const Gaussians& model,
+/// The sample's weights change meanwhile, which spares a copy of it.
+void calibrate(FitSetup& setup, const FitSetup& untransformed, const Gaussians& model,
                FitClock& clock, Mixture& mixture);
 
 }  // namespace polyad::mixture
