@@ -7,6 +7,8 @@
 namespace polyad::mixture {
 namespace {
 
+constexpr double clear_ambiguity = 0.05;
+
 // A mixture with one component for each cluster.
 struct Simple {
   Solution solution;
@@ -69,6 +71,15 @@ double disagreement(const Rows& rows, const Clustering& rich, const Gaussians& s
   return 1 - agreeing / static_cast<double>(rows.count());
 }
 
+// One cluster is an empty answer. Pieces of one group leave many rows in doubt, so components that
+// hardly do are the better answer, even without a valley.
+bool are_told_apart(const Grouping& grouping, const Gaussians& model, double table_rows) {
+  const double smallest =
+      std::ranges::min_element(model.components, {}, &Component::weight)->weight;
+  return smallest * table_rows >= least_peak_rows &&
+         grouping.ambiguity(separate_clusters(model.count())) < clear_ambiguity;
+}
+
 // Tied components are so cheap that several of them can beat one of another shape. They then cut
 // across the clusters. So if they must be joined, another type goes first if it is about as good.
 Solution best_to_join(const Search& search, const Candidates& candidates, double table_rows) {
@@ -93,6 +104,9 @@ Clustering natural_clusters(Search& search, const Candidates& candidates, double
   const Grouping grouping(search.problem(), best.model, table_rows);
   Clustering rich{best, grouping.clusters()};
   const Index count = count_clusters(rich.labels);
+  if (count == 1 && are_told_apart(grouping, best.model, table_rows)) {
+    return {best, separate_clusters(best.model.count())};
+  }
   if (count == best.model.count() || search.clock().has_ended()) return rich;
 
   // Peaks that the broad components have hidden may come out with a few more components.
@@ -138,7 +152,7 @@ Clustering given_clusters(Search& search, Candidates& candidates, Index count, d
   const bool has_same_clusters =
       disagreement(search.problem().rows, rich, simple.solution.model) < 0.02;
   const bool has_clearer_clusters =
-      grouping.ambiguity(rich.labels) < std::min(simple.ambiguity / 2, 0.05) ||
+      grouping.ambiguity(rich.labels) < std::min(simple.ambiguity / 2, clear_ambiguity) ||
       (simple.distinct - simple.slivers < count && rich.labels == grouping.largest(count) &&
        grouping.ambiguity(rich.labels) < 0.02);
   return has_same_clusters || has_clearer_clusters ? rich : one_each(std::move(simple));

@@ -14,8 +14,6 @@ namespace {
 constexpr std::int32_t background = MixtureFamily::background;
 // A component is much lower than another if its log density is less by this.
 constexpr double much_lower = 1.2;
-// With fewer rows, a peak's height is too uncertain to set it apart.
-constexpr double least_peak_rows = 20;
 
 // [clusters]
 Values weights_of(const Gaussians& model, const ClusterLabels& labels) {

@@ -15,6 +15,8 @@ namespace polyad::mixture {
 /// [components]: the cluster of each, or MixtureFamily::background.
 using ClusterLabels = std::vector<std::int32_t>;
 
+/// With fewer rows, a peak's height is too uncertain to set it apart.
+inline constexpr double least_peak_rows = 20;
 /// A sliver is a cluster with less than this share of the average size.
 inline constexpr double sliver_share = 0.1;
 
