@@ -120,6 +120,8 @@ double small_sample_penalty(const Gaussians& model, double rows);
 /// Calls body(j) for every component, in parallel if they are large enough to repay it.
 void for_each_component(const Gaussians& model, const std::function<void(Index)>& body);
 
+// ---- units.cpp
+
 /// The mean and the deviations of the whole mixture. Scoring in these units loses no digits to data
 /// that lie far from zero.
 Scaling scaling_of(const Gaussians& model);

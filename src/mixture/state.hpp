@@ -15,7 +15,7 @@ class Scorer;
 double draw_precision(double degrees, Rng& rng);
 }  // namespace mixture
 
-struct Mixture::State {
+struct [[gnu::visibility("hidden")]] Mixture::State {
   State(Tensor all_weights, Tensor all_means, Tensor all_covariances, Covariance covariance_type,
         MixtureFamily whole_family);
 

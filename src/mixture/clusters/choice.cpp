@@ -104,9 +104,6 @@ Clustering natural_clusters(Search& search, const Candidates& candidates, double
   const Grouping grouping(search.problem(), best.model, table_rows);
   Clustering rich{best, grouping.clusters()};
   const Index count = count_clusters(rich.labels);
-  if (count == 1 && are_told_apart(grouping, best.model, table_rows)) {
-    return {best, separate_clusters(best.model.count())};
-  }
   if (count == best.model.count() || search.clock().has_ended()) return rich;
 
   // Peaks that the broad components have hidden may come out with a few more components.
@@ -126,6 +123,9 @@ Clustering natural_clusters(Search& search, const Candidates& candidates, double
   const bool takes_simple =
       simple.distinct >= std::max<Index>(count, 2) &&
       (count == 1 || disagreement(search.problem().rows, rich, simple.solution.model) > 0.1);
+  if (!takes_simple && count == 1 && are_told_apart(grouping, best.model, table_rows)) {
+    rich.labels = separate_clusters(best.model.count());
+  }
   if (!takes_simple) return rich;
   ClusterLabels labels = Grouping(search.problem(), simple.solution.model, table_rows).clusters();
   return {std::move(simple.solution), std::move(labels)};
@@ -147,7 +147,7 @@ Clustering given_clusters(Search& search, Candidates& candidates, Index count, d
   const Solution best = best_to_join(search, candidates, table_rows);
   if (best.model.count() == count) return one_each(std::move(simple));
   const Grouping grouping(search.problem(), best.model, table_rows);
-  Clustering rich{best, count == 1 ? ClusterLabels(best.model.count()) : grouping.exactly(count)};
+  Clustering rich{best, grouping.exactly(count)};
   if (rich.labels.empty()) return one_each(std::move(simple));
   const bool has_same_clusters =
       disagreement(search.problem().rows, rich, simple.solution.model) < 0.02;

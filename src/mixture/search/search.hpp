@@ -1,7 +1,8 @@
 // Looking for the likeliest mixture of a given type and count.
 //
 // EM finds only the local maximum that its start leads to. So the search gives many starts a short
-// run each, and improves the best of those by split-merge moves. starts.cpp makes the starts.
+// run each, and improves the best of those by split-merge moves. starts.cpp makes the starts,
+// and cheap_fits.cpp has the fits from one or two of them.
 #pragma once
 
 #include <functional>
@@ -18,6 +19,10 @@ namespace polyad::mixture {
 
 /// About how many operations a pass of EM takes.
 double pass_work(const Rows& rows, Covariance type, Index count);
+/// How many rounds of starts are tried.
+int rounds_for(const Rows& rows, Covariance type, Index count);
+/// Beyond this, factors would have as many parameters as a full covariance, or cost too much.
+Index most_rank(Index columns);
 
 class Search {
  public:
@@ -38,6 +43,7 @@ class Search {
   Solution solve_from(const Solution& neighbour, Index count);
   /// As cheap, from k-means alone.
   Solution probe(Covariance type, Index count);
+  /// The same from several starts, for a model that pools its components' sizes.
   Solution probe_with_pooled_sizes(Covariance type, Index count, int starts);
   /// As cheap, from a solution of another type.
   Solution solve_as(const Solution& other, Covariance type);

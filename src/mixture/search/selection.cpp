@@ -247,9 +247,10 @@ void Candidates::announce(const Key& key, double runs) {
       (runs > 1 && key == best ? 2 : runs_of_full_search) * pass_work(rows, best.type, best.count);
   for (const Covariance type : types_to_grow_) {
     Index count = type == key.type ? key.count : choices_.fewest;
-    for (int steps_beyond = 0; steps_beyond<patience; steps_beyond += count> best.count ? 1 : 0) {
+    for (int steps_left = patience; steps_left > 0;) {
       count = next_count(count);
       later += 2 * pass_work(rows, type, count);
+      if (count > best.count) --steps_left;
     }
   }
   search_.clock().begin("searching", join_text(key.count, " ", key.type, " components"),
