@@ -15,9 +15,10 @@ class Scorer;
 double draw_precision(double degrees, Rng& rng);
 }  // namespace mixture
 
-struct [[gnu::visibility("hidden")]] Mixture::State {
-  State(Tensor all_weights, Tensor all_means, Tensor all_covariances, Covariance covariance_type,
-        MixtureFamily whole_family);
+// It would be exported along with Mixture, so its functions are hidden one by one.
+struct Mixture::State {
+  [[gnu::visibility("hidden")]] State(Tensor all_weights, Tensor all_means, Tensor all_covariances,
+                                      Covariance covariance_type, MixtureFamily whole_family);
 
   Index components() const { return means.shape()[0]; }
   Index dimensions() const { return means.shape()[1]; }
@@ -26,12 +27,13 @@ struct [[gnu::visibility("hidden")]] Mixture::State {
   }
   /// It is made on first use, because it would triple the memory of a mixture that is only drawn
   /// from.
-  const mixture::Scorer& scorer() const;
+  [[gnu::visibility("hidden")]] const mixture::Scorer& scorer() const;
   /// Refuses any but f32 or f64 rows [count, dimensions].
-  Index count_rows(const Tensor& rows) const;
+  [[gnu::visibility("hidden")]] Index count_rows(const Tensor& rows) const;
   /// rows [count, columns] -> out
   template <class T>
-  void score(const Mixture& owner, std::span<const T> rows, const MixtureScores& out) const;
+  [[gnu::visibility("hidden")]] void score(const Mixture& owner, std::span<const T> rows,
+                                           const MixtureScores& out) const;
 
   Tensor weights, means, covariances;
   Covariance type;
