@@ -87,7 +87,7 @@ Solution converge(const Problem& problem, Chosen& chosen, FitClock& clock) {
   return solution;
 }
 
-Findings run_em_on_all_rows(Chosen chosen, FitClock& clock) {
+FinalRun run_em_on_all_rows(Chosen chosen, FitClock& clock) {
   const FitSetup& setup = *chosen.setup;
   const FitOptions& options = setup.options;
   const Rows all = setup.is_sampled() ? Rows::all(setup.source, options.memory) : Rows();
@@ -137,12 +137,12 @@ MixtureFit fit_table(Source source, const FitOptions& options) {
   FitSetup& setup = transformed && chosen.setup == &*transformed ? *transformed : untransformed;
 
   // 4. Run EM from that one, on all rows, until it converges.
-  Findings findings = run_em_on_all_rows(std::move(chosen), clock);
-  findings.ran_out_of_time = clock.has_cut_work();
-  MixtureFit fit = report_fit(setup, whole, findings);
+  FinalRun run = run_em_on_all_rows(std::move(chosen), clock);
+  run.ran_out_of_time = clock.has_cut_work();
+  MixtureFit fit = report_fit(setup, whole, run);
 
   // 5. Learn from held-out rows what is an anomaly.
-  calibrate(setup, untransformed, findings.solution.model, clock, fit.mixture);
+  calibrate(setup, untransformed, run.solution.model, clock, fit.mixture);
   fit.em_iterations = clock.em_iterations();
   fit.em_seconds = clock.em_seconds();
   return fit;

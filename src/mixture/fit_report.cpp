@@ -12,11 +12,11 @@
 namespace polyad::mixture {
 namespace {
 
-MixtureFit describe(const FitSetup& setup, const Findings& findings) {
+MixtureFit describe(const FitSetup& setup, const FinalRun& run) {
   const FitOptions& options = setup.options;
-  const Solution& solution = findings.solution;
+  const Solution& solution = run.solution;
   const Survey& survey = setup.survey;
-  MixtureFit fit{.mixture = to_mixture(solution.model, survey.scaling, findings.clusters),
+  MixtureFit fit{.mixture = to_mixture(solution.model, survey.scaling, run.clusters),
                  .rows = survey.rows,
                  .log_likelihood = solution.log_likelihood * survey.weight + survey.log_jacobian,
                  .converged = solution.converged,
@@ -96,15 +96,15 @@ void note_data(const FitSetup& setup, const Survey& whole, std::vector<std::stri
   }
 }
 
-void note_small_clusters(const FitSetup& setup, const Findings& findings,
+void note_small_clusters(const FitSetup& setup, const FinalRun& run,
                          std::vector<std::string>& notes) {
-  const Gaussians& model = findings.solution.model;
+  const Gaussians& model = run.solution.model;
   const bool borrows_shape = model.type == Covariance::tied || setup.limits.shrinks;
   const double needed = borrows_shape ? most_outlier_rows : rows_needed(model);
   Values sizes(model.count());
   for (Index j = 0; j < model.count(); ++j) {
-    if (findings.clusters[j] == MixtureFamily::background) continue;
-    sizes[findings.clusters[j]] += model.components[j].weight * setup.row_count();
+    if (run.clusters[j] == MixtureFamily::background) continue;
+    sizes[run.clusters[j]] += model.components[j].weight * setup.row_count();
   }
   std::vector<std::string> small;
   for (Index j = 0; j < model.count() && sizes[j] > 0; ++j) {
@@ -137,7 +137,7 @@ void note_floors(const FitSetup& setup, const Gaussians& model, std::vector<std:
                             "; --regularization sets another floor"));
 }
 
-void note_result(const FitSetup& setup, const Findings& run, std::vector<std::string>& notes) {
+void note_result(const FitSetup& setup, const FinalRun& run, std::vector<std::string>& notes) {
   const FitOptions& options = setup.options;
   const Solution& solution = run.solution;
   const Index count = run.wanted_components;
@@ -163,12 +163,12 @@ void note_result(const FitSetup& setup, const Findings& run, std::vector<std::st
 
 }  // namespace
 
-MixtureFit report_fit(const FitSetup& setup, const Survey& whole, const Findings& findings) {
-  MixtureFit fit = describe(setup, findings);
-  fit.candidates = in_own_units(setup, findings.candidates, fit);
+MixtureFit report_fit(const FitSetup& setup, const Survey& whole, const FinalRun& run) {
+  MixtureFit fit = describe(setup, run);
+  fit.candidates = in_own_units(setup, run.candidates, fit);
   note_wild_cells(setup, whole, fit.notes);
   note_data(setup, whole, fit.notes);
-  note_result(setup, findings, fit.notes);
+  note_result(setup, run, fit.notes);
   return fit;
 }
 

@@ -8,9 +8,9 @@
 
 namespace polyad::mixture {
 
-/// What a fit has found, in the standard units of its setup.
-struct Findings {
-  Solution solution;                   ///< After the last run of EM, on all rows.
+/// The last run of EM and what goes with it, in the standard units of the setup.
+struct FinalRun {
+  Solution solution;
   Index wanted_components = 0;         ///< The solution has fewer if some lost all their rows.
   std::vector<std::int32_t> clusters;  ///< Of the components.
   std::vector<MixtureCandidate> candidates;
@@ -18,6 +18,6 @@ struct Findings {
 };
 
 /// `whole` is the survey of the table with its wild cells.
-MixtureFit report_fit(const FitSetup& setup, const Survey& whole, const Findings& findings);
+MixtureFit report_fit(const FitSetup& setup, const Survey& whole, const FinalRun& run);
 
 }  // namespace polyad::mixture
