@@ -99,8 +99,7 @@ Json show_mixture(std::uint64_t seed, const std::string& folder, Console& consol
   save_mixture(model_path, fit);
   outputs().mark(model_path);
   Chart chart = mixture::mixture_chart(fit.mixture, points);
-  chart.title = join_text(fit.mixture.clusters(), " clusters found in ", grouped(fit.rows),
-                          " unlabelled points");
+  chart.title = join_text(chart.title, ", found in ", grouped(fit.rows), " unlabelled points");
   const std::vector<Canvas> panels = {draw(chart),
                                       draw(mixture::bic_chart(fit.candidates, fit.mixture))};
   arrange(panels, 2).save_png(picture_path);
@@ -109,8 +108,9 @@ Json show_mixture(std::uint64_t seed, const std::string& folder, Console& consol
   console.print(picture_path, "\n  A mixture fitted to points from ", truth.components(),
                 " Gaussians. By BIC it chose ", fit.mixture.components(), ", with ",
                 fit.mixture.covariance_type(),
-                " covariances.\n  For each point's cluster:\n    polyad gmm predict ", model_path,
-                ' ', table_path);
+                " covariances.\n  Those with no valley between them are one cluster, which leaves ",
+                fit.mixture.clusters(), ".\n  For each point's cluster:\n    polyad gmm predict ",
+                model_path, ' ', table_path);
   Json result = fit_json(fit);
   result["table"] = table_path;
   result["model"] = model_path;
