@@ -62,9 +62,7 @@ Solution on_true_rows(const FitSetup& setup, Solution solution) {
 }
 
 double cost_in_own_units(const FitSetup& setup, const Solution& solution) {
-  const double rows = setup.problem().row_count();
-  return bic(solution.penalized_likelihood * rows, free_parameters(solution.model), rows) +
-         setup.bic_offset();
+  return cost_of(setup.problem(), solution) + setup.bic_offset();
 }
 
 }  // namespace

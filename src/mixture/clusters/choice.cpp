@@ -12,16 +12,17 @@ constexpr double clear_ambiguity = 0.05;
 // A mixture with one component for each cluster.
 struct Simple {
   Solution solution;
-  Index distinct = 0;  // How many of those clusters the rows confirm.
+  ClusterLabels confirmed;  // The clusters that the rows confirm.
   double ambiguity = 0;
   Index slivers = 0;
   double cost = 0;
 
+  Index distinct() const { return confirmed.empty() ? 0 : count_clusters(confirmed); }
   bool is_blurred() const { return ambiguity > 0.2; }
   // Where clusters overlap much, the likelihood cannot tell them from narrow cores under broad
   // components. Pooled sizes rule those out.
   auto rank() const {
-    return std::tuple(slivers - distinct, is_blurred() && !solution.model.pools_sizes, cost);
+    return std::tuple(slivers - distinct(), is_blurred() && !solution.model.pools_sizes, cost);
   }
 };
 
@@ -42,14 +43,14 @@ Simple clearest(const Search& search, const std::vector<Solution>& solutions, co
     if (deficit(search, solution, best) > (solution.model.pools_sizes ? 2 : 1)) continue;
     const Grouping grouping(search.problem(), solution.model, table_rows);
     const ClusterLabels labels = separate_clusters(solution.model.count());
-    Simple simple{solution, count_clusters(grouping.clusters()), grouping.ambiguity(labels)};
+    Simple simple{solution, grouping.clusters(), grouping.ambiguity(labels)};
     simple.slivers = std::ranges::count_if(solution.model.components, [&](const Component& each) {
       return each.weight * static_cast<double>(solution.model.count()) < sliver_share;
     });
     // This is the ICL (Biernacki, Celeux and Govaert 2000), unless the entropy would reward cores.
     const double entropy = simple.is_blurred() ? 1 : grouping.entropy(labels);
     simple.cost = search.cost(solution) + 2 * search.problem().row_count() * entropy;
-    if (result.distinct == 0 || simple.rank() < result.rank()) result = std::move(simple);
+    if (result.confirmed.empty() || simple.rank() < result.rank()) result = std::move(simple);
   }
   return result;
 }
@@ -121,14 +122,13 @@ Clustering natural_clusters(Search& search, const Candidates& candidates, double
   }
   Simple simple = clearest(search, solutions, best, table_rows);
   const bool takes_simple =
-      simple.distinct >= std::max<Index>(count, 2) &&
+      simple.distinct() >= std::max<Index>(count, 2) &&
       (count == 1 || disagreement(search.problem().rows, rich, simple.solution.model) > 0.1);
   if (!takes_simple && count == 1 && are_told_apart(grouping, best.model, table_rows)) {
     rich.labels = separate_clusters(best.model.count());
   }
   if (!takes_simple) return rich;
-  ClusterLabels labels = Grouping(search.problem(), simple.solution.model, table_rows).clusters();
-  return {std::move(simple.solution), std::move(labels)};
+  return {std::move(simple.solution), std::move(simple.confirmed)};
 }
 
 Clustering given_clusters(Search& search, Candidates& candidates, Index count, double table_rows) {
@@ -153,7 +153,7 @@ Clustering given_clusters(Search& search, Candidates& candidates, Index count, d
       disagreement(search.problem().rows, rich, simple.solution.model) < 0.02;
   const bool has_clearer_clusters =
       grouping.ambiguity(rich.labels) < std::min(simple.ambiguity / 2, clear_ambiguity) ||
-      (simple.distinct - simple.slivers < count && rich.labels == grouping.largest(count) &&
+      (simple.distinct() - simple.slivers < count && rich.labels == grouping.largest(count) &&
        grouping.ambiguity(rich.labels) < 0.02);
   return has_same_clusters || has_clearer_clusters ? rich : one_each(std::move(simple));
 }

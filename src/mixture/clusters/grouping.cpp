@@ -166,7 +166,7 @@ bool Grouping::is_noise(Index j, const ClusterLabels& labels) const {
 template <class Body>
 void Grouping::for_each_row(const ClusterLabels& labels, const Body& body) const {
   Values weights(count_clusters(labels));
-  for_each_row_of(memberships_, [&](std::span<const Membership> row) {
+  for_each_row_of<Membership>(memberships_, [&](std::span<const Membership> row) {
     std::ranges::fill(weights, 0.0);
     double total = 0;
     for (const auto& [unused, j, weight] : row) {

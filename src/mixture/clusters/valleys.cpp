@@ -104,7 +104,7 @@ std::vector<Border> find_borders(const Problem& problem, const Gaussians& model,
                                  const std::vector<Membership>& memberships) {
   std::vector<std::vector<WeightedRow>> members(model.count());
   Matrix overlaps(model.count(), model.count());
-  for_each_row_of(memberships, [&](std::span<const Membership> row) {
+  for_each_row_of<Membership>(memberships, [&](std::span<const Membership> row) {
     double total = 0;
     for (const Membership& one : row) total += one.weight;
     for (const Membership& one : row) {

@@ -21,10 +21,11 @@ std::vector<Membership> memberships_of(const Rows& rows, const Gaussians& model,
 RowLabels labels_of(const Rows& rows, const Gaussians& model) {
   RowLabels labels(rows.count());
   const double least = 0.5 / static_cast<double>(model.count());
-  for_each_row_of(memberships_of(rows, model, least), [&](std::span<const Membership> row) {
-    const Membership best = std::ranges::max(row, {}, &Membership::weight);
-    labels[best.row] = static_cast<std::int32_t>(best.component);
-  });
+  for_each_row_of<Membership>(
+      memberships_of(rows, model, least), [&](std::span<const Membership> row) {
+        const Membership best = std::ranges::max(row, {}, &Membership::weight);
+        labels[best.row] = static_cast<std::int32_t>(best.component);
+      });
   return labels;
 }
 

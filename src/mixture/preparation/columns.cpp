@@ -82,13 +82,13 @@ std::vector<Values> ColumnValues::values_beyond(std::span<const Fence> fences) c
     double value;
   };
   std::vector<Cell> cells;
-  Values values(fences.size());
-  for (Index row = 0; row < source_.table->rows() && cells.size() < most_cells; ++row) {
-    source_.table->copy_rows(row, row + 1, values.data());
-    for (Index c = 0; c < std::ssize(values) && source_.weight_of(row, values) > 0; ++c) {
-      if (fences[c].excludes(values[c])) cells.push_back({c, values[c]});
-    }
-  }
+  for_each_row(source_, 0, source_.table->rows(),
+               [&](Index /*row*/, std::span<const double> values, double /*weight*/) {
+                 for (Index c = 0; c < std::ssize(values); ++c) {
+                   if (fences[c].excludes(values[c])) cells.push_back({c, values[c]});
+                 }
+                 return cells.size() < most_cells;
+               });
   cells = source_.partition->joined(std::move(cells));
   cells.resize(std::min(cells.size(), most_cells));
   std::ranges::sort(cells, {}, &Cell::value);

@@ -59,25 +59,6 @@ struct Stretch {
   Index missing_cells = 0;
 };
 
-// Calls body(row, values [columns], weight) for this rank's usable rows in [first, last), until
-// it returns false. A row is usable if it has a weight and at least one value.
-template <class Body>
-void for_each_row(const Source& source, Index first, Index last, const Body& body) {
-  const Table& table = *source.table;
-  Matrix block(std::min(block_rows, last - first), table.columns());
-  for (Index top = first; top < last; top += block_rows) {
-    const Index bottom = std::min(last, top + block_rows);
-    table.copy_rows(top, bottom, block.values().data());
-    for (Index row = top; row < bottom; ++row) {
-      const std::span<const double> values = block.row(row - top);
-      const double weight = source.weight_of(row, values);
-      const auto is_missing = [](double value) { return std::isnan(value); };
-      if (weight == 0 || std::ranges::all_of(values, is_missing)) continue;
-      if (!body(row, values, weight)) return;
-    }
-  }
-}
-
 // Continues a stretch as far as this rank's rows go, and marks those that are usable.
 void advance(const Source& source, Stretch& stored, std::vector<std::uint8_t>& is_usable) {
   const RowPartition& partition = *source.partition;

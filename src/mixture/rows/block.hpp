@@ -44,13 +44,18 @@ struct Gap {
   std::int32_t column;
 };
 
-/// Calls body(gaps) with the gaps of each row that has some.
+/// Calls body(items) with the items of each row that has some. They must be in order of their rows.
+template <class Item, class Body>
+void for_each_row_of(std::span<const Item> items, const Body& body) {
+  for (std::size_t first = 0, last = 0; first < items.size(); first = last) {
+    while (last < items.size() && items[last].row == items[first].row) ++last;
+    body(items.subspan(first, last - first));
+  }
+}
+
 template <class Body>
 void for_each_incomplete_row(std::span<const Gap> gaps, const Body& body) {
-  for (std::size_t first = 0, last = 0; first < gaps.size(); first = last) {
-    while (last < gaps.size() && gaps[last].row == gaps[first].row) ++last;
-    body(gaps.subspan(first, last - first));
-  }
+  for_each_row_of(gaps, body);
 }
 
 struct WeightedRow {

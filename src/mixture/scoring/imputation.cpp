@@ -58,10 +58,7 @@ void fill_with_means(const Scorer& scorer, const Scaling& scaling, const Block& 
         const Moments own = untransformed(
             scaling.transform(c),
             {scaling.center[c] + unit * means[a], unit * unit * scale(a, a) / (1 - 2 / degrees)});
-        const double offset = own.mean - mixed[a].mean;
-        mixed[a].mean += share * offset;
-        mixed[a].variance = (1 - share) * mixed[a].variance + share * own.variance +
-                            share * (1 - share) * offset * offset;
+        mixed[a].mix(own, share);
       }
     }
     for (Index a = 0; a < std::ssize(gaps); ++a) {

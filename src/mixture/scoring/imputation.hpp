@@ -8,8 +8,16 @@
 namespace polyad::mixture {
 
 struct Moments {
-  double mean;
-  double variance;
+  double mean = 0;
+  double variance = 0;
+
+  /// Mixes in a part that has this share of the new whole, by the law of total variance.
+  void mix(const Moments& part, double share) {
+    const double offset = part.mean - mean;
+    mean += share * offset;
+    variance =
+        (1 - share) * variance + share * part.variance + share * (1 - share) * offset * offset;
+  }
 };
 
 /// Those after the transform is undone, by Gauss-Hermite quadrature. Student's t is taken as the

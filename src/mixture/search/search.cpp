@@ -45,8 +45,8 @@ Search::Search(const Problem& problem, const Source& source, const FitOptions& o
   std::ranges::fill(spherical_limits_.relative_variances, 1.0);
 }
 
-double Search::cost(const Solution& solution) const {
-  const double rows = problem_.row_count();
+double cost_of(const Problem& problem, const Solution& solution) {
+  const double rows = problem.row_count();
   return bic(solution.penalized_likelihood * rows, free_parameters(solution.model), rows);
 }
 

@@ -23,6 +23,8 @@ double pass_work(const Rows& rows, Covariance type, Index count);
 int rounds_for(const Rows& rows, Covariance type, Index count);
 /// Beyond this, factors would have as many parameters as a full covariance, or cost too much.
 Index most_rank(Index columns);
+/// The BIC of the penalised likelihood, by which solutions are compared.
+double cost_of(const Problem& problem, const Solution& solution);
 
 class Search {
  public:
@@ -32,8 +34,7 @@ class Search {
   const Problem& problem() const { return problem_; }
   FitClock& clock() const { return clock_; }
   bool is_automatic() const { return options_.method == FitMethod::automatic; }
-  /// The BIC of the penalised likelihood, by which solutions are compared.
-  double cost(const Solution& solution) const;
+  double cost(const Solution& solution) const { return cost_of(problem_, solution); }
   bool is_better(const Solution& first, const Solution& second) const;
 
   /// Runs the options' method from scratch, with their number of restarts. The incumbent is the

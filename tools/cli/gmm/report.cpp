@@ -65,19 +65,13 @@ struct Group {
   std::vector<double> means, variances;  // [columns]
 };
 
-// The law of total variance: the spread within the components, plus that between them.
 Group group_of(const MixtureComponents& components, const std::vector<std::int64_t>& members) {
-  Group group{.means = std::vector<double>(components.columns()),
-              .variances = std::vector<double>(components.columns())};
-  for (const std::int64_t j : members) {
-    group.weight += components.weight(j);
-    const double share = components.weight(j) / group.weight;
-    for (std::int64_t c = 0; c < components.columns(); ++c) {
-      const auto [mean, variance] = components.own_moments(j, c);
-      const double offset = mean - group.means[c];
-      group.means[c] += share * offset;
-      group.variances[c] += share * (variance + (1 - share) * offset * offset - group.variances[c]);
-    }
+  Group group;
+  for (const std::int64_t j : members) group.weight += components.weight(j);
+  for (std::int64_t c = 0; c < components.columns(); ++c) {
+    const auto [mean, variance] = components.own_moments(members, c);
+    group.means.push_back(mean);
+    group.variances.push_back(variance);
   }
   return group;
 }
@@ -221,9 +215,7 @@ Json mixture_json(const Mixture& mixture) {
   Json means = Json::array();
   std::vector<double> cluster_weights(mixture.clusters());
   for (std::int64_t j = 0; j < model.count(); ++j) {
-    std::vector<double> center(model.columns());
-    for (std::int64_t c = 0; c < model.columns(); ++c) center[c] = model.own_moments(j, c).first;
-    means.push_back(center);
+    means.push_back(group_of(model, {j}).means);
     if (model.cluster(j) != MixtureFamily::background)
       cluster_weights[model.cluster(j)] += model.weight(j);
   }

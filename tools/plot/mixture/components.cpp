@@ -52,10 +52,17 @@ Values MixtureComponents::covariance_times(std::int64_t j, std::span<const doubl
   return result;
 }
 
-std::pair<double, double> MixtureComponents::own_moments(std::int64_t j, std::int64_t c) const {
-  const Moments own =
-      untransformed(transform(c), {mean(j)[c], variance(j, c) / (1 - 2 / degrees_of_freedom())});
-  return {own.mean, own.variance};
+std::pair<double, double> MixtureComponents::own_moments(std::span<const std::int64_t> members,
+                                                         std::int64_t c) const {
+  Moments mixed;
+  double total = 0;
+  for (const std::int64_t j : members) {
+    total += weight(j);
+    mixed.mix(
+        untransformed(transform(c), {mean(j)[c], variance(j, c) / (1 - 2 / degrees_of_freedom())}),
+        weight(j) / total);
+  }
+  return {mixed.mean, mixed.variance};
 }
 
 std::span<const double> MixtureComponents::covariance_row(std::int64_t j, std::int64_t c) const {

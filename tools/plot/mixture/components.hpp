@@ -38,8 +38,9 @@ class MixtureComponents {
   double variance(std::int64_t j, std::int64_t c) const;
   /// Multiplies the covariance with a vector [columns].
   std::vector<double> covariance_times(std::int64_t j, std::span<const double> vector) const;
-  /// The mean and the variance in the data's own units.
-  std::pair<double, double> own_moments(std::int64_t j, std::int64_t c) const;
+  /// The mean and the variance of some components together, in the data's own units.
+  std::pair<double, double> own_moments(std::span<const std::int64_t> members,
+                                        std::int64_t c) const;
 
   /// The mean and the standard deviation of the mixture without its strays.
   double overall_mean(std::int64_t c) const;
