@@ -54,6 +54,10 @@ class MomentObjective {
 Tensor debiased_moment_objective(const Tensor& rows, const Tensor& weights, const Tensor& means,
                                  const Tensor& covariance, const MomentOptions& options = {});
 
+/// The symmetric CP decomposition of the rows' moment of this order, which is never formed. The
+/// result has `rank` weights, means of length 1, and no covariances.
+MixtureParameters moment_cp(const Tensor& rows, std::int64_t rank, int order, Rng& rng);
+
 /// ||E||^2, which turns the objective into a squared distance. It takes count^2 n steps.
 double moment_norm_squared(const Tensor& rows, const MomentOptions& options = {});
 

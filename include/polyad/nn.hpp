@@ -31,11 +31,14 @@ class Module {
   /// Handles to all parameters and buffers, under names such as "encoder.0.weight". They
   /// follow later training, so clone them to keep a snapshot.
   NamedTensors state() const;
-  /// Copies the values in. Throws, with nothing changed, if a name or a shape does not match.
+  /// Copies the values in. Throws, with nothing changed, and lists every name or shape that does
+  /// not match. For PyTorch's weights, use load_pytorch_state().
   void load_state(const NamedTensors& state);
 
   /// The modules directly within this one, by name, in the order in which they were added.
   std::vector<std::pair<std::string, std::shared_ptr<const Module>>> children() const;
+  /// Its name within the outermost module that it has been added to, such as "encoder.0".
+  const std::string& path() const { return path_; }
   /// Sizes and settings for people to read, such as "784 -> 10, relu". See summarize().
   virtual std::string description() const { return {}; }
 
@@ -48,6 +51,15 @@ class Module {
  protected:
   Tensor add_parameter(const std::string& name, Tensor initial);
   Tensor add_buffer(const std::string& name, Tensor initial);
+  /// Returns work(). An InputError gets this module's path, unless one within it has given its own.
+  template <std::invocable Work>
+  auto named(const Work& work) const {
+    try {
+      return work();
+    } catch (const InputError& error) {
+      rethrow_named(error);
+    }
+  }
   template <std::derived_from<Module> Child>
   std::shared_ptr<Child> add_module(const std::string& name, std::shared_ptr<Child> child) {
     add_child(name, child);
@@ -60,6 +72,7 @@ class Module {
   }
 
  private:
+  friend class Sequential;
   struct Entry {
     std::string name;
     Tensor tensor;
@@ -68,10 +81,14 @@ class Module {
   };
   void add_child(const std::string& name, std::shared_ptr<Module> child);
   void add_entry(Entry entry);
+  void set_path(std::string path);
+  void replace_child(std::size_t index, const std::shared_ptr<Module>& child);
+  [[noreturn]] void rethrow_named(const InputError& error) const;
   void visit(const std::string& prefix,
              const std::function<void(const std::string&, const Entry&)>& visitor) const;
 
   std::vector<Entry> entries_;
+  std::string path_;
   bool training_ = true;
 };
 
@@ -79,7 +96,7 @@ class Module {
 class Layer : public Module {
  public:
   virtual Tensor forward(const Tensor& x) const = 0;
-  Tensor operator()(const Tensor& x) const { return forward(x); }
+  Tensor operator()(const Tensor& x) const;
 };
 
 /// Runs layers in order. They are named "0", "1" and so on.
@@ -91,6 +108,14 @@ class Sequential : public Layer {
     return add(std::make_shared<Child>(std::move(layer)));
   }
   Sequential& add(std::shared_ptr<Layer> layer);
+  Layer& at(std::size_t index) const;
+  /// Puts a layer in another's place, as in `net.replace(2, compress(net.at(2)))`. It takes on this
+  /// module's mode. Make a new optimizer afterwards.
+  template <std::derived_from<Layer> Child>
+  void replace(std::size_t index, Child layer) {
+    replace(index, std::make_shared<Child>(std::move(layer)));
+  }
+  void replace(std::size_t index, std::shared_ptr<Layer> layer);
   Tensor forward(const Tensor& x) const override;
 
  private:
@@ -127,6 +152,7 @@ class Linear : public Layer {
          Bias bias = Bias::learned);
   Tensor forward(const Tensor& x) const override;
   std::string description() const override;
+  Activation activation() const { return activation_; }
 
  private:
   Tensor weight_, bias_;
@@ -144,30 +170,46 @@ class Embedding : public Layer {
   Tensor weight_;
 };
 
-/// Parameters: "weight" [height, width, in, out] and "bias".
+/// Parameters: "weight" [height, width, in / groups, out] and "bias".
 class Conv2d : public Layer {
  public:
   Conv2d(std::int64_t in, std::int64_t out, Size2d kernel, Rng& rng,
          const ConvOptions& options = {}, Bias bias = Bias::learned);
   Tensor forward(const Tensor& x) const override;
   std::string description() const override;
+  const ConvOptions& options() const { return options_; }
 
  private:
   Tensor weight_, bias_;
   ConvOptions options_;
 };
 
-/// Parameters: "weight" [height, width, out, in] and "bias".
+/// Parameters: "weight" [height, width, out / groups, in] and "bias".
 class ConvTranspose2d : public Layer {
  public:
   ConvTranspose2d(std::int64_t in, std::int64_t out, Size2d kernel, Rng& rng,
                   const ConvOptions& options = {}, Bias bias = Bias::learned);
   Tensor forward(const Tensor& x) const override;
   std::string description() const override;
+  const ConvOptions& options() const { return options_; }
 
  private:
   Tensor weight_, bias_;
   ConvOptions options_;
+};
+
+/// For x [batch, length, in]. Parameters: "weight" [kernel, in / groups, out] and "bias".
+class Conv1d : public Layer {
+ public:
+  Conv1d(std::int64_t in, std::int64_t out, std::int64_t kernel, Rng& rng,
+         const Conv1dOptions& options = {}, Bias bias = Bias::learned);
+  Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
+  const Conv1dOptions& options() const { return options_; }
+
+ private:
+  Tensor weight_, bias_;
+  Conv1dOptions options_;
 };
 
 /// Parameters: "scale" and "shift". Buffers: "running_mean" and "running_variance".
@@ -180,6 +222,102 @@ class BatchNorm : public Layer {
  private:
   Tensor scale_, shift_, running_mean_, running_variance_;
   BatchNormOptions options_;
+};
+
+/// Over the last axis. Parameters: "scale" and "shift".
+class LayerNorm : public Layer {
+ public:
+  explicit LayerNorm(std::int64_t channels, double epsilon = 1e-5, Bias shift = Bias::learned);
+  Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
+
+ private:
+  Tensor scale_, shift_;
+  double epsilon_;
+};
+
+/// Over the last axis. Parameter: "scale".
+class RmsNorm : public Layer {
+ public:
+  explicit RmsNorm(std::int64_t channels, double epsilon = 0x1p-23);
+  Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
+
+ private:
+  Tensor scale_;
+  double epsilon_;
+};
+
+/// Parameters: "scale" and "shift".
+class GroupNorm : public Layer {
+ public:
+  GroupNorm(std::int64_t groups, std::int64_t channels, double epsilon = 1e-5);
+  Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
+
+ private:
+  Tensor scale_, shift_;
+  std::int64_t groups_;
+  double epsilon_;
+};
+
+/// Which positions each position sees. `earlier` is causal, and includes the position itself.
+enum class Attends { all, earlier };
+
+/// Self-attention over x [batch, time, width]. Parameters: "input_weight" [width, 3 width] for the
+/// queries, keys and values, "input_bias", "output_weight" [width, width] and "output_bias".
+class MultiHeadAttention : public Layer {
+ public:
+  MultiHeadAttention(std::int64_t width, std::int64_t heads, Rng& rng,
+                     Attends attends = Attends::all, Bias bias = Bias::learned);
+  Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
+  /// With the keys and values from `context`, which may be x. A mask or a bias is [queries, keys]
+  /// or [batch, heads, queries, keys], where any extent may be 1.
+  Tensor attend(const Tensor& x, const Tensor& context, AttentionOptions options = {}) const;
+
+ private:
+  Tensor input_weight_, input_bias_, output_weight_, output_bias_;
+  std::int64_t heads_;
+  Attends attends_;
+};
+
+struct RecurrentOptions {
+  int layers = 1;
+  bool bidirectional = false;  ///< The outputs of the two directions then lie side by side.
+  Bias bias = Bias::learned;
+};
+
+/// Maps x [batch, time, in] to the last layer's outputs at every step. Parameters, for layer N:
+/// "input_weight.N", "hidden_weight.N", "input_bias.N" and "hidden_bias.N", as in RecurrentWeights.
+/// Those of the second direction end in "_reverse".
+class RecurrentLayer : public Layer {
+ public:
+  Tensor forward(const Tensor& x) const override;
+  std::string description() const override;
+  /// The same from a state, and with the last state. Both are [layers * directions, batch, hidden].
+  RecurrentResult run(const Tensor& x, const RecurrentState& start = {}) const;
+
+ private:
+  friend class Lstm;
+  friend class Gru;
+  using Op = RecurrentResult (*)(const Tensor&, const RecurrentWeights&, const RecurrentState&);
+  RecurrentLayer(const char* name, Op op, std::int64_t gates, std::int64_t in, std::int64_t hidden,
+                 Rng& rng, const RecurrentOptions& options);
+
+  Op op_;
+  std::int64_t directions_;
+  std::vector<RecurrentWeights> passes_;
+};
+
+class Lstm : public RecurrentLayer {
+ public:
+  Lstm(std::int64_t in, std::int64_t hidden, Rng& rng, const RecurrentOptions& options = {});
+};
+
+class Gru : public RecurrentLayer {
+ public:
+  Gru(std::int64_t in, std::int64_t hidden, Rng& rng, const RecurrentOptions& options = {});
 };
 
 /// The identity outside training mode. Buffer: "masks", the seed of its masks (one draw
@@ -203,6 +341,16 @@ class MaxPool2d : public Lambda {
 class AvgPool2d : public Lambda {
  public:
   explicit AvgPool2d(Size2d window, Size2d stride = 0, Size2d padding = 0);
+};
+
+class GlobalAvgPool2d : public Lambda {
+ public:
+  GlobalAvgPool2d();
+};
+
+class Upsample : public Lambda {
+ public:
+  explicit Upsample(Size2d factor, const UpsampleOptions& options = {});
 };
 
 /// The map W x_2 y_1 x_3 y_2 ... from one vector per mode to one vector, where the tensor W is

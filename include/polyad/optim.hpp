@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,12 @@
 
 #pragma GCC visibility push(default)
 namespace polyad {
+
+/// How some of an optimizer's parameters differ from the others.
+struct ParameterGroup {
+  double rate_factor = 1;                   ///< They learn at this multiple of the learning rate.
+  std::optional<double> weight_decay = {};  ///< In place of the optimizer's own.
+};
 
 /// A first-order method. A training step is `loss.backward(); optimizer.step();`.
 class Optimizer {
@@ -20,6 +27,8 @@ class Optimizer {
 
   /// Adds parameters that learn at `rate_factor` times the learning rate.
   void add_parameters(const std::vector<Tensor>& parameters, double rate_factor = 1);
+  /// For example `adam.add_parameters(biases, {.weight_decay = 0})`.
+  void add_parameters(const std::vector<Tensor>& parameters, const ParameterGroup& group);
   double learning_rate() const { return learning_rate_; }
   void set_learning_rate(double rate);
 
@@ -36,7 +45,8 @@ class Optimizer {
     Tensor parameter;
     std::vector<Tensor> averages;  ///< One per name given to the constructor, zero at first.
     double rate_factor = 1;
-    std::int64_t steps = 0;  ///< Counts the update in progress.
+    std::int64_t steps = 0;                   ///< Counts the update in progress.
+    std::optional<double> weight_decay = {};  ///< Its group's, if that has its own.
   };
   Optimizer(double learning_rate, std::vector<std::string> average_names);
   virtual void update(Slot& slot, const Tensor& gradient, double rate) = 0;
@@ -77,6 +87,28 @@ class Sgd : public Optimizer {
  private:
   void update(Slot& slot, const Tensor& gradient, double rate) override;
   SgdOptions options_;
+};
+
+/// Scales all the gradients alike, so that their joint Euclidean norm is at most `limit`. Returns
+/// the norm that they had. If that is not finite they stay as they are, and the step is best
+/// skipped.
+double clip_grad_norm(const std::vector<Tensor>& parameters, double limit);
+/// Holds each element of each gradient within [-limit, limit].
+void clip_grad_value(const std::vector<Tensor>& parameters, double limit);
+
+enum class Decay { cosine, linear, exponential };
+
+/// The rate rises evenly over the warm-up, falls to `final_rate` by step `steps`, and stays there.
+/// It has no state: before each step, call `optimizer.set_learning_rate(schedule(step))`.
+struct RateSchedule {
+  double rate = 1e-3;
+  std::int64_t steps = 0;  ///< With the warm-up.
+  std::int64_t warmup_steps = 0;
+  double final_rate = 0;
+  Decay decay = Decay::cosine;
+  std::int64_t drops = 0;  ///< Makes an exponential decay fall in this many evenly spaced drops.
+
+  double operator()(std::int64_t step) const;  ///< The first step is 0.
 };
 
 struct LbfgsOptions {

@@ -5,9 +5,12 @@
 #pragma once
 
 #include "polyad/autograd.hpp"
+#include "polyad/axes.hpp"
+#include "polyad/decompose.hpp"
 #include "polyad/error.hpp"
 #include "polyad/images.hpp"
 #include "polyad/inspect.hpp"
+#include "polyad/linalg.hpp"
 #include "polyad/mixture.hpp"
 #include "polyad/model_file.hpp"
 #include "polyad/moments.hpp"
@@ -15,6 +18,7 @@
 #include "polyad/ops.hpp"
 #include "polyad/optim.hpp"
 #include "polyad/progress.hpp"
+#include "polyad/pytorch.hpp"
 #include "polyad/random.hpp"
 #include "polyad/ranks.hpp"
 #include "polyad/runtime.hpp"

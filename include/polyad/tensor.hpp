@@ -70,15 +70,19 @@ class Tensor {
   double at(std::initializer_list<std::int64_t> index) const;
   std::vector<double> to_vector() const;
 
-  /// Makes this a leaf whose gradient backward() collects, or stops that. Returns this tensor.
+  /// Makes backward() collect this tensor's gradient, or stops that. Returns this tensor. The
+  /// result of a recorded op stays in its graph, as with retain_grad(): for a new leaf, detach() it
+  /// first.
   Tensor set_requires_grad(bool required = true);
   bool requires_grad() const;
+  /// Makes backward() keep the gradient of an op's result, as well as pass it on. Returns this.
+  Tensor retain_grad() const;
   /// Adds d(this)/d(leaf) to the gradient of every leaf, and frees the graph. Needs one element.
   /// If it throws, some leaves may already have received their part.
   void backward() const;
   /// The same for any shape, given the gradient of the final result with respect to this tensor.
   void backward(const Tensor& gradient) const;
-  /// A leaf's gradient. Undefined until backward() has reached it.
+  /// A leaf's gradient, or a retained one. Undefined until backward() has reached it.
   Tensor grad() const;
   void clear_grad();
 

@@ -18,19 +18,15 @@ using detail::Node;
 using detail::TensorAccess;
 using NodePointer = std::shared_ptr<Node>;
 
-// A tensor that is used several times gets the sum of the gradients from all its uses.
-void accumulate(Node& node, Tensor gradient) {
-  if (!node.gradient.defined()) {
-    node.gradient = std::move(gradient);
-    return;
+// This pass adds up each gradient in its own node, where a leaf's then stays.
+class SumsInNodes final : public detail::GradientSums {
+ public:
+  Tensor* sum_of(Node& node) override { return &node.gradient; }
+  void add(const Node& /*source*/, Tensor& sum, Tensor gradient) override {
+    detail::accumulate(sum, std::move(gradient));
   }
-  Walk walk;
-  walk.add_loop(gradient.size(), 1, 1);
-  const Tensor total = overwritable(node.gradient);
-  backend().map(node.dtype, Binary::add, walk, raw(node.gradient), raw(gradient), raw(total));
-  count_flops(gradient.size());
-  node.gradient = total;
-}
+  bool is_recorded() const override { return false; }
+};
 
 // Users may write to a leaf's gradient, so it must share its memory with nothing else.
 void unshare_if_leaf(const NodePointer& node) {
@@ -79,9 +75,15 @@ void run(Node& node, Frontier& frontier) {
   Tensor gradient = std::exchange(node.gradient, {});
   const auto backward = std::move(node.backward);
   require(backward != nullptr, "backward: the graph behind this ", node.op,
-          " was freed by an earlier backward(). Add the losses up, and call backward() once");
+          " was freed by an earlier backward(). Add the losses up and call backward() once, or "
+          "detach() what one step hands to the next. To update a parameter, write "
+          "w.assign(w - rate * w.grad()), since w = ... makes it the result of an op");
   for (const NodePointer& input : node.inputs) frontier.push(input);
-  if (gradient.defined()) pass_back(node, *backward, gradient);
+  if (gradient.defined()) {
+    if (node.retains) detail::accumulate(node.retained, gradient.clone());
+    SumsInNodes sums;
+    pass_back(node, *backward, gradient, sums);
+  }
   gradient = {};
   for (const NodePointer& input : node.inputs) unshare_if_leaf(input);
   node.inputs.clear();
@@ -101,16 +103,42 @@ void backward_pass(const NodePointer& root, const Tensor& gradient) {
   const NoGrad no_grad;  // The closures run ops, which must not be recorded in turn.
   Frontier frontier;
   frontier.push(root);
-  accumulate(*root, gradient.detach());
+  detail::accumulate(root->gradient, gradient);
   unshare_if_leaf(root);
   while (!frontier.empty()) run_next_op(frontier);
 }
 
 }  // namespace
 
-void detail::pass_back(Node& node, Backward& backward, const Tensor& gradient) {
+// A tensor that is used several times gets the sum of the gradients from all its uses.
+void detail::accumulate(Tensor& sum, Tensor gradient) {
+  if (!sum.defined()) {
+    sum = gradient.requires_grad() ? gradient.detach() : std::move(gradient);
+    return;
+  }
+  Walk walk;
+  walk.add_loop(gradient.size(), 1, 1);
+  const Tensor total = overwritable(sum);
+  backend().map(sum.dtype(), Binary::add, walk, raw(sum), raw(gradient), raw(total));
+  count_flops(gradient.size());
+  sum = total;
+}
+
+Tensor detail::checked_seed(const char* caller, const Tensor& result, const Tensor& gradient) {
+  if (!gradient.defined()) {
+    require(result.size() == 1, caller, ": the tensor has shape ", result.shape(),
+            ", not one element. Reduce it with sum or mean, or pass a gradient");
+    return ones(result.shape(), result.dtype());
+  }
+  require(gradient.shape() == result.shape() && gradient.dtype() == result.dtype(), caller,
+          ": the tensor is ", result.dtype(), " ", result.shape(), ", but the gradient is ",
+          gradient.dtype(), " ", gradient.shape());
+  return gradient;
+}
+
+void detail::pass_back(Node& node, Backward& backward, const Tensor& gradient, GradientSums& sums) {
   try {
-    InputGradients inputs(node);
+    InputGradients inputs(node, sums);
     backward.run(gradient, inputs);
   } catch (const InputError& error) {
     reject("backward of ", node.op, ": ", error.what());
@@ -120,7 +148,7 @@ void detail::pass_back(Node& node, Backward& backward, const Tensor& gradient) {
 bool InputGradients::wanted(std::size_t input) const {
   require(input < node_->inputs.size(), "there is no input ", input, ", as the op has ",
           node_->inputs.size());
-  return node_->inputs[input] != nullptr;
+  return node_->inputs[input] != nullptr && sums_->sum_of(*node_->inputs[input]) != nullptr;
 }
 
 void InputGradients::add(std::size_t input, Tensor gradient) {
@@ -129,25 +157,28 @@ void InputGradients::add(std::size_t input, Tensor gradient) {
   require(gradient.shape() == target.shape && gradient.dtype() == target.dtype, "input ", input,
           " is ", target.dtype, " ", target.shape, ", but its gradient is ", gradient.dtype(), " ",
           gradient.shape());
-  if (gradient.requires_grad()) gradient = gradient.detach();
+  Tensor& sum = *sums_->sum_of(target);
   const Checker* const checker = active_checker;
-  if (checker == nullptr) return accumulate(target, std::move(gradient));
-  accumulate(target, gradient);
-  checker->check_gradient(*node_, input, gradient, target.gradient);
+  if (checker == nullptr) return sums_->add(*node_, sum, std::move(gradient));
+  sums_->add(*node_, sum, gradient);
+  checker->check_gradient(*node_, input, gradient, sum);
 }
 
-void Tensor::backward() const {
-  require(size() == 1, "backward: the tensor has shape ", shape(),
-          ", not one element. Reduce it with sum or mean, or pass a gradient");
-  backward(ones(shape(), dtype()));
+Tensor InputGradients::take(std::size_t input) {
+  if (!wanted(input) || sums_->is_recorded()) return {};
+  Tensor& sum = *sums_->sum_of(*node_->inputs[input]);
+  return sum.defined() && is_sole_owner(sum) ? std::exchange(sum, {}) : Tensor();
 }
+
+void Tensor::backward() const { backward(detail::checked_seed("backward", *this, {})); }
 
 void Tensor::backward(const Tensor& gradient) const {
   const NodePointer root = TensorAccess::state(*this).node;
-  require(root != nullptr, "backward: this tensor depends on nothing that requires a gradient");
-  require(gradient.shape() == shape() && gradient.dtype() == dtype(), "backward: the tensor is ",
-          dtype(), " ", shape(), ", but the gradient is ", gradient.dtype(), " ", gradient.shape());
-  backward_pass(root, gradient);
+  require(root != nullptr,
+          "backward: this tensor depends on nothing that requires a gradient. What is computed "
+          "within a NoGrad requires none, so update a parameter with assign(), not with =");
+  TensorAccess::state(gradient);  // An undefined one is a slip here, and does not stand for 1.
+  backward_pass(root, detail::checked_seed("backward", *this, gradient).detach());
 }
 
 Tensor Tensor::set_requires_grad(bool required) {
@@ -155,9 +186,17 @@ Tensor Tensor::set_requires_grad(bool required) {
   NodePointer& node = TensorAccess::state(*this).node;
   if (!required) {
     node = nullptr;
-  } else if (node == nullptr || !node->is_leaf()) {
+  } else if (node == nullptr) {
     node = detail::make_node(*this);
+  } else {
+    retain_grad();
   }
+  return *this;
+}
+
+Tensor Tensor::retain_grad() const {
+  require(requires_grad(), "retain_grad: this tensor depends on nothing that requires a gradient");
+  state_->node->retains = true;
   return *this;
 }
 
@@ -167,10 +206,28 @@ bool is_leaf(const Tensor& x) {
 
 bool Tensor::requires_grad() const { return defined() && state_->node != nullptr; }
 
-Tensor Tensor::grad() const { return requires_grad() ? state_->node->gradient : Tensor(); }
+Tensor Tensor::grad() const {
+  if (!requires_grad()) {
+    return TensorAccess::missing(
+        "it is the grad() of a tensor that requires no gradient. Call set_requires_grad() on that "
+        "before it is used, and update it with assign(), not with =");
+  }
+  const Node& node = *state_->node;
+  if (!node.is_leaf() && !node.retains) {
+    return TensorAccess::missing(
+        "it is the grad() of an op's result, and only leaves keep theirs. To update a parameter, "
+        "write w.assign(w - rate * w.grad()), since w = ... makes it such a result. To look at the "
+        "gradient of a result, call retain_grad() before backward()");
+  }
+  const Tensor& kept = node.is_leaf() ? node.gradient : node.retained;
+  if (kept.defined()) return kept;
+  return TensorAccess::missing(
+      "it is the grad() of a tensor that backward() has not reached, or whose gradient was cleared "
+      "since, as an optimizer's step() does");
+}
 
 void Tensor::clear_grad() {
-  if (requires_grad()) state_->node->gradient = {};
+  if (requires_grad()) state_->node->gradient = state_->node->retained = {};
 }
 
 }  // namespace polyad

@@ -20,7 +20,15 @@ constinit std::atomic<const Checker*> active_checker = nullptr;
 
 namespace {
 
-thread_local bool is_recording = true;
+thread_local bool records = true;
+thread_local const detail::RunningNode* running_node = nullptr;
+
+// Another handle to the same values, at this place in the graph.
+Tensor with_node(const Tensor& x, std::shared_ptr<detail::Node> node) {
+  Tensor result = x.detach();
+  TensorAccess::state(result).node = std::move(node);
+  return result;
+}
 
 // Destroying a node releases its inputs, which lands here again. Those nested calls only queue
 // their node, and the outermost call works through the queue.
@@ -40,26 +48,37 @@ void destroy_node(detail::Node* node) {
 
 }  // namespace
 
-NoGrad::NoGrad() : was_recording_(std::exchange(is_recording, false)) {}
-NoGrad::~NoGrad() { is_recording = was_recording_; }
+NoGrad::NoGrad() : was_recording_(std::exchange(records, false)) {}
+NoGrad::~NoGrad() { records = was_recording_; }
 
-WithGrad::WithGrad() { is_recording = true; }
+WithGrad::WithGrad() { records = true; }
+
+bool is_recording() { return records; }
 
 Saved::Saved(const Tensor& x) {
   if (!x.defined()) return;
-  values_ = x.detach();
+  values_ = with_node(x, TensorAccess::state(x).node);
   version_ = TensorAccess::state(x).storage->version;
 }
 
 const Tensor& Saved::operator*() const {
-  if (values_.defined()) {
-    require(TensorAccess::state(values_).storage->version == version_, "a tensor of shape ",
-            values_.shape(), " that this gradient needs was changed after the forward pass");
-  }
-  return values_;
+  if (!values_.defined()) return values_;
+  require(TensorAccess::state(values_).storage->version == version_, "a tensor of shape ",
+          values_.shape(), " that this gradient needs was changed after the forward pass");
+  return running_node != nullptr ? running_node->linked(values_) : values_;
 }
 
 namespace detail {
+
+RunningNode::RunningNode(std::shared_ptr<Node> node)
+    : node_(std::move(node)), outer_(std::exchange(running_node, this)) {}
+RunningNode::~RunningNode() { running_node = outer_; }
+
+const Tensor& RunningNode::linked(const Tensor& saved) const {
+  if (storage_of(saved) != node_->values || saved.shape() != node_->shape) return saved;
+  if (!result_.defined()) result_ = with_node(saved, node_);
+  return result_;
+}
 
 void* Backward::operator new(std::size_t bytes) { return pool_allocate(bytes); }
 void Backward::operator delete(void* memory) noexcept { pool_free(memory); }
@@ -78,24 +97,24 @@ void announce(const char* name, const Tensor& result, std::span<const Tensor> in
 }
 
 bool needs_record(std::span<const Tensor> inputs) {
-  return is_recording && std::ranges::any_of(inputs, &Tensor::requires_grad);
+  return records && std::ranges::any_of(inputs, &Tensor::requires_grad);
 }
 
 Tensor attach(const char* name, const Tensor& result, std::span<const Tensor> inputs,
-              std::unique_ptr<Backward> backward) {
+              std::unique_ptr<Backward> backward, bool is_differentiable) {
   require(name != nullptr && result.defined(), "record: an op needs a name and a result");
-  Tensor output = result.detach();
-  if (result.dtype() == DType::i32) return output;
+  if (result.dtype() == DType::i32) return result.detach();
   const std::shared_ptr<Node> node = make_node(result);
   node->op = name;
+  node->is_differentiable = is_differentiable;
+  node->values = storage_of(result);
   if (is_watched()) node->call = current_op();
   node->backward = std::move(backward);
   node->inputs.reserve(inputs.size());
   for (const Tensor& input : inputs) {
     node->inputs.push_back(input.defined() ? TensorAccess::state(input).node : nullptr);
   }
-  TensorAccess::state(output).node = node;
-  return output;
+  return with_node(result, node);
 }
 
 }  // namespace detail

@@ -23,12 +23,19 @@ struct TensorAccess {
   /// Throws if the tensor is undefined.
   static TensorState& state(const Tensor& x);
   static Tensor make(TensorState state);
+  /// An undefined tensor that says why it is so, when it is used. The reason is a string literal.
+  static Tensor missing(const char* reason);
+  /// That reason, or a general one.
+  static const char* why_missing(const Tensor& x);
   static long handle_count(const Tensor& x) { return x.state_.use_count(); }
 };
 
 }  // namespace polyad::detail
 
 namespace polyad {
+
+/// False within a NoGrad, and so in the closures that backward() runs.
+bool is_recording();
 
 /// Undoes a caller's NoGrad, for a routine that needs gradients of its own.
 class WithGrad {

@@ -32,7 +32,7 @@ class Storage {
   std::uint64_t version = 0;  ///< Counts writes, so that Saved can tell.
   /// If set, the values are indices below this, and a check need not fetch them from a device.
   std::int64_t index_bound = INT64_MAX;
-  /// Null except in a network that several ranks are training. See ops/sync_batch_norm.hpp.
+  /// Null except in a network that several ranks are training. See ops/network/sync_batch_norm.hpp.
   const SyncBatchNorm* sync_batch_norm = nullptr;
 
  private:

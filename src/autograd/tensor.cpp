@@ -25,11 +25,27 @@ void* update_on(Device* device, const Tensor& x) {
   return storage_of(x)->write(device);
 }
 
+// A null shared_ptr can still have a deleter. So the reason takes no room in other tensors.
+struct Reason {
+  const char* text;
+  void operator()(TensorState* /*null*/) const {}
+};
+
 }  // namespace
 
+Tensor TensorAccess::missing(const char* reason) {
+  Tensor result;
+  result.state_ = {nullptr, Reason{reason}, PoolAllocator<TensorState>()};
+  return result;
+}
+
+const char* TensorAccess::why_missing(const Tensor& x) {
+  const Reason* const reason = std::get_deleter<Reason>(x.state_);
+  return reason != nullptr ? reason->text : "it was never given a value";
+}
+
 TensorState& TensorAccess::state(const Tensor& x) {
-  require(x.defined(),
-          "a tensor is undefined: it was never given a value, or is a missing gradient");
+  if (!x.defined()) reject("a tensor is undefined: ", why_missing(x));
   return *x.state_;
 }
 

@@ -27,9 +27,12 @@ struct Unary {
     sqrt,
     abs,
     sign,
+    floor,
+    round,
     sin,
     cos,
     tanh,
+    erf,
     sigmoid,
     softplus,
   };

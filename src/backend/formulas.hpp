@@ -44,9 +44,12 @@ struct Formulas {
       case Unary::sqrt: return std::sqrt(x);
       case Unary::abs: return std::abs(x);
       case Unary::sign: return x > 0 ? 1 : x < 0 ? -1 : x;
+      case Unary::floor: return std::floor(x);
+      case Unary::round: return std::rint(x);
       case Unary::sin: return std::sin(x);
       case Unary::cos: return std::cos(x);
       case Unary::tanh: return std::tanh(x);
+      case Unary::erf: return std::erf(x);
       case Unary::sigmoid: return sigmoid(x);
       case Unary::softplus: return softplus(x);
     }

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "autograd/side_pass.hpp"
 #include "autograd/state.hpp"
 #include "inspect/nan_check.hpp"
-#include "inspect/trial_pass.hpp"
 #include "polyad/inspect.hpp"
 #include "polyad/require.hpp"
 
@@ -116,8 +116,9 @@ class Drawing {
 std::string to_dot(const Tensor& result, const NamedTensors& names) {
   const UncheckedGradients unchecked;
   Drawing drawing(result, names);
-  run_trial_pass("to_dot", result, ones(result.shape(), result.dtype()),
-                 [&](const Node& node, const Tensor& gradient) { drawing.add(node, gradient); });
+  const NoGrad no_grad;
+  run_side_pass("to_dot", result, ones(result.shape(), result.dtype()), {},
+                [&](const Node& node, const Tensor& gradient) { drawing.add(node, gradient); });
   return drawing.finish();
 }
 

@@ -4,8 +4,8 @@
 #include <ostream>
 #include <utility>
 
+#include "autograd/side_pass.hpp"
 #include "autograd/state.hpp"
-#include "inspect/trial_pass.hpp"
 #include "polyad/inspect.hpp"
 #include "polyad/require.hpp"
 
@@ -58,16 +58,19 @@ std::vector<Values> analytic_gradients(const std::vector<Tensor>& inputs, const 
   std::vector<Values> gradients;
   for (const Tensor& input : inputs) gradients.emplace_back(input.size());
   if (!output.requires_grad()) return gradients;
-  run_trial_pass(tool, output, weights, [&](const detail::Node& node, const Tensor& gradient) {
-    for (std::size_t i = 0; i < inputs.size() && gradient.defined(); ++i) {
-      if (TensorAccess::state(inputs[i]).node.get() == &node) gradients[i] = gradient.to_vector();
-    }
-  });
+  const NoGrad no_grad;
+  run_side_pass(tool, output, weights, inputs,
+                [&](const detail::Node& node, const Tensor& gradient) {
+                  for (std::size_t i = 0; i < inputs.size() && gradient.defined(); ++i) {
+                    if (TensorAccess::state(inputs[i]).node.get() == &node)
+                      gradients[i] = gradient.to_vector();
+                  }
+                });
   return gradients;
 }
 
+// The graph is recorded here too, since the function may call grad().
 Values central_differences(Tensor input, const std::function<double()>& loss, double step) {
-  const NoGrad no_grad;
   Values slopes = input.to_vector();
   for (std::size_t element = 0; element < slopes.size(); ++element) {
     const double original = slopes[element];

@@ -40,7 +40,7 @@ struct Mixture::State {
   MixtureFamily family;
   Index clusters;
   mixture::Scaling scaling;
-  std::vector<mixture::Matrix> roots;  ///< One for each component, or one for all if they are tied.
+  std::vector<Matrix> roots;  ///< One for each component, or one for all if they are tied.
   mutable std::mutex scorer_mutex;
   mutable std::shared_ptr<const mixture::Scorer> cached_scorer;
   /// The same without the background, if there is one. It assigns the clusters.

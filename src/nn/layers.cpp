@@ -1,40 +1,32 @@
 // The standard layers.
-#include <cmath>
-
-#include "nn/blank_weights.hpp"
+#include "nn/initial_values.hpp"
+#include "ops/network/convolution.hpp"
 #include "ops/support.hpp"
-#include "ops/window.hpp"
 #include "polyad/nn.hpp"
 
 namespace polyad {
-namespace {
-
-thread_local int blank_scopes = 0;
-
-void require_sizes(const char* layer, std::int64_t in, std::int64_t out) {
-  require(in > 0 && out > 0, layer, ": sizes must be positive, not ", in, " and ", out);
-}
-
-// Uniform within 1 / sqrt(fan-in), where a weight's fan-in is the product of all but its last axis.
-Tensor initial_values(const Shape& shape, const Shape& weight, Rng& rng) {
-  if (blank_scopes > 0) return empty(shape);
-  const auto fan_in = static_cast<double>(sub_shape(weight, 0, weight.rank() - 1).size());
-  return (2 * rand(shape, rng) - 1) / std::sqrt(fan_in);
-}
-
-}  // namespace
-
-BlankWeights::BlankWeights() { ++blank_scopes; }
-BlankWeights::~BlankWeights() { --blank_scopes; }
 
 Sequential& Sequential::add(std::shared_ptr<Layer> layer) {
   layers_.push_back(add_module(std::to_string(layers_.size()), std::move(layer)));
   return *this;
 }
 
+Layer& Sequential::at(std::size_t index) const {
+  require(index < layers_.size(), "Sequential: there is no layer ", index, " among ",
+          layers_.size());
+  return *layers_[index];
+}
+
+void Sequential::replace(std::size_t index, std::shared_ptr<Layer> layer) {
+  at(index);
+  require(layer != nullptr, "Sequential: the new layer is null");
+  replace_child(index, layer);
+  layers_[index] = std::move(layer);
+}
+
 Tensor Sequential::forward(const Tensor& x) const {
   Tensor value = x;
-  for (const auto& layer : layers_) value = layer->forward(value);
+  for (const auto& layer : layers_) value = (*layer)(value);
   return value;
 }
 
@@ -49,55 +41,63 @@ Tensor Reshape::forward(const Tensor& x) const {
 Linear::Linear(std::int64_t in, std::int64_t out, Rng& rng, Activation activation, Bias bias)
     : activation_(activation) {
   require_sizes("Linear", in, out);
-  weight_ = add_parameter("weight", initial_values({in, out}, {in, out}, rng));
-  if (bias == Bias::learned) bias_ = add_parameter("bias", initial_values({out}, {in, out}, rng));
+  weight_ = add_parameter("weight", initial_values({in, out}, in, rng));
+  if (bias == Bias::learned) bias_ = add_parameter("bias", initial_values({out}, in, rng));
 }
 
-Tensor Linear::forward(const Tensor& x) const { return linear(x, weight_, bias_, activation_); }
+Tensor Linear::forward(const Tensor& x) const {
+  return named([&] { return linear(x, weight_, bias_, activation_); });
+}
 
 Embedding::Embedding(std::int64_t count, std::int64_t width, Rng& rng, double deviation) {
   require_sizes("Embedding", count, width);
   weight_ = add_parameter("weight", deviation * randn({count, width}, rng));
 }
 
-Tensor Embedding::forward(const Tensor& indices) const { return gather(weight_, indices); }
+Tensor Embedding::forward(const Tensor& indices) const {
+  return named([&] { return gather(weight_, indices); });
+}
 
 Conv2d::Conv2d(std::int64_t in, std::int64_t out, Size2d kernel, Rng& rng,
                const ConvOptions& options, Bias bias)
     : options_(options) {
   require_sizes("Conv2d", in, out);
-  require_sliding("Conv2d", kernel, options.stride, options.padding);
-  const Shape shape{kernel.height, kernel.width, in, out};
-  weight_ = add_parameter("weight", initial_values(shape, shape, rng));
-  if (bias == Bias::learned) bias_ = add_parameter("bias", initial_values({out}, shape, rng));
+  require_convolution("Conv2d", in, out, kernel, options);
+  const Shape taps{kernel.height, kernel.width, in / options.groups};
+  weight_ = add_parameter("weight", initial_values(joined(taps, {out}), taps.size(), rng));
+  if (bias == Bias::learned) bias_ = add_parameter("bias", initial_values({out}, taps.size(), rng));
 }
 
-Tensor Conv2d::forward(const Tensor& x) const { return conv2d(x, weight_, bias_, options_); }
+Tensor Conv2d::forward(const Tensor& x) const {
+  return named([&] { return conv2d(x, weight_, bias_, options_); });
+}
 
 ConvTranspose2d::ConvTranspose2d(std::int64_t in, std::int64_t out, Size2d kernel, Rng& rng,
                                  const ConvOptions& options, Bias bias)
     : options_(options) {
   require_sizes("ConvTranspose2d", in, out);
-  require_sliding("ConvTranspose2d", kernel, options.stride, options.padding);
-  const Shape shape{kernel.height, kernel.width, out, in};
-  weight_ = add_parameter("weight", initial_values(shape, shape, rng));
-  if (bias == Bias::learned) bias_ = add_parameter("bias", initial_values({out}, shape, rng));
+  require_convolution("ConvTranspose2d", in, out, kernel, options);
+  const Shape taps{kernel.height, kernel.width, out / options.groups};
+  weight_ = add_parameter("weight", initial_values(joined(taps, {in}), taps.size(), rng));
+  if (bias == Bias::learned) bias_ = add_parameter("bias", initial_values({out}, taps.size(), rng));
 }
 
 Tensor ConvTranspose2d::forward(const Tensor& x) const {
-  return conv_transpose2d(x, weight_, bias_, options_);
+  return named([&] { return conv_transpose2d(x, weight_, bias_, options_); });
 }
 
-BatchNorm::BatchNorm(std::int64_t channels, const BatchNormOptions& options) : options_(options) {
-  require(channels > 0, "BatchNorm: the number of channels must be positive, not ", channels);
-  scale_ = add_parameter("scale", ones({channels}));
-  shift_ = add_parameter("shift", zeros({channels}));
-  running_mean_ = add_buffer("running_mean", zeros({channels}));
-  running_variance_ = add_buffer("running_variance", ones({channels}));
+Conv1d::Conv1d(std::int64_t in, std::int64_t out, std::int64_t kernel, Rng& rng,
+               const Conv1dOptions& options, Bias bias)
+    : options_(options) {
+  require_sizes("Conv1d", in, out);
+  require_convolution("Conv1d", in, out, {1, kernel}, as_2d(options));
+  const Shape taps{kernel, in / options.groups};
+  weight_ = add_parameter("weight", initial_values(joined(taps, {out}), taps.size(), rng));
+  if (bias == Bias::learned) bias_ = add_parameter("bias", initial_values({out}, taps.size(), rng));
 }
 
-Tensor BatchNorm::forward(const Tensor& x) const {
-  return batch_norm(x, scale_, shift_, running_mean_, running_variance_, training(), options_);
+Tensor Conv1d::forward(const Tensor& x) const {
+  return named([&] { return conv1d(x, weight_, bias_, options_); });
 }
 
 Dropout::Dropout(double probability, Rng& rng) : probability_(probability) {
@@ -120,5 +120,10 @@ MaxPool2d::MaxPool2d(Size2d window, Size2d stride, Size2d padding)
 
 AvgPool2d::AvgPool2d(Size2d window, Size2d stride, Size2d padding)
     : Lambda([=](const Tensor& x) { return avg_pool2d(x, window, stride, padding); }) {}
+
+GlobalAvgPool2d::GlobalAvgPool2d() : Lambda(global_avg_pool2d) {}
+
+Upsample::Upsample(Size2d factor, const UpsampleOptions& options)
+    : Lambda([=](const Tensor& x) { return upsample(x, factor, options); }) {}
 
 }  // namespace polyad

@@ -3,10 +3,20 @@
 
 #include "autograd/state.hpp"
 #include "nn/assign_by_name.hpp"
+#include "nn/paths.hpp"
 #include "polyad/nn.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad {
+namespace {
+
+// An error that names its layer already.
+class LayerError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+}  // namespace
 
 void Module::add_entry(Entry entry) {
   require(entry.tensor.defined() || entry.child != nullptr, "Module: '", entry.name,
@@ -18,6 +28,8 @@ void Module::add_entry(Entry entry) {
 
 Tensor Module::add_parameter(const std::string& name, Tensor initial) {
   add_entry({name, initial, true, nullptr});
+  // A parameter is a leaf, even if its starting values were computed from another.
+  if (!is_leaf(initial)) initial.set_requires_grad(false);
   return initial.set_requires_grad();
 }
 
@@ -28,6 +40,32 @@ Tensor Module::add_buffer(const std::string& name, Tensor initial) {
 
 void Module::add_child(const std::string& name, std::shared_ptr<Module> child) {
   add_entry({name, {}, false, std::move(child)});
+  entries_.back().child->set_path(joined_path(path_, name));
+}
+
+void Module::replace_child(std::size_t index, const std::shared_ptr<Module>& child) {
+  Entry& entry = *std::ranges::find(entries_, std::to_string(index), &Entry::name);
+  entry.child = child;
+  child->set_path(joined_path(path_, entry.name));
+  child->set_training(training_);
+}
+
+void Module::set_path(std::string path) {
+  path_ = std::move(path);
+  for (const Entry& entry : entries_) {
+    if (entry.child != nullptr) entry.child->set_path(joined_path(path_, entry.name));
+  }
+}
+
+void Module::rethrow_named(const InputError& error) const {
+  if (path_.empty() || dynamic_cast<const LayerError*>(&error) != nullptr) throw;
+  const std::string about = description();
+  throw LayerError(
+      join_text("layer '", path_, about.empty() ? "'" : "' (" + about + ")", ": ", error.what()));
+}
+
+Tensor Layer::operator()(const Tensor& x) const {
+  return named([&] { return forward(x); });
 }
 
 void Module::visit(const std::string& prefix,

@@ -57,7 +57,7 @@ CpLayer::CpLayer(const std::vector<std::int64_t>& extents, std::int64_t out, std
 
 Tensor CpLayer::forward(std::span<const Tensor> inputs) const {
   Tensor product;
-  for (const Tensor& projection : project("CpLayer", inputs, factors_)) {
+  for (const Tensor& projection : named([&] { return project("CpLayer", inputs, factors_); })) {
     product = product.defined() ? product * projection : projection;
   }
   return matmul(product, output_);
@@ -83,7 +83,7 @@ TuckerLayer::TuckerLayer(const std::vector<std::int64_t>& extents, std::int64_t 
 
 Tensor TuckerLayer::forward(std::span<const Tensor> inputs) const {
   Tensor product;
-  for (const Tensor& projection : project("TuckerLayer", inputs, factors_)) {
+  for (const Tensor& projection : named([&] { return project("TuckerLayer", inputs, factors_); })) {
     product = product.defined() ? row_kronecker(product, projection) : projection;
   }
   return matmul(matmul(product, core_), output_);

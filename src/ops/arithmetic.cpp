@@ -1,31 +1,52 @@
 // Arithmetic between tensors, which broadcasts, and between a tensor and a number.
+#include <algorithm>
+
 #include "ops/support.hpp"
 
 namespace polyad {
 namespace {
 
-// An operand is kept only if the gradient that would read it is needed.
-Saved saved_if(bool needed, const Tensor& x) { return needed ? Saved(x) : Saved(); }
-
 Tensor affine(const char* op, const Tensor& x, double factor, double offset) {
   const OpScope scope(op);
+  if (is_integer(x)) {
+    require_storable(op, x, factor);
+    require_storable(op, x, offset);
+    return narrowed(op, affine(op, widened(x), factor, offset));
+  }
   require_real(op, {x});
-  return record(op, map({Unary::affine, factor, offset}, x), {x},
-                [factor](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, factor == 1 ? grad : factor * grad);
-                });
+  return record_differentiable(op, map({Unary::affine, factor, offset}, x), {x},
+                               [factor](const Tensor& grad, InputGradients& inputs) {
+                                 inputs.add(0, factor == 1 ? grad : factor * grad);
+                               });
 }
 
 Tensor extremum(const char* op, Binary function, const Tensor& a, const Tensor& b) {
   const OpScope scope(op);
   const Tensor result = map(op, function, a, b);
-  return record(op, result, {a, b},
-                [op, a = Saved(a), b_shape = b.shape(), result = Saved(result)](
-                    const Tensor& grad, InputGradients& inputs) {
-                  const Tensor a_won = map(op, Binary::equal, *a, *result);
-                  if (inputs.wanted(0)) inputs.add(0, sum_to(gate(grad, a_won), a->shape()));
-                  if (inputs.wanted(1)) inputs.add(1, sum_to(gate(grad, 1 - a_won), b_shape));
-                });
+  return record_differentiable(op, result, {a, b},
+                               [op, a = Saved(a), b_shape = b.shape(), result = Saved(result)](
+                                   const Tensor& grad, InputGradients& inputs) {
+                                 const Tensor a_won = map(op, Binary::equal, *a, *result);
+                                 if (inputs.wanted(0))
+                                   inputs.add(0, sum_to(gate(grad, a_won), a->shape()));
+                                 if (inputs.wanted(1))
+                                   inputs.add(1, sum_to(gate(grad, 1 - a_won), b_shape));
+                               });
+}
+
+// C++ would truncate the quotient, and Python would not.
+void require_divisible(const Tensor& x) {
+  require(!is_integer(x), "divide: needs f32 or f64, not i32. Convert it with cast(), or use ",
+          "floor_divide()");
+  require_real("divide", {x});
+}
+
+// In f64, where rounding cannot carry the quotient of two i32 up to the next whole number.
+Tensor whole_quotient(const char* op, const Tensor& a, const Tensor& b) {
+  require_one_dtype(op, a, b);
+  require(!is_integer(b) || std::ranges::count(b.values<std::int32_t>(), 0) == 0, op,
+          ": an i32 divisor is 0");
+  return map({Unary::floor}, map(op, Binary::divide, cast(a, DType::f64), cast(b, DType::f64)));
 }
 
 }  // namespace
@@ -33,7 +54,7 @@ Tensor extremum(const char* op, Binary function, const Tensor& a, const Tensor& 
 Tensor operator+(const Tensor& a, const Tensor& b) {
   const OpScope scope("add");
   const Tensor result = map("add", Binary::add, a, b);
-  return record(
+  return record_differentiable(
       "add", result, {a, b},
       [a_shape = a.shape(), b_shape = b.shape()](const Tensor& grad, InputGradients& inputs) {
         if (inputs.wanted(0)) inputs.add(0, sum_to(grad, a_shape));
@@ -44,7 +65,7 @@ Tensor operator+(const Tensor& a, const Tensor& b) {
 Tensor operator-(const Tensor& a, const Tensor& b) {
   const OpScope scope("subtract");
   const Tensor result = map("subtract", Binary::subtract, a, b);
-  return record(
+  return record_differentiable(
       "subtract", result, {a, b},
       [a_shape = a.shape(), b_shape = b.shape()](const Tensor& grad, InputGradients& inputs) {
         if (inputs.wanted(0)) inputs.add(0, sum_to(grad, a_shape));
@@ -55,24 +76,27 @@ Tensor operator-(const Tensor& a, const Tensor& b) {
 Tensor operator*(const Tensor& a, const Tensor& b) {
   const OpScope scope("multiply");
   const Tensor result = map("multiply", Binary::multiply, a, b);
-  return record("multiply", result, {a, b},
-                [a_shape = a.shape(), b_shape = b.shape(), a = saved_if(b.requires_grad(), a),
-                 b = saved_if(a.requires_grad(), b)](const Tensor& grad, InputGradients& inputs) {
-                  if (inputs.wanted(0)) inputs.add(0, sum_to(grad * *b, a_shape));
-                  if (inputs.wanted(1)) inputs.add(1, sum_to(grad * *a, b_shape));
-                });
+  return record_differentiable(
+      "multiply", result, {a, b},
+      [a_shape = a.shape(), b_shape = b.shape(), a = saved_if(b.requires_grad(), a),
+       b = saved_if(a.requires_grad(), b)](const Tensor& grad, InputGradients& inputs) {
+        if (inputs.wanted(0)) inputs.add(0, sum_to(grad * *b, a_shape));
+        if (inputs.wanted(1)) inputs.add(1, sum_to(grad * *a, b_shape));
+      });
 }
 
 Tensor operator/(const Tensor& a, const Tensor& b) {
   const OpScope scope("divide");
+  require_divisible(a);
   const Tensor result = map("divide", Binary::divide, a, b);
-  return record("divide", result, {a, b},
-                [a_shape = a.shape(), b = Saved(b), result = saved_if(b.requires_grad(), result)](
-                    const Tensor& grad, InputGradients& inputs) {
-                  const Tensor scaled = grad / *b;
-                  if (inputs.wanted(0)) inputs.add(0, sum_to(scaled, a_shape));
-                  if (inputs.wanted(1)) inputs.add(1, -sum_to(scaled * *result, b->shape()));
-                });
+  return record_differentiable(
+      "divide", result, {a, b},
+      [a_shape = a.shape(), b = Saved(b), result = saved_if(b.requires_grad(), result)](
+          const Tensor& grad, InputGradients& inputs) {
+        const Tensor scaled = grad / *b;
+        if (inputs.wanted(0)) inputs.add(0, sum_to(scaled, a_shape));
+        if (inputs.wanted(1)) inputs.add(1, -sum_to(scaled * *result, b->shape()));
+      });
 }
 
 Tensor maximum(const Tensor& a, const Tensor& b) {
@@ -84,15 +108,31 @@ Tensor minimum(const Tensor& a, const Tensor& b) {
 
 Tensor maximum(const Tensor& a, double b) {
   const OpScope scope("maximum");
-  require_real("maximum", {a});
-  return maximum(a, full({}, b, a.dtype()));
+  return maximum(a, scalar_like("maximum", a, b));
 }
 
 Tensor minimum(const Tensor& a, double b) {
   const OpScope scope("minimum");
-  require_real("minimum", {a});
-  return minimum(a, full({}, b, a.dtype()));
+  return minimum(a, scalar_like("minimum", a, b));
 }
+
+Tensor floor_divide(const Tensor& a, const Tensor& b) {
+  const OpScope scope("floor_divide");
+  const Tensor quotient = whole_quotient("floor_divide", a, b);
+  return is_integer(a) ? narrowed("floor_divide", quotient) : cast(quotient, a.dtype());
+}
+
+Tensor remainder(const Tensor& a, const Tensor& b) {
+  const OpScope scope("remainder");
+  const Tensor quotient = whole_quotient("remainder", a, b);
+  return cast(cast(a, DType::f64) - quotient * cast(b, DType::f64), a.dtype());
+}
+
+Tensor floor_divide(const Tensor& a, double b) {
+  return floor_divide(a, scalar_like("floor_divide", a, b));
+}
+
+Tensor remainder(const Tensor& a, double b) { return remainder(a, scalar_like("remainder", a, b)); }
 
 Tensor operator+(const Tensor& a, double b) { return affine("add", a, 1, b); }
 Tensor operator+(double a, const Tensor& b) { return affine("add", b, 1, a); }
@@ -105,19 +145,21 @@ Tensor operator-(const Tensor& x) { return affine("negate", x, -1, -0.0); }
 
 Tensor operator/(const Tensor& a, double b) {
   const OpScope scope("divide");
-  require_real("divide", {a});
-  return record("divide", map({Unary::divide_by, b}, a), {a},
-                [b](const Tensor& grad, InputGradients& inputs) { inputs.add(0, grad / b); });
+  require_divisible(a);
+  return record_differentiable(
+      "divide", map({Unary::divide_by, b}, a), {a},
+      [b](const Tensor& grad, InputGradients& inputs) { inputs.add(0, grad / b); });
 }
 
 Tensor operator/(double a, const Tensor& b) {
   const OpScope scope("divide");
-  require_real("divide", {b});
+  require_divisible(b);
   const Tensor result = map({Unary::divide_into, a}, b);
-  return record("divide", result, {b},
-                [b = Saved(b), result = Saved(result)](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, -grad * *result / *b);
-                });
+  return record_differentiable(
+      "divide", result, {b},
+      [b = Saved(b), result = Saved(result)](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, -grad * *result / *b);
+      });
 }
 
 }  // namespace polyad

@@ -1,4 +1,6 @@
 // Functions of each element. Each line gives a function, and then its derivative.
+#include <numbers>
+
 #include "ops/support.hpp"
 
 namespace polyad {
@@ -13,10 +15,17 @@ Tensor elementwise(const char* op, const Unary& function, const Tensor& x, Of ar
   const OpScope scope(op);
   require_real(op, {x});
   const Tensor y = map(function, x);
-  return record(
+  return record_differentiable(
       op, y, {x},
       [derivative, kept = Saved(argument == Of::x ? x : y)](
           const Tensor& grad, InputGradients& inputs) { inputs.add(0, grad * derivative(*kept)); });
+}
+
+// Flat almost everywhere, so it records no gradient.
+Tensor staircase(const char* op, const Unary& function, const Tensor& x) {
+  const OpScope scope(op);
+  require_real(op, {x});
+  return map(function, x);
 }
 
 // Rectifiers touch a network's largest tensors, so their gradient is one kernel.
@@ -25,14 +34,10 @@ Tensor rectify(const char* op, const Tensor& x, double slope) {
   require_real(op, {x});
   const Tensor y = map({Unary::rectify, slope}, x);
   // y has x's sign unless the slope is negative, and the next layer keeps y anyway.
-  return record(
+  return record_differentiable(
       op, y, {x},
       [slope, kept = Saved(slope < 0 ? x : y)](const Tensor& grad, InputGradients& inputs) {
-        Tensor passed = overwritable(grad);
-        backend().rectifier_gradient({grad.dtype(), grad.size(), 1}, slope, raw(*kept), raw(grad),
-                                     raw(passed), nullptr);
-        count_flops(grad.size());
-        inputs.add(0, std::move(passed));
+        inputs.add(0, through_rectifier(grad, *kept, slope));
       });
 }
 
@@ -52,7 +57,7 @@ Tensor sqrt(const Tensor& x) {
 
 Tensor square(const Tensor& x) {
   const OpScope scope("square");
-  return record(
+  return record_differentiable(
       "square", map("square", Binary::multiply, x, x), {x},
       [x = Saved(x)](const Tensor& grad, InputGradients& inputs) { inputs.add(0, 2 * grad * *x); });
 }
@@ -64,9 +69,13 @@ Tensor pow(const Tensor& x, double exponent) {
 }
 
 Tensor abs(const Tensor& x) {
+  if (is_integer(x)) return narrowed("abs", abs(widened(x)));
   return elementwise("abs", {Unary::abs}, x, Of::x,
                      [](const Tensor& at) { return map({Unary::sign}, at); });
 }
+
+Tensor floor(const Tensor& x) { return staircase("floor", {Unary::floor}, x); }
+Tensor round(const Tensor& x) { return staircase("round", {Unary::round}, x); }
 
 Tensor sin(const Tensor& x) {
   return elementwise("sin", {Unary::sin}, x, Of::x, [](const Tensor& at) { return cos(at); });
@@ -79,6 +88,12 @@ Tensor cos(const Tensor& x) {
 Tensor tanh(const Tensor& x) {
   return elementwise("tanh", {Unary::tanh}, x, Of::y,
                      [](const Tensor& y) { return 1 - square(y); });
+}
+
+Tensor erf(const Tensor& x) {
+  return elementwise("erf", {Unary::erf}, x, Of::x, [](const Tensor& at) {
+    return 2 * std::numbers::inv_sqrtpi * exp(-square(at));
+  });
 }
 
 Tensor sigmoid(const Tensor& x) {
@@ -94,15 +109,37 @@ Tensor softplus(const Tensor& x) {
 Tensor clamp(const Tensor& x, double low, double high) {
   const OpScope scope("clamp");
   require(low <= high, "clamp: the low bound ", low, " is not at most the high bound ", high);
+  if (is_integer(x)) return narrowed("clamp", clamp(widened(x), low, high));
   require_real("clamp", {x});
-  return record("clamp", map({Unary::clamp, low, high}, x), {x},
-                [low, high, x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, gate(grad, map({Unary::within, low, high}, *x)));
-                });
+  return record_differentiable(
+      "clamp", map({Unary::clamp, low, high}, x), {x},
+      [low, high, x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, gate(grad, map({Unary::within, low, high}, *x)));
+      });
 }
 
 Tensor relu(const Tensor& x) { return rectify("relu", x, 0); }
 Tensor leaky_relu(const Tensor& x, double slope) { return rectify("leaky_relu", x, slope); }
+
+Tensor gelu(const Tensor& x) {
+  const OpScope scope("gelu");
+  require_real("gelu", {x});
+  return x * (0.5 + 0.5 * erf(x / std::numbers::sqrt2));
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2 u).
+Tensor gelu_tanh(const Tensor& x) {
+  const OpScope scope("gelu_tanh");
+  require_real("gelu_tanh", {x});
+  constexpr double gain = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * sigmoid(x * (gain + gain * 0.044715 * square(x)));
+}
+
+Tensor silu(const Tensor& x) {
+  const OpScope scope("silu");
+  require_real("silu", {x});
+  return x * sigmoid(x);
+}
 
 Tensor cast(const Tensor& x, DType dtype) {
   require_defined("cast", x);
@@ -110,10 +147,10 @@ Tensor cast(const Tensor& x, DType dtype) {
   const OpScope scope("cast");
   Tensor result = empty(x.shape(), dtype);
   result.assign(x);
-  return record("cast", result, {x},
-                [original = x.dtype()](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, cast(grad, original));
-                });
+  return record_differentiable("cast", result, {x},
+                               [original = x.dtype()](const Tensor& grad, InputGradients& inputs) {
+                                 inputs.add(0, cast(grad, original));
+                               });
 }
 
 Tensor dropout(const Tensor& x, double probability, Rng& rng) {

@@ -1,5 +1,7 @@
-// Ops that take parts of tensors, or put parts together.
-#include <cstddef>
+// Ops that take indices, or find them.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "backend/device.hpp"
 #include "ops/support.hpp"
@@ -7,88 +9,26 @@
 namespace polyad {
 namespace {
 
-// Copies `count` positions along an axis, between tensors that agree on every other axis.
-void copy_range(const Tensor& from, Index from_start, const Tensor& to, Index to_start, int axis,
-                Index count) {
-  const Axis source = around_axis(from.shape(), axis);
-  if (source.outer == 0) return;
-  Walk walk;
-  walk.add_loop(source.outer, source.length * source.inner, to.shape()[axis] * source.inner);
-  walk.add_loop(count * source.inner, 1, 1);
-  const auto position = [&](const Tensor& x, Index start) {
-    return static_cast<std::byte*>(raw(x)) + start * source.inner * byte_size(x.dtype());
-  };
-  backend().copy(from.dtype(), walk, position(from, from_start), position(to, to_start));
-}
-
-// A batch of labels is picked on the host, where checking it does not wait for a device.
-bool is_host_labels(const Tensor& x) {
-  return x.dtype() == DType::i32 && storage_of(x)->is_on_host();
-}
-
 const std::int32_t* raw_indices(const Tensor& indices) {
   return static_cast<const std::int32_t*>(raw(indices));
 }
 
+// The adjoint of gather: adds each picked value to the place in `total` that it came from.
+Tensor scatter_add(const Tensor& picked, const Tensor& indices, int axis, const Tensor& total) {
+  backend().scatter_add(picked.dtype(), around_axis(total.shape(), axis), raw_indices(indices),
+                        indices.size(), raw(picked), raw_for_update(total));
+  return record_differentiable(
+      "scatter_add", total, {picked},
+      [axis, indices = Saved(indices)](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, gather(grad, *indices, axis));
+      });
+}
+
+void require_addressable(const char* op, const Tensor& x, Index count) {
+  require(count <= INT32_MAX, op, ": shape ", x.shape(), " is too large for i32 indices");
+}
+
 }  // namespace
-
-Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop) {
-  const OpScope scope("slice");
-  axis = checked_axis("slice", x, axis);
-  require(0 <= start && start <= stop && stop <= x.shape()[axis], "slice: [", start, ", ", stop,
-          ") is not a range along axis ", axis, " of shape ", x.shape());
-  const OnHost on_host(is_host_labels(x));
-  const Tensor result = empty(with_extent(x.shape(), axis, stop - start), x.dtype());
-  copy_range(x, start, result, 0, axis, stop - start);
-  return record("slice", result, {x},
-                [=, shape = x.shape()](const Tensor& grad, InputGradients& inputs) {
-                  Tensor padded = zeros(shape, grad.dtype());
-                  copy_range(grad, 0, padded, start, axis, stop - start);
-                  inputs.add(0, std::move(padded));
-                });
-}
-
-Tensor chunk(const Tensor& x, std::int64_t index, std::int64_t count, int axis) {
-  const OpScope scope("chunk");
-  axis = checked_axis("split", x, axis);
-  const Index extent = x.shape()[axis];
-  require(count > 0 && extent % count == 0, "split: axis ", axis, " of shape ", x.shape(),
-          " does not divide into ", count, " equal chunks");
-  require(index >= 0 && index < count, "chunk: there is no part ", index, " among ", count);
-  return slice(x, axis, index * (extent / count), (index + 1) * (extent / count));
-}
-
-Tensor concatenate(std::span<const Tensor> parts, int axis) {
-  const OpScope scope("concatenate");
-  require(!parts.empty(), "concatenate: there is nothing to join");
-  const Tensor& first = parts.front();
-  axis = checked_axis("concatenate", first, axis);
-  PoolVector<Index> starts{0};
-  for (const Tensor& part : parts) {
-    require_defined("concatenate", part);
-    require(part.dtype() == first.dtype(), "concatenate: the parts are ", first.dtype(), " and ",
-            part.dtype());
-    require(part.rank() == first.rank() &&
-                with_extent(part.shape(), axis, 0) == with_extent(first.shape(), axis, 0),
-            "concatenate: shapes ", first.shape(), " and ", part.shape(),
-            " may differ only along axis ", axis);
-    starts.push_back(starts.back() + part.shape()[axis]);
-  }
-  const Tensor result = empty(with_extent(first.shape(), axis, starts.back()), first.dtype());
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    copy_range(parts[i], 0, result, starts[i], axis, starts[i + 1] - starts[i]);
-  return record("concatenate", result, parts,
-                [axis, starts = std::move(starts)](const Tensor& grad, InputGradients& inputs) {
-                  for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
-                    if (inputs.wanted(i))
-                      inputs.add(i, slice(grad, axis, starts[i], starts[i + 1]));
-                  }
-                });
-}
-
-Tensor concatenate(std::initializer_list<Tensor> parts, int axis) {
-  return concatenate(std::span(parts.begin(), parts.size()), axis);
-}
 
 Tensor gather(const Tensor& x, const Tensor& indices, int axis) {
   const OpScope scope("gather");
@@ -99,14 +39,33 @@ Tensor gather(const Tensor& x, const Tensor& indices, int axis) {
   const Shape leading = joined(sub_shape(x.shape(), 0, axis), indices.shape());
   const Tensor result = empty(joined(leading, sub_shape(x.shape(), axis + 1, x.rank())), x.dtype());
   backend().gather(x.dtype(), around, raw_indices(indices), indices.size(), raw(x), raw(result));
-  return record("gather", result, {x},
-                [around, shape = x.shape(), indices = Saved(indices)](const Tensor& grad,
-                                                                      InputGradients& inputs) {
-                  Tensor total = zeros(shape, grad.dtype());
-                  backend().scatter_add(grad.dtype(), around, raw_indices(*indices),
-                                        indices->size(), raw(grad), raw(total));
-                  inputs.add(0, std::move(total));
-                });
+  return record_differentiable("gather", result, {x},
+                               [axis, shape = x.shape(), indices = Saved(indices)](
+                                   const Tensor& grad, InputGradients& inputs) {
+                                 Tensor total = inputs.take(0);
+                                 if (!total.defined()) total = zeros(shape, grad.dtype());
+                                 total = scatter_add(grad, *indices, axis, total);
+                                 inputs.add(0, std::move(total));
+                               });
+}
+
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, AxisIndex axis) {
+  constexpr const char* op = "take_along_axis";
+  const OpScope scope(op);
+  axis = checked_axis(op, x, axis);
+  const Axis around = around_axis(x.shape(), axis);
+  require_indices(op, indices, around.length);
+  require(indices.rank() == x.rank() &&
+              without_axis(indices.shape(), axis) == without_axis(x.shape(), axis),
+          op, ": indices ", indices.shape(), " may differ from shape ", x.shape(),
+          " only along axis ", int{axis});
+  require_addressable(op, x, x.size());
+  const std::span<const std::int32_t> positions = indices.values<std::int32_t>();
+  const Index slab = indices.shape()[axis] * around.inner;
+  const Tensor offsets = index_table(indices.size(), [&](Index i) {
+    return (i / slab * around.length + positions[i]) * around.inner + i % around.inner;
+  });
+  return gather(reshape(x, {x.size()}), reshape(offsets, indices.shape()));
 }
 
 Tensor one_hot(const Tensor& indices, std::int64_t classes, DType dtype) {
@@ -116,6 +75,44 @@ Tensor one_hot(const Tensor& indices, std::int64_t classes, DType dtype) {
   Tensor result = empty(joined(indices.shape(), {classes}), dtype);
   backend().one_hot(dtype, raw_indices(indices), indices.size(), classes, raw(result));
   return result;
+}
+
+Tensor argmax(const Tensor& x, AxisIndex axis) {
+  const OpScope scope("argmax");
+  axis = checked_axis("argmax", x, axis);
+  const Axis around = around_axis(x.shape(), axis);
+  require(around.length > 0, "argmax: axis ", int{axis}, " of shape ", x.shape(), " is empty");
+  require_addressable("argmax", x, around.length);
+  Tensor result = empty(without_axis(x.shape(), axis), DType::i32);
+  backend().argmax(x.dtype(), around, raw(x), static_cast<std::int32_t*>(raw(result)));
+  storage_of(result)->index_bound = around.length;
+  return result;
+}
+
+// The positions are sorted on the host.
+TopK topk(const Tensor& x, std::int64_t k, AxisIndex axis) {
+  const OpScope scope("topk");
+  axis = checked_axis("topk", x, axis);
+  const auto [outer, length, inner] = around_axis(x.shape(), axis);
+  require(k >= 0 && k <= length, "topk: k must be from 0 to ", length, " along axis ", int{axis},
+          " of shape ", x.shape(), ", not ", k);
+  require_addressable("topk", x, x.size());
+  const Tensor wide = cast(x.detach(), DType::f64);
+  Tensor indices = empty(with_extent(x.shape(), axis, k), DType::i32);
+  const std::span<std::int32_t> found = indices.mutable_values<std::int32_t>();
+  PoolVector<std::int32_t> order(length);
+  for (Index fibre = 0; fibre < outer * inner && k > 0; ++fibre) {
+    const Index slab = fibre / inner, column = fibre % inner;
+    const double* const values = &wide.values<double>()[slab * length * inner + column];
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::partial_sort(order, order.begin() + k, [values, step = inner](Index i, Index j) {
+      const double a = values[i * step], b = values[j * step];
+      if (std::isnan(a) != std::isnan(b)) return std::isnan(a);
+      return a > b || (!(a < b) && i < j);
+    });
+    for (Index i = 0; i < k; ++i) found[(slab * k + i) * inner + column] = order[i];
+  }
+  return {take_along_axis(x, indices, axis), indices};
 }
 
 }  // namespace polyad

@@ -28,10 +28,10 @@ Shape fill_in_free_extent(Shape shape, const Tensor& x) {
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const OpScope scope("reshape");
   require_defined("reshape", x);
-  return record("reshape", alias(x, fill_in_free_extent(shape, x)), {x},
-                [original = x.shape()](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, alias(grad, original));
-                });
+  return record_differentiable("reshape", alias(x, fill_in_free_extent(shape, x)), {x},
+                               [original = x.shape()](const Tensor& grad, InputGradients& inputs) {
+                                 inputs.add(0, reshape(grad, original));
+                               });
 }
 
 Tensor permute(const Tensor& x, std::span<const int> order) {
@@ -58,9 +58,10 @@ Tensor permute(const Tensor& x, std::span<const int> order) {
     walk.add_loop(shape[axis], steps[axis], to_strides[axis]);
   const Tensor result = empty(shape, x.dtype());
   backend().copy(x.dtype(), walk, raw(x), raw(result));
-  return record("permute", result, {x}, [inverse](const Tensor& grad, InputGradients& inputs) {
-    inputs.add(0, permute(grad, std::span(inverse).first(grad.rank())));
-  });
+  return record_differentiable(
+      "permute", result, {x}, [inverse](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, permute(grad, std::span(inverse).first(grad.rank())));
+      });
 }
 
 Tensor permute(const Tensor& x, std::initializer_list<int> order) {
@@ -83,10 +84,10 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
           x.shape(), " cannot become ", shape);
   const Tensor result = empty(shape, x.dtype());
   backend().copy(x.dtype(), broadcast_walk(shape, x.shape(), shape), raw(x), raw(result));
-  return record("broadcast_to", result, {x},
-                [original = x.shape()](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, sum_to(grad, original));
-                });
+  return record_differentiable("broadcast_to", result, {x},
+                               [original = x.shape()](const Tensor& grad, InputGradients& inputs) {
+                                 inputs.add(0, sum_to(grad, original));
+                               });
 }
 
 }  // namespace polyad

@@ -29,6 +29,25 @@ Tensor product(const Tensor& a, const Tensor& b, Transpose transpose) {
   return result;
 }
 
+// The same as an op, so that a product's gradients have gradients too.
+Tensor recorded_product(const Tensor& a, const Tensor& b, Transpose transpose) {
+  return record_differentiable(
+      "matmul", product(a, b, transpose), {a, b},
+      [transpose, a = Saved(a), b = Saved(b)](const Tensor& grad, InputGradients& inputs) {
+        const bool left = transpose == Transpose::left, right = transpose == Transpose::right;
+        if (inputs.wanted(0)) {
+          inputs.add(
+              0, left ? recorded_product(*b, grad, Transpose::right)
+                      : recorded_product(grad, *b, right ? Transpose::neither : Transpose::right));
+        }
+        if (inputs.wanted(1)) {
+          inputs.add(
+              1, right ? recorded_product(grad, *a, Transpose::left)
+                       : recorded_product(*a, grad, left ? Transpose::neither : Transpose::left));
+        }
+      });
+}
+
 // The gradient of a product. Its factors are seen as stacks of matrices, [batch, rows, columns].
 class Factors {
  public:
@@ -36,25 +55,32 @@ class Factors {
   Factors(const Tensor& a, const Tensor& b, const Shape& a_stack, const Shape& b_stack)
       : a_shape_(a.shape()),
         b_shape_(b.shape()),
-        stack_{a_stack[0], a_stack[1], b_stack[2]},
-        a_(b.requires_grad() ? Saved(alias(a, a_stack)) : Saved()),
-        b_(a.requires_grad() ? Saved(alias(b, b_stack)) : Saved()) {}
+        a_stack_(a_stack),
+        b_stack_(b_stack),
+        a_(saved_if(b.requires_grad(), a)),
+        b_(saved_if(a.requires_grad(), b)) {}
 
   void backward(const Tensor& grad, InputGradients& inputs) const {
-    const Tensor stacked = alias(grad, stack_);
-    if (inputs.wanted(0)) inputs.add(0, alias(product(stacked, *b_, Transpose::right), a_shape_));
-    if (inputs.wanted(1)) inputs.add(1, alias(product(*a_, stacked, Transpose::left), b_shape_));
+    const Tensor dy = reshape(grad, with_extent(a_stack_, 2, b_stack_[2]));
+    if (inputs.wanted(0)) {
+      const Tensor da = recorded_product(dy, reshape(*b_, b_stack_), Transpose::right);
+      inputs.add(0, reshape(da, a_shape_));
+    }
+    if (inputs.wanted(1)) {
+      const Tensor db = recorded_product(reshape(*a_, a_stack_), dy, Transpose::left);
+      inputs.add(1, reshape(db, b_shape_));
+    }
   }
 
  private:
-  Shape a_shape_, b_shape_, stack_;
+  Shape a_shape_, b_shape_, a_stack_, b_stack_;
   Saved a_, b_;
 };
 
 Tensor stacked_product(const Tensor& a, const Tensor& b, const Shape& a_stack, const Shape& b_stack,
                        const Shape& shape) {
   const Tensor result = product(alias(a, a_stack), alias(b, b_stack), Transpose::neither);
-  return record(
+  return record_differentiable(
       "matmul", alias(result, shape), {a, b},
       [factors = Factors(a, b, a_stack, b_stack)](const Tensor& grad, InputGradients& inputs) {
         factors.backward(grad, inputs);
@@ -106,11 +132,11 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activat
                          with_extent(x.shape(), -1, weight.shape()[1]));
   const FusedEpilogue epilogue("linear", bias, activation, y);
   backend().apply_epilogue(as_channels(y), epilogue.for_kernel(), raw(y));
-  return record("linear", y, {x, weight, bias},
-                [epilogue, factors = Factors(x, weight, rows, matrix)](const Tensor& grad,
-                                                                       InputGradients& inputs) {
-                  factors.backward(epilogue.backward(grad, inputs), inputs);
-                });
+  return record_differentiable("linear", y, {x, weight, bias},
+                               [epilogue, factors = Factors(x, weight, rows, matrix)](
+                                   const Tensor& grad, InputGradients& inputs) {
+                                 factors.backward(epilogue.backward(grad, inputs), inputs);
+                               });
 }
 
 }  // namespace polyad

@@ -1,4 +1,5 @@
 // Sums, extremes, and the softmax family that is built on them.
+#include <array>
 #include <limits>
 
 #include "ops/support.hpp"
@@ -13,24 +14,44 @@ struct ReducedAxes {
   Shape result;
 };
 
-Shape without_axis(const Shape& shape, int axis) {
-  return joined(sub_shape(shape, 0, axis), sub_shape(shape, axis + 1, shape.rank()));
-}
-
-ReducedAxes along(const char* op, const Tensor& x, int axis, bool keep_axis) {
-  require_real(op, {x});
-  axis = checked_axis(op, x, axis);
-  const Shape kept = with_extent(x.shape(), axis, 1);
-  return {around_axis(x.shape(), axis), kept, keep_axis ? kept : without_axis(x.shape(), axis)};
-}
-
 ReducedAxes everything(const char* op, const Tensor& x) {
-  require_real(op, {x});
+  require_defined(op, x);
   return {{1, x.size(), 1}, {}, {}};
+}
+
+// Axes [first, last) are reduced as one.
+ReducedAxes neighbours(const Shape& shape, int first, int last, const Shape& result) {
+  Shape kept = shape;
+  for (int axis = first; axis < last; ++axis) kept[axis] = 1;
+  return {{sub_shape(shape, 0, first).size(), sub_shape(shape, first, last).size(),
+           sub_shape(shape, last, shape.rank()).size()},
+          kept,
+          result};
+}
+
+// Calls reduction(x, ReducedAxes). Axes that are not neighbours are first moved to the end.
+Tensor along(const char* op, const Tensor& x, const Axes& axes, bool keep_axis,
+             Tensor (*reduction)(const Tensor&, const ReducedAxes&)) {
+  const OpScope scope(op);
+  const auto chosen = checked_axes(op, x, axes);
+  const auto count = static_cast<int>(chosen.count());
+  Shape result;
+  std::array<int, Shape::max_rank> order{};
+  int front = 0, back = x.rank() - count;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    order.at(chosen[axis] ? back++ : front++) = axis;
+    if (keep_axis || !chosen[axis]) result.push_back(chosen[axis] ? 1 : x.shape()[axis]);
+  }
+  const int first = count > 0 ? order.at(front) : 0;
+  if (count == 0 || order.at(back - 1) == first + count - 1)
+    return reduction(x, neighbours(x.shape(), first, first + count, result));
+  const Tensor moved = permute(x, std::span(order).first(x.rank()));
+  return reduction(moved, neighbours(moved.shape(), front, back, result));
 }
 
 // Runs the kernel, and records no gradient. The result has the shape `axes.kept`.
 Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const ReducedAxes& axes) {
+  if (is_integer(x)) return narrowed(op, reduce(op, reducer, widened(x), axes));
   require(reducer == Reducer::sum || axes.around.length > 0, op, ": shape ", x.shape(),
           " is empty along the axis to reduce");
   Tensor result = empty(axes.kept, x.dtype());
@@ -41,113 +62,128 @@ Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const ReducedAxe
 
 Tensor total(const Tensor& x, const ReducedAxes& axes) {
   const OpScope scope("sum");
-  return record("sum", alias(reduce("sum", Reducer::sum, x, axes), axes.result), {x},
-                [shape = x.shape(), kept = axes.kept](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, broadcast_to(alias(grad, kept), shape));
-                });
+  return record_differentiable(
+      "sum", alias(reduce("sum", Reducer::sum, x, axes), axes.result), {x},
+      [shape = x.shape(), kept = axes.kept](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, broadcast_to(reshape(grad, kept), shape));
+      });
 }
 
 Tensor average(const Tensor& x, const ReducedAxes& axes) {
   const OpScope scope("mean");
+  require_real("mean", {x});
   const auto count = static_cast<double>(axes.around.length);
-  return record(
+  return record_differentiable(
       "mean", alias(reduce("mean", Reducer::sum, x, axes) / count, axes.result), {x},
       [count, shape = x.shape(), kept = axes.kept](const Tensor& grad, InputGradients& inputs) {
-        inputs.add(0, broadcast_to(alias(grad, kept) / count, shape));
+        inputs.add(0, broadcast_to(reshape(grad, kept) / count, shape));
       });
 }
 
 Tensor extreme(const char* op, Reducer reducer, const Tensor& x, const ReducedAxes& axes) {
   const OpScope scope(op);
   const Tensor result = reduce(op, reducer, x, axes);
-  return record(
+  return record_differentiable(
       op, alias(result, axes.result), {x},
       [op, axes, x = Saved(x), result = Saved(result)](const Tensor& grad, InputGradients& inputs) {
         const Tensor winners = map(op, Binary::equal, *x, *result);
         const Tensor ties = reduce(op, Reducer::sum, winners, axes);
-        inputs.add(0, gate(alias(grad, axes.kept) / ties, winners));
+        inputs.add(0, gate(reshape(grad, axes.kept) / ties, winners));
       });
+}
+
+Tensor largest(const Tensor& x, const ReducedAxes& axes) {
+  return extreme("max", Reducer::max, x, axes);
+}
+
+Tensor smallest(const Tensor& x, const ReducedAxes& axes) {
+  return extreme("min", Reducer::min, x, axes);
 }
 
 // The maximum, which is subtracted before exponentials so that they cannot overflow. It is kept
 // finite, because infinity minus itself is not a number.
-Tensor finite_max(const char* op, const Tensor& x, int axis) {
-  const Tensor largest = reduce(op, Reducer::max, x, along(op, x, axis, true));
+Tensor finite_max(const char* op, const Tensor& x, const ReducedAxes& axes) {
+  require_real(op, {x});
   const double most = x.dtype() == DType::f32 ? std::numeric_limits<float>::max()
                                               : std::numeric_limits<double>::max();
-  return clamp(largest, -most, most);
+  return clamp(reduce(op, Reducer::max, x, axes), -most, most);
 }
 
 Tensor minus_max(const char* op, const Tensor& x, int axis) {
-  const Tensor largest = finite_max(op, x, axis);
-  return x.detach() - largest;
+  axis = checked_axis(op, x, axis);
+  return x.detach() - finite_max(op, x, neighbours(x.shape(), axis, axis + 1, {}));
+}
+
+Tensor log_of_total(const Tensor& x, const ReducedAxes& axes) {
+  const Tensor shift = finite_max("logsumexp", x, axes);
+  const Tensor result =
+      shift + log(reduce("logsumexp", Reducer::sum, exp(x.detach() - shift), axes));
+  return record_differentiable(
+      "logsumexp", alias(result, axes.result), {x},
+      [axes, x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
+        const auto [outer, length, inner] = axes.around;
+        const Tensor shares = softmax(reshape(*x, {outer, length, inner}), 1);
+        inputs.add(0, reshape(grad, axes.kept) * reshape(shares, x->shape()));
+      });
 }
 
 }  // namespace
 
 Tensor sum(const Tensor& x) { return total(x, everything("sum", x)); }
 Tensor mean(const Tensor& x) { return average(x, everything("mean", x)); }
-Tensor max(const Tensor& x) { return extreme("max", Reducer::max, x, everything("max", x)); }
-Tensor min(const Tensor& x) { return extreme("min", Reducer::min, x, everything("min", x)); }
+Tensor max(const Tensor& x) { return largest(x, everything("max", x)); }
+Tensor min(const Tensor& x) { return smallest(x, everything("min", x)); }
 
-Tensor sum(const Tensor& x, int axis, bool keep_axis) {
-  return total(x, along("sum", x, axis, keep_axis));
+Tensor sum(const Tensor& x, const Axes& axes, KeepAxis keep_axis) {
+  return along("sum", x, axes, keep_axis, total);
 }
 
-Tensor mean(const Tensor& x, int axis, bool keep_axis) {
-  return average(x, along("mean", x, axis, keep_axis));
+Tensor mean(const Tensor& x, const Axes& axes, KeepAxis keep_axis) {
+  return along("mean", x, axes, keep_axis, average);
 }
 
-Tensor max(const Tensor& x, int axis, bool keep_axis) {
-  return extreme("max", Reducer::max, x, along("max", x, axis, keep_axis));
+Tensor max(const Tensor& x, const Axes& axes, KeepAxis keep_axis) {
+  return along("max", x, axes, keep_axis, largest);
 }
 
-Tensor min(const Tensor& x, int axis, bool keep_axis) {
-  return extreme("min", Reducer::min, x, along("min", x, axis, keep_axis));
+Tensor min(const Tensor& x, const Axes& axes, KeepAxis keep_axis) {
+  return along("min", x, axes, keep_axis, smallest);
 }
 
-Tensor argmax(const Tensor& x, int axis) {
-  const OpScope scope("argmax");
-  axis = checked_axis("argmax", x, axis);
-  const Axis around = around_axis(x.shape(), axis);
-  require(around.length > 0, "argmax: axis ", axis, " of shape ", x.shape(), " is empty");
-  require(around.length <= INT32_MAX, "argmax: axis ", axis, " of shape ", x.shape(),
-          " is too long for i32");
-  Tensor result = empty(without_axis(x.shape(), axis), DType::i32);
-  backend().argmax(x.dtype(), around, raw(x), static_cast<std::int32_t*>(raw(result)));
-  storage_of(result)->index_bound = around.length;
-  return result;
+Tensor logsumexp(const Tensor& x, const Axes& axes, KeepAxis keep_axis) {
+  return along("logsumexp", x, axes, keep_axis, log_of_total);
 }
 
-Tensor logsumexp(const Tensor& x, int axis, bool keep_axis) {
-  const OpScope scope("logsumexp");
-  const Tensor largest = finite_max("logsumexp", x, axis);
-  const Tensor result = largest + log(sum(exp(x.detach() - largest), axis, true));
-  return record(
-      "logsumexp", alias(result, along("logsumexp", x, axis, keep_axis).result), {x},
-      [axis, kept = largest.shape(), x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
-        inputs.add(0, alias(grad, kept) * softmax(*x, axis));
-      });
-}
-
-Tensor softmax(const Tensor& x, int axis) {
+Tensor softmax(const Tensor& x, AxisIndex axis) {
   const OpScope scope("softmax");
   const Tensor weights = exp(minus_max("softmax", x, axis));
   const Tensor y = weights / sum(weights, axis, true);
-  return record("softmax", y, {x},
-                [axis, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, *y * (grad - sum(grad * *y, axis, true)));
-                });
+  return record_differentiable("softmax", y, {x},
+                               [axis, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
+                                 inputs.add(0, *y * (grad - sum(grad * *y, axis, true)));
+                               });
 }
 
-Tensor log_softmax(const Tensor& x, int axis) {
+Tensor log_softmax(const Tensor& x, AxisIndex axis) {
   const OpScope scope("log_softmax");
   const Tensor shifted = minus_max("log_softmax", x, axis);
   const Tensor y = shifted - log(sum(exp(shifted), axis, true));
-  return record("log_softmax", y, {x},
-                [axis, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
-                  inputs.add(0, grad - exp(*y) * sum(grad, axis, true));
-                });
+  return record_differentiable("log_softmax", y, {x},
+                               [axis, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
+                                 inputs.add(0, grad - exp(*y) * sum(grad, axis, true));
+                               });
+}
+
+// After the round with distance d, each element is the sum of up to 2 d elements that end with it.
+// So a few passes do it on any device, and rounding errors grow as in a pairwise sum.
+Tensor cumsum(const Tensor& x, AxisIndex axis) {
+  const OpScope scope("cumsum");
+  axis = checked_axis("cumsum", x, axis);
+  const Index length = x.shape()[axis];
+  Tensor sums = length > 1 ? x : slice(x, axis, 0);
+  for (Index distance = 1; distance < length; distance *= 2)
+    sums = sums + pad(slice(sums, axis, 0, length - distance), axis, distance, 0);
+  return sums;
 }
 
 }  // namespace polyad

@@ -11,19 +11,27 @@ Index extent_from_end(const Shape& shape, int axis) {
   return -axis <= shape.rank() ? shape[axis] : 1;
 }
 
+bool is_i32(double value) {
+  return value >= INT32_MIN && value <= INT32_MAX && value == std::floor(value);
+}
+
 }  // namespace
 
 void require_defined(const char* op, const Tensor& x) {
-  require(x.defined(), op, ": an operand is undefined");
+  if (!x.defined()) reject(op, ": an operand is undefined: ", detail::TensorAccess::why_missing(x));
+}
+
+void require_one_dtype(const char* op, const Tensor& a, const Tensor& b) {
+  require_defined(op, a);
+  require_defined(op, b);
+  require(a.dtype() == b.dtype(), op, ": the operands are ", a.dtype(), " and ", b.dtype(),
+          ". Convert one with cast()");
 }
 
 void require_real(const char* op, std::initializer_list<Tensor> operands, const Tensor& optional) {
   const auto check = [&](const Tensor& operand) {
-    require_defined(op, operand);
-    const DType dtype = operand.dtype();
-    require(dtype != DType::i32, op, ": needs f32 or f64, not i32. Convert it with cast()");
-    require(dtype == operands.begin()->dtype(), op, ": the operands are ",
-            operands.begin()->dtype(), " and ", dtype, ". Convert one with cast()");
+    require(!is_integer(operand), op, ": needs f32 or f64, not i32. Convert it with cast()");
+    require_one_dtype(op, *operands.begin(), operand);
   };
   std::ranges::for_each(operands, check);
   if (optional.defined()) check(optional);
@@ -55,6 +63,17 @@ int checked_axis(const char* op, const Tensor& x, int axis) {
   return axis < 0 ? axis + x.rank() : axis;
 }
 
+std::bitset<Shape::max_rank> checked_axes(const char* op, const Tensor& x, const Axes& axes) {
+  require_defined(op, x);
+  std::bitset<Shape::max_rank> chosen;
+  for (const Index named : axes) {
+    const int axis = checked_axis(op, x, static_cast<int>(named));
+    require(!chosen[axis], op, ": axis ", axis, " of shape ", x.shape(), " is named twice");
+    chosen[axis] = true;
+  }
+  return chosen;
+}
+
 Axis around_axis(const Shape& shape, int axis) {
   return {sub_shape(shape, 0, axis).size(), shape[axis],
           sub_shape(shape, axis + 1, shape.rank()).size()};
@@ -76,6 +95,10 @@ Shape joined(Shape front, const Shape& back) {
 Shape with_extent(Shape shape, int axis, Index extent) {
   shape[axis] = extent;
   return shape;
+}
+
+Shape without_axis(const Shape& shape, int axis) {
+  return joined(sub_shape(shape, 0, axis), sub_shape(shape, axis + 1, shape.rank()));
 }
 
 Shape strides_of(const Shape& shape) {
@@ -116,6 +139,25 @@ Walk broadcast_walk(const Shape& shape, const Shape& first, const Shape& second)
   return walk;
 }
 
+Tensor widened(const Tensor& x) { return is_integer(x) ? cast(x, DType::f64) : x; }
+
+Tensor narrowed(const char* op, const Tensor& wide) {
+  for (const double value : wide.values<double>())
+    require(is_i32(value), op, ": ", value, " is no i32. Convert the operands with cast()");
+  return cast(wide, DType::i32);
+}
+
+void require_storable(const char* op, const Tensor& x, double value) {
+  require_defined(op, x);
+  require(!is_integer(x) || is_i32(value), op, ": the tensor is i32, but ", value,
+          " is not. Convert the tensor with cast()");
+}
+
+Tensor scalar_like(const char* op, const Tensor& like, double value) {
+  require_storable(op, like, value);
+  return full({}, value, like.dtype());
+}
+
 Tensor map(const Unary& function, const Tensor& x) {
   Tensor result = empty_like(x);
   backend().map(x.dtype(), function, x.size(), raw(x), raw(result));
@@ -124,12 +166,36 @@ Tensor map(const Unary& function, const Tensor& x) {
 }
 
 Tensor map(const char* op, Binary function, const Tensor& a, const Tensor& b) {
+  if (is_integer(a) && is_integer(b))
+    return narrowed(op, map(op, function, widened(a), widened(b)));
   require_real(op, {a, b});
   Tensor result = empty(broadcast_shapes(op, a.shape(), b.shape()), a.dtype());
   const Walk walk = broadcast_walk(result.shape(), a.shape(), b.shape());
   backend().map(a.dtype(), function, walk, raw(a), raw(b), raw(result));
   count_flops(result.size());
   return result;
+}
+
+Tensor gate(const Tensor& x, const Tensor& mask) {
+  return record_differentiable(
+      "gate", map("gate", Binary::gate, x, mask), {x},
+      [shape = x.shape(), mask = Saved(mask)](const Tensor& grad, InputGradients& inputs) {
+        inputs.add(0, sum_to(gate(grad, *mask), shape));
+      });
+}
+
+Tensor through_rectifier(const Tensor& gradient, const Tensor& y, double slope,
+                         const Tensor& bias_gradient) {
+  const Tensor passed = overwritable(gradient);
+  const Channels layout =
+      bias_gradient.defined() ? as_channels(gradient) : Channels{y.dtype(), y.size(), 1};
+  backend().rectifier_gradient(layout, slope, raw(y), raw(gradient), raw(passed),
+                               raw(bias_gradient));
+  count_flops(y.size(), bias_gradient.defined() ? 2 : 1);
+  return record_differentiable("rectifier's gradient", passed, {gradient},
+                               [slope, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
+                                 inputs.add(0, through_rectifier(grad, *y, slope));
+                               });
 }
 
 Tensor sum_to(const Tensor& gradient, const Shape& shape) {
@@ -146,10 +212,10 @@ Tensor sum_to(const Tensor& gradient, const Shape& shape) {
     while (last < full.rank() && is_repeated(last)) ++last;
     const Index length = sub_shape(full, first, last).size();
     if (length != 1)
-      total = sum(alias(total, {outer, length, sub_shape(full, last, full.rank()).size()}), 1);
+      total = sum(reshape(total, {outer, length, sub_shape(full, last, full.rank()).size()}), 1);
     if (last < full.rank()) outer *= full[last];
   }
-  return alias(total, shape);
+  return reshape(total, shape);
 }
 
 FusedEpilogue::FusedEpilogue(const char* op, const Tensor& bias, Activation activation,
@@ -164,17 +230,16 @@ FusedEpilogue::FusedEpilogue(const char* op, const Tensor& bias, Activation acti
 
 Tensor FusedEpilogue::backward(const Tensor& grad, InputGradients& inputs) const {
   constexpr std::size_t bias = 2;
-  const Channels layout = as_channels(grad);
-  if (!result_->defined()) {
-    if (inputs.wanted(bias)) inputs.add(bias, sum_to(grad, {layout.channels}));
-    return grad;
-  }
-  Tensor passed = overwritable(grad);
-  Tensor bias_gradient = inputs.wanted(bias) ? empty({layout.channels}, grad.dtype()) : Tensor();
-  backend().rectifier_gradient(layout, epilogue_.negative_slope, raw(*result_), raw(grad),
-                               raw(passed), raw(bias_gradient));
-  count_flops(grad.size(), bias_gradient.defined() ? 2 : 1);
-  inputs.add(bias, std::move(bias_gradient));
+  const Shape channels{grad.shape()[-1]};
+  const bool is_rectified = result_->defined();
+  // The rectifier's kernel can add up the bias's gradient on its way, but cannot record that.
+  const bool fuses_bias = is_rectified && inputs.wanted(bias) && !is_recording();
+  Tensor bias_gradient = fuses_bias ? empty(channels, grad.dtype()) : Tensor();
+  Tensor passed = is_rectified
+                      ? through_rectifier(grad, *result_, epilogue_.negative_slope, bias_gradient)
+                      : grad;
+  if (inputs.wanted(bias))
+    inputs.add(bias, fuses_bias ? std::move(bias_gradient) : sum_to(passed, channels));
   return passed;
 }
 

@@ -41,7 +41,7 @@ void Adam::update(Slot& slot, const Tensor& gradient, double rate) {
                   .step = rate / bias_correction(options_.beta1),
                   .root_correction = 1 / std::sqrt(bias_correction(options_.beta2)),
                   .epsilon = options_.epsilon,
-                  .decay = 1 - rate * options_.weight_decay});
+                  .decay = 1 - rate * slot.weight_decay.value_or(options_.weight_decay)});
   count_flops(14, gradient.size());
 }
 

@@ -26,8 +26,7 @@ inline void require_distinct_parameters(const char* optimizer,
     require(parameter.requires_grad(), optimizer,
             ": a parameter does not require a gradient. Call set_requires_grad() on it");
     require(is_leaf(parameter), optimizer, ": a parameter of shape ", parameter.shape(),
-            " is the result of an op, and so keeps no gradient. Call set_requires_grad() after the "
-            "last op that makes it");
+            " is the result of an op. Make a leaf of it with detach().set_requires_grad()");
     require(std::ranges::count(parameters, storage_of(parameter), storage_of) == 1, optimizer,
             ": a parameter of shape ", parameter.shape(), " is given twice");
   }

@@ -22,12 +22,18 @@ void Optimizer::set_learning_rate(double rate) {
 }
 
 void Optimizer::add_parameters(const std::vector<Tensor>& parameters, double rate_factor) {
-  require_not_negative("Optimizer", "the rate factor", rate_factor);
+  add_parameters(parameters, ParameterGroup{.rate_factor = rate_factor});
+}
+
+void Optimizer::add_parameters(const std::vector<Tensor>& parameters, const ParameterGroup& group) {
+  require_not_negative("Optimizer", "the rate factor", group.rate_factor);
+  require_not_negative("Optimizer", "the weight decay", group.weight_decay.value_or(0));
   std::vector<Tensor> all = parameters;
   for (const Slot& slot : slots_) all.push_back(slot.parameter);
   require_distinct_parameters("Optimizer", all);
   for (const Tensor& parameter : parameters) {
-    Slot slot{parameter, std::vector<Tensor>(average_names_.size()), rate_factor};
+    Slot slot{parameter, std::vector<Tensor>(average_names_.size()), group.rate_factor, 0,
+              group.weight_decay};
     for (Tensor& average : slot.averages) average = zeros(parameter.shape(), parameter.dtype());
     slots_.push_back(std::move(slot));
   }

@@ -18,7 +18,8 @@ Sgd::Sgd(const std::vector<Tensor>& parameters, const SgdOptions& options)
 
 void Sgd::update(Slot& slot, const Tensor& gradient, double rate) {
   Tensor direction = gradient;
-  if (options_.weight_decay > 0) direction = direction + options_.weight_decay * slot.parameter;
+  const double weight_decay = slot.weight_decay.value_or(options_.weight_decay);
+  if (weight_decay > 0) direction = direction + weight_decay * slot.parameter;
   if (options_.momentum > 0) {
     Tensor& velocity = slot.averages[0];
     velocity = options_.momentum * velocity + direction;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "nn/blank_weights.hpp"
+#include "nn/initial_values.hpp"
 #include "polyad/json.hpp"
 #include "polyad/require.hpp"
 #include "vae/settings.hpp"

@@ -12,7 +12,7 @@
 #include "autograd/state.hpp"
 #include "backend/backend.hpp"
 #include "core/threads/parallel.hpp"
-#include "ops/window.hpp"
+#include "ops/network/window.hpp"
 #include "polyad/nn.hpp"
 #include "polyad/optim.hpp"
 #include "polyad/runtime.hpp"

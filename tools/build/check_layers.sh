@@ -6,9 +6,10 @@
 # - The program's own code, and the headers that it takes from the other tools, use only the public API.
 set -eu
 
-layers='core ranks backend autograd ops nn optim io loading mixture vae inspect capi'
-public='error:core progress:core random:core require:core runtime:core shape:core version:core
-  ranks:ranks tensor:autograd autograd:autograd ops:ops nn:nn optim:optim
+layers='core ranks backend autograd ops nn optim decompose io loading mixture vae inspect capi'
+public='axes:core error:core progress:core random:core require:core runtime:core shape:core version:core
+  ranks:ranks tensor:autograd autograd:autograd linalg:ops ops:ops nn:nn pytorch:nn
+  optim:optim decompose:decompose
   csv_writer:io files:io images:io inputs:io json:io model_file:io table:io text:io
   mixture:mixture moments:mixture vae:vae inspect:inspect polyad:capi'
 status=0

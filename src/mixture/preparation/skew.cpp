@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "mixture/matrix.hpp"
+#include "decompose/matrix.hpp"
 
 namespace polyad::mixture {
 namespace {

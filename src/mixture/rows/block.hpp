@@ -8,7 +8,7 @@
 
 #include "backend/device.hpp"
 #include "backend/mixture_kernels.hpp"
-#include "mixture/matrix.hpp"
+#include "decompose/matrix.hpp"
 #include "polyad/mixture.hpp"
 
 namespace polyad::mixture {

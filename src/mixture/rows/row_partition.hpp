@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "core/threads/parallel.hpp"
-#include "mixture/matrix.hpp"
+#include "decompose/matrix.hpp"
 #include "polyad/mixture.hpp"
 #include "ranks/collective.hpp"
 

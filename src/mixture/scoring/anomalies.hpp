@@ -1,7 +1,7 @@
 // How a calibration turns its judges' log densities into an anomaly score and a tail probability.
 #pragma once
 
-#include "mixture/matrix.hpp"
+#include "decompose/matrix.hpp"
 #include "polyad/mixture.hpp"
 
 namespace polyad::mixture {

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "ops/sync_batch_norm.hpp"
+#include "ops/network/sync_batch_norm.hpp"
 #include "polyad/mixture.hpp"
 #include "polyad/nn.hpp"
 #include "polyad/vae.hpp"

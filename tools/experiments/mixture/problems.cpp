@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "backend/linalg.hpp"
-#include "mixture/matrix.hpp"
+#include "decompose/matrix.hpp"
 #include "polyad/ops.hpp"
 #include "polyad/require.hpp"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "backend/linalg.hpp"
-#include "mixture/matrix.hpp"
+#include "decompose/matrix.hpp"
 #include "polyad/random.hpp"
 
 namespace polyad::mixture {

@@ -1,4 +1,4 @@
-#include "ops/sync_batch_norm.hpp"
+#include "ops/network/sync_batch_norm.hpp"
 
 #include <utility>
 

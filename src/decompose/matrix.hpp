@@ -1,4 +1,4 @@
-// Small dense f64 matrices, for the parameters of a mixture.
+// Small dense f64 matrices, for the factors of a decomposition and the parameters of a mixture.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@
 #include "core/pool.hpp"
 #include "polyad/tensor.hpp"
 
-namespace polyad::mixture {
+namespace polyad {
 
 using Values = std::vector<double>;
 
@@ -40,16 +40,33 @@ class Matrix {
   PoolVector<double> values_;
 };
 
-/// Marks a factor of product() as transposed.
+/// A factor of product(): a view of row-major values, which may stand for their transpose.
 struct Factor {
-  Factor(const Matrix& source, bool flip = false) : matrix(source), transposed(flip) {}
-  const Matrix& matrix;
-  bool transposed;
+  Factor(std::span<const double> source, Index rows, Index columns)
+      : values(source), stored_rows(rows), stored_columns(columns) {}
+  Factor(const Matrix& source, bool flip = false)
+      : Factor(source.values(), source.rows(), source.columns()) {
+    transposed = flip;
+  }
+
+  Index rows() const { return transposed ? stored_columns : stored_rows; }
+  Index columns() const { return transposed ? stored_rows : stored_columns; }
+  MatrixView view() const { return {values.data(), stored_columns, transposed}; }
+
+  std::span<const double> values;
+  Index stored_rows;
+  Index stored_columns;
+  bool transposed = false;
 };
-inline Factor transposed(const Matrix& matrix) { return {matrix, true}; }
+
+inline Factor transposed(Factor factor) {
+  factor.transposed = !factor.transposed;
+  return factor;
+}
 
 /// left [m, k], right [k, n] -> [m, n]
 Matrix product(Factor left, Factor right);
+void multiply_into(std::span<double> result, Factor left, Factor right);
 /// left [m, n], vector [n] -> [m]
 Values times_vector(Factor left, std::span<const double> vector);
 Matrix diagonal_matrix(std::span<const double> diagonal);
@@ -78,4 +95,4 @@ PoolVector<T> converted(std::span<const double> values, double factor = 1) {
   return result;
 }
 
-}  // namespace polyad::mixture
+}  // namespace polyad

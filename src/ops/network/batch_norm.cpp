@@ -1,6 +1,6 @@
 // Batch normalisation (Ioffe and Szegedy 2015), fused with its activation.
+#include "ops/network/sync_batch_norm.hpp"
 #include "ops/support.hpp"
-#include "ops/sync_batch_norm.hpp"
 
 namespace polyad {
 namespace {
@@ -23,6 +23,25 @@ void update_running(ChannelMoments& running, const ChannelMoments& batch, double
   // The running variance is the unbiased estimate.
   running.variance.assign((1 - momentum) * running.variance +
                           momentum * batch.rows / (batch.rows - 1) * batch.variance);
+}
+
+// The gradients as the kernel computes them, but from ops, so that they have gradients too. With x
+// standardised to z, and g the gradient before the rectifier, moments from the batch give
+//
+//   dx = scale / deviation * (g - mean(g) - z mean(g z))
+void add_recorded_gradients(const Tensor& grad, const Tensor& centred, const Tensor& variance,
+                            const Tensor& scale, const Tensor& shift, bool from_batch,
+                            const BatchNormOptions& options, InputGradients& inputs) {
+  const Tensor deviation = sqrt(variance + options.epsilon);
+  const Tensor z = centred / deviation;
+  const Tensor g = through_rectifier(grad, z * scale + shift, options.activation.negative_slope);
+  const Tensor scale_gradient = sum_to(g * z, scale.shape());
+  const Tensor shift_gradient = sum_to(g, scale.shape());
+  const auto rows = static_cast<double>(as_channels(z).rows);
+  inputs.add(
+      0, (from_batch ? g - (shift_gradient + z * scale_gradient) / rows : g) * (scale / deviation));
+  inputs.add(1, scale_gradient);
+  inputs.add(2, shift_gradient);
 }
 
 }  // namespace
@@ -60,7 +79,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, Ten
   if (from_batch) {
     update_running(running, used, options.momentum);
   } else {
-    used = {running.mean.clone(), running.variance.detach()};
+    used = {running.mean.clone(), running.variance.clone()};
   }
   const Tensor inverse_deviation = 1 / sqrt(used.variance + options.epsilon);
 
@@ -69,26 +88,38 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, Ten
       {layout, raw(used.mean), raw(inverse_deviation), raw(scale), raw(shift), slope}, raw(x),
       raw(y));
   count_flops(5, x.size());
-  return record(op, y, {x, scale, shift},
-                [=, mean = used.mean, rows = used.rows, x = Saved(x), scale = Saved(scale),
-                 shift = Saved(shift)](const Tensor& grad, InputGradients& inputs) {
-                  Tensor x_gradient = overwritable(grad);
-                  Tensor scale_gradient = empty_like(mean);
-                  Tensor shift_gradient = empty_like(mean);
-                  backend().normalize_gradient(
-                      {layout, raw(mean), raw(inverse_deviation), raw(*scale), raw(*shift), slope},
-                      from_batch && sync == nullptr, raw(*x), raw(grad),
-                      {raw(x_gradient), raw(scale_gradient), raw(shift_gradient)});
-                  count_flops(from_batch ? 14 : 10, grad.size());
-                  if (from_batch && sync != nullptr) {
-                    x_gradient = x_gradient - sync->gradient_through_moments(
-                                                  {*x, *scale, mean, inverse_deviation, rows},
-                                                  scale_gradient, shift_gradient);
-                  }
-                  inputs.add(0, std::move(x_gradient));
-                  inputs.add(1, std::move(scale_gradient));
-                  inputs.add(2, std::move(shift_gradient));
-                });
+  return record_differentiable(
+      op, y, {x, scale, shift},
+      [=, mean = used.mean, variance = used.variance, rows = used.rows, x = Saved(x),
+       scale = Saved(scale), shift = Saved(shift)](const Tensor& grad, InputGradients& inputs) {
+        if (is_recording()) {
+          require(sync == nullptr, "with several ranks it has no second derivative. ",
+                  "Call grad() within a NoGrad");
+          const auto average = [&](const Tensor& values) {
+            return sum_to(values, mean.shape()) / rows;
+          };
+          const Tensor centred = *x - (from_batch ? average(*x) : mean);
+          return add_recorded_gradients(grad, centred,
+                                        from_batch ? average(square(centred)) : variance, *scale,
+                                        *shift, from_batch, options, inputs);
+        }
+        Tensor x_gradient = overwritable(grad);
+        Tensor scale_gradient = empty_like(mean);
+        Tensor shift_gradient = empty_like(mean);
+        backend().normalize_gradient(
+            {layout, raw(mean), raw(inverse_deviation), raw(*scale), raw(*shift), slope},
+            from_batch && sync == nullptr, raw(*x), raw(grad),
+            {raw(x_gradient), raw(scale_gradient), raw(shift_gradient)});
+        count_flops(from_batch ? 14 : 10, grad.size());
+        if (from_batch && sync != nullptr) {
+          x_gradient = x_gradient -
+                       sync->gradient_through_moments({*x, *scale, mean, inverse_deviation, rows},
+                                                      scale_gradient, shift_gradient);
+        }
+        inputs.add(0, std::move(x_gradient));
+        inputs.add(1, std::move(scale_gradient));
+        inputs.add(2, std::move(shift_gradient));
+      });
 }
 
 }  // namespace polyad

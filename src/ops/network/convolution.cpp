@@ -21,20 +21,15 @@
 // the same three passes, with the first two swapped.
 //
 // backend/reference/convolution.cpp has the passes as plain loops, index by index. The fast ones
-// are in backend/cpu/simd/convolution/.
+// are in backend/cpu/simd/convolution/. convolution_options.cpp has the public ops, and reduces
+// groups, dilation and uneven padding to what is here.
+#include "ops/network/convolution.hpp"
+
+#include "ops/network/window.hpp"
 #include "ops/support.hpp"
-#include "ops/window.hpp"
 
 namespace polyad {
 namespace {
-
-void require_operands(const char* op, const Tensor& x, const Tensor& weight, const Tensor& bias,
-                      int input_axis, const char* layout) {
-  require_real(op, {x, weight}, bias);
-  require_pictures(op, x);
-  require(weight.rank() == 4 && weight.size() > 0 && weight.shape()[input_axis] == x.shape()[3], op,
-          ": input ", x.shape(), " does not fit weight ", weight.shape(), ", which is ", layout);
-}
 
 Size2d kernel_of(const Tensor& weight) { return {weight.shape()[0], weight.shape()[1]}; }
 
@@ -43,39 +38,59 @@ void count_pass(const Window& w) {
   count_flops(2, w.batch, w.y.output, w.x.output, w.y.kernel, w.x.kernel, w.channels, w.features);
 }
 
+// Each pass is an op, whose gradients are the other two passes. That gives second derivatives.
+Tensor convolved(const Window& window, const Tensor& image, const Tensor& weight);
+Tensor weight_gradient(const Window& window, const Tensor& image, const Tensor& output);
+
 // d output, weight -> d image
 Tensor adjoint(const Window& window, const Tensor& output, const Tensor& weight) {
-  Tensor image = empty(image_shape(window), window.dtype);
+  const Tensor image = empty(image_shape(window), window.dtype);
   backend().convolve_adjoint(window, raw(output), raw(weight), {}, raw(image));
   count_pass(window);
-  return image;
+  return record_differentiable("convolve_adjoint", image, {output, weight},
+                               [window, output = Saved(output), weight = Saved(weight)](
+                                   const Tensor& grad, InputGradients& inputs) {
+                                 if (inputs.wanted(0))
+                                   inputs.add(0, convolved(window, grad, *weight));
+                                 if (inputs.wanted(1))
+                                   inputs.add(1, weight_gradient(window, grad, *output));
+                               });
 }
 
 // image, weight -> output
 Tensor convolved(const Window& window, const Tensor& image, const Tensor& weight) {
-  Tensor output = empty(output_shape(window), window.dtype);
+  const Tensor output = empty(output_shape(window), window.dtype);
   backend().convolve(window, raw(image), raw(weight), {}, raw(output));
   count_pass(window);
-  return output;
+  return record_differentiable("convolve", output, {image, weight},
+                               [window, image = Saved(image), weight = Saved(weight)](
+                                   const Tensor& grad, InputGradients& inputs) {
+                                 if (inputs.wanted(0))
+                                   inputs.add(0, adjoint(window, grad, *weight));
+                                 if (inputs.wanted(1))
+                                   inputs.add(1, weight_gradient(window, *image, grad));
+                               });
 }
 
 // image, d output -> d weight
 Tensor weight_gradient(const Window& window, const Tensor& image, const Tensor& output) {
-  Tensor gradient = empty(weight_shape(window), window.dtype);
+  const Tensor gradient = empty(weight_shape(window), window.dtype);
   backend().convolve_weight_gradient(window, raw(image), raw(output), raw(gradient));
   count_pass(window);
-  return gradient;
+  return record_differentiable("convolve_weight_gradient", gradient, {image, output},
+                               [window, image = Saved(image), output = Saved(output)](
+                                   const Tensor& grad, InputGradients& inputs) {
+                                 if (inputs.wanted(0))
+                                   inputs.add(0, adjoint(window, *output, grad));
+                                 if (inputs.wanted(1))
+                                   inputs.add(1, convolved(window, *image, grad));
+                               });
 }
 
 // The shape of an image that a convolution with these options would turn into x's.
 Shape upsampled_shape(const Tensor& x, const Tensor& weight, const ConvOptions& options) {
-  const auto [stride, padding, extra, activation] = options;
+  const Size2d stride = options.stride, padding = options.padding, extra = options.output_padding;
   const Size2d kernel = kernel_of(weight);
-  require_sliding("conv_transpose2d", kernel, stride, padding);
-  require(extra.height >= 0 && extra.height < stride.height && extra.width >= 0 &&
-              extra.width < stride.width,
-          "conv_transpose2d: the output padding ", extra.height, "x", extra.width,
-          " must be less than the stride ", stride.height, "x", stride.width);
   const Index height =
       (x.shape()[1] - 1) * stride.height + kernel.height - 2 * padding.height + extra.height;
   const Index width =
@@ -89,48 +104,46 @@ Shape upsampled_shape(const Tensor& x, const Tensor& weight, const ConvOptions& 
 
 // Here x is the window's image, and y is its output. The closure numbers the inputs as record() was
 // given them: 0 is x, 1 the weight and 2 the bias.
-Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
-              const ConvOptions& options) {
+Tensor plain_conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                    const ConvOptions& options) {
   constexpr const char* op = "conv2d";
-  const OpScope scope(op);
-  require_operands(op, x, weight, bias, 2, "[height, width, in, out]");
-  require(options.output_padding.height == 0 && options.output_padding.width == 0, op,
-          ": output padding is only for conv_transpose2d");
   const Window window = window_over(op, x.dtype(), x.shape(), weight.shape()[3], kernel_of(weight),
                                     options.stride, options.padding);
   const Tensor y = empty(output_shape(window), x.dtype());
   const FusedEpilogue epilogue(op, bias, options.activation, y);
   backend().convolve(window, raw(x), raw(weight), epilogue.for_kernel(), raw(y));
   count_pass(window);
-  return record(op, y, {x, weight, bias},
-                [window, epilogue, x = Saved(x), weight = Saved(weight)](const Tensor& grad,
-                                                                         InputGradients& inputs) {
-                  // Back through the activation and the bias, to the convolution's own output.
-                  const Tensor dy = epilogue.backward(grad, inputs);
-                  if (inputs.wanted(1)) inputs.add(1, weight_gradient(window, *x, dy));
-                  if (inputs.wanted(0)) inputs.add(0, adjoint(window, dy, *weight));
-                });
+  return record_differentiable(op, y, {x, weight, bias},
+                               [window, epilogue, x = Saved(x), weight = Saved(weight)](
+                                   const Tensor& grad, InputGradients& inputs) {
+                                 // Back through the activation and the bias, to the convolution's
+                                 // own output.
+                                 const Tensor dy = epilogue.backward(grad, inputs);
+                                 if (inputs.wanted(1))
+                                   inputs.add(1, weight_gradient(window, *x, dy));
+                                 if (inputs.wanted(0)) inputs.add(0, adjoint(window, dy, *weight));
+                               });
 }
 
 // Here x is the window's output, and y is its image.
-Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
-                        const ConvOptions& options) {
+Tensor plain_conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                              const ConvOptions& options) {
   constexpr const char* op = "conv_transpose2d";
-  const OpScope scope(op);
-  require_operands(op, x, weight, bias, 3, "[height, width, out, in]");
   const Tensor y = empty(upsampled_shape(x, weight, options), x.dtype());
   const Window window = window_over(op, x.dtype(), y.shape(), x.shape()[3], kernel_of(weight),
                                     options.stride, options.padding);
   const FusedEpilogue epilogue(op, bias, options.activation, y);
   backend().convolve_adjoint(window, raw(x), raw(weight), epilogue.for_kernel(), raw(y));
   count_pass(window);
-  return record(op, y, {x, weight, bias},
-                [window, epilogue, x = Saved(x), weight = Saved(weight)](const Tensor& grad,
-                                                                         InputGradients& inputs) {
-                  const Tensor dy = epilogue.backward(grad, inputs);
-                  if (inputs.wanted(1)) inputs.add(1, weight_gradient(window, dy, *x));
-                  if (inputs.wanted(0)) inputs.add(0, convolved(window, dy, *weight));
-                });
+  return record_differentiable(op, y, {x, weight, bias},
+                               [window, epilogue, x = Saved(x), weight = Saved(weight)](
+                                   const Tensor& grad, InputGradients& inputs) {
+                                 const Tensor dy = epilogue.backward(grad, inputs);
+                                 if (inputs.wanted(1))
+                                   inputs.add(1, weight_gradient(window, dy, *x));
+                                 if (inputs.wanted(0))
+                                   inputs.add(0, convolved(window, dy, *weight));
+                               });
 }
 
 }  // namespace polyad

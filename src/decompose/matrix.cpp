@@ -1,4 +1,4 @@
-#include "mixture/matrix.hpp"
+#include "decompose/matrix.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "backend/linalg.hpp"
 #include "polyad/require.hpp"
 
-namespace polyad::mixture {
+namespace polyad {
 
 Matrix::Matrix(Index rows, Index columns, double value)
     : rows_(rows), columns_(columns), values_(rows * columns, value) {}
@@ -14,30 +14,25 @@ Matrix::Matrix(Index rows, Index columns, double value)
 Matrix::Matrix(Index rows, Index columns, std::span<const double> values)
     : rows_(rows), columns_(columns), values_(values.begin(), values.begin() + rows * columns) {}
 
+void multiply_into(std::span<double> result, Factor left, Factor right) {
+  host_backend().gemm({DType::f64, left.rows(), right.columns(), left.columns(), left.view(),
+                       right.view(), result.data(), right.columns()});
+}
+
 Matrix product(Factor left, Factor right) {
-  const Matrix& a = left.matrix;
-  const Matrix& b = right.matrix;
-  Matrix result(left.transposed ? a.columns() : a.rows(),
-                right.transposed ? b.rows() : b.columns());
-  host_backend().gemm({DType::f64,
-                       result.rows(),
-                       result.columns(),
-                       left.transposed ? a.rows() : a.columns(),
-                       {a.values().data(), a.columns(), left.transposed},
-                       {b.values().data(), b.columns(), right.transposed},
-                       result.values().data(),
-                       result.columns()});
+  Matrix result(left.rows(), right.columns());
+  multiply_into(result.values(), left, right);
   return result;
 }
 
 Values times_vector(Factor left, std::span<const double> vector) {
-  const Matrix& a = left.matrix;
-  Values result(left.transposed ? a.columns() : a.rows());
-  for (Index row = 0; row < a.rows(); ++row) {
+  Values result(left.rows());
+  for (Index row = 0; row < left.stored_rows; ++row) {
+    const auto stored = left.values.subspan(row * left.stored_columns, left.stored_columns);
     if (left.transposed) {
-      add_scaled(result, vector[row], a.row(row));
+      add_scaled(result, vector[row], stored);
     } else {
-      result[row] = dot(a.row(row), vector);
+      result[row] = dot(stored, vector);
     }
   }
   return result;
@@ -85,7 +80,7 @@ void make_symmetric(std::span<double> matrix, Index size) {
 Matrix inverse_root(Matrix matrix) {
   Matrix root = matrix;
   for (double raise = 1e-13; !cholesky(root.values(), root.rows()); raise *= 100) {
-    require(raise < 1, "mixture: a covariance is not positive definite");
+    require(raise < 1, "a covariance or Gram matrix is not positive definite");
     for (Index c = 0; c < matrix.rows(); ++c) matrix(c, c) *= 1 + raise;
     root = matrix;
   }
@@ -103,4 +98,4 @@ Tensor to_tensor(std::span<const double> values, const Shape& shape, DType dtype
   return tensor(shape, std::span<const float>(converted<float>(values)));
 }
 
-}  // namespace polyad::mixture
+}  // namespace polyad

@@ -1,0 +1,198 @@
+// Factorisations of a matrix, with their gradients. They run on the host in f64, through
+// backend/linalg.hpp. Below, ' is the transpose and d the gradient of the loss.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "backend/linalg.hpp"
+#include "ops/support.hpp"
+#include "polyad/linalg.hpp"
+
+namespace polyad {
+namespace {
+
+using Values = std::vector<double>;
+
+Values matrix_values(const char* op, const Tensor& a) {
+  require_real(op, {a});
+  require(a.rank() == 2 && a.size() > 0, op, ": needs a matrix, not shape ", a.shape());
+  Values values = a.to_vector();
+  require(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }), op,
+          ": the matrix has a value that is not finite");
+  return values;
+}
+
+// The two triangles are averaged, as rounding often leaves them a little apart.
+Values symmetric_values(const char* op, const Tensor& a) {
+  Values values = matrix_values(op, a);
+  const Index size = a.shape()[0];
+  require(a.shape()[1] == size, op, ": needs a square matrix, not shape ", a.shape());
+  const double largest =
+      std::abs(std::ranges::max(values, {}, [](double x) { return std::abs(x); }));
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j < i; ++j) {
+      double &below = values[i * size + j], &above = values[j * size + i];
+      require(std::abs(below - above) <= 1e-3 * largest, op,
+              ": the matrix is not symmetric. It has ", below, " at [", i, ", ", j, "] and ", above,
+              " at [", j, ", ", i, "]");
+      below = above = below / 2 + above / 2;
+    }
+  }
+  return values;
+}
+
+Tensor like(const Tensor& a, const Shape& shape, const Values& values) {
+  return cast(tensor(shape, values), a.dtype());
+}
+
+Tensor symmetric_part(const Tensor& a) { return (a + transpose(a)) / 2; }
+
+// For each row, 1 or -1: the sign of its largest element. A vector's sign is otherwise arbitrary.
+Tensor leading_signs(const Tensor& rows) {
+  return 2 * (max(rows, 1, true) >= -min(rows, 1, true)) - 1;
+}
+
+// a / b, but 0 wherever a is. Equal eigenvalues then do no harm unless their vectors are used.
+Tensor quotient(const Tensor& a, const Tensor& b) {
+  return a / where(equal(a, 0) * equal(b, 0), 1, b);
+}
+
+// m[i, j] / (values[j] - values[i]), with 0 on the diagonal.
+Tensor over_gaps(const Tensor& m, const Tensor& values) {
+  const Tensor off_diagonal = 1 - eye(values.size(), values.dtype());
+  return quotient(m * off_diagonal, values - reshape(values, {-1, 1}) + (1 - off_diagonal));
+}
+
+// An op has one result. So the factors are rows of one matrix, which is then cut up: first u, then
+// one row of singular values, then v.
+SingularValueDecomposition svd_parts(const Tensor& rows, Index height) {
+  return {slice(rows, 0, 0, height), reshape(slice(rows, 0, height, height + 1), {-1}),
+          slice(rows, 0, height + 1)};
+}
+
+EigenDecomposition eigen_parts(const Tensor& rows) {
+  return {reshape(slice(rows, 0, 0, 1), {-1}), slice(rows, 0, 1)};
+}
+
+Tensor svd_gradient(const SingularValueDecomposition& f, const SingularValueDecomposition& d) {
+  const Tensor& s = f.values;
+  const Tensor left = matmul(transpose(f.u), d.u), right = matmul(transpose(f.v), d.v);
+  const Tensor turn =
+      (left - transpose(left)) * s + reshape(s, {-1, 1}) * (right - transpose(right));
+  const Tensor middle = over_gaps(turn, square(s)) + eye(s.size(), s.dtype()) * d.values;
+  Tensor gradient = matmul(matmul(f.u, middle), transpose(f.v));
+  // On the longer side, the vectors can also turn out of the space that they span.
+  if (f.u.shape()[0] > s.size())
+    gradient = gradient + matmul(quotient(d.u - matmul(f.u, left), s), transpose(f.v));
+  if (f.v.shape()[0] > s.size())
+    gradient = gradient + matmul(f.u, transpose(quotient(d.v - matmul(f.v, right), s)));
+  return gradient;
+}
+
+Tensor inverse_of_lower(const Tensor& lower) {
+  Values values = lower.to_vector();
+  invert_lower(values, lower.shape()[0]);
+  const Tensor inverse = like(lower, lower.shape(), values);
+  return record_differentiable(
+      "invert_lower", inverse, {lower},
+      [inverse = Saved(inverse)](const Tensor& grad, InputGradients& inputs) {
+        const Tensor turned = transpose(*inverse);
+        inputs.add(0, -matmul(matmul(turned, grad), turned));
+      });
+}
+
+}  // namespace
+
+SingularValueDecomposition svd(const Tensor& a) {
+  const OpScope scope("svd");
+  const Values values = matrix_values("svd", a);
+  const Index height = a.shape()[0], width = a.shape()[1], count = std::min(height, width);
+  const Svd found = thin_svd(values, height, width);
+  const Tensor ut = transpose(like(a, {height, count}, found.left));
+  const Tensor signs = leading_signs(ut);
+  const Tensor rows = transpose(concatenate(
+      {signs * ut, like(a, {count, 1}, found.values), signs * like(a, {count, width}, found.right)},
+      1));
+  const auto backward = [height, rows = Saved(rows)](const Tensor& grad, InputGradients& inputs) {
+    inputs.add(0, svd_gradient(svd_parts(*rows, height), svd_parts(grad, height)));
+  };
+  return svd_parts(record_differentiable("svd", rows, {a}, backward), height);
+}
+
+// da = V (diag(d values) + (V' dV) / gaps) V'
+EigenDecomposition symmetric_eigen(const Tensor& a) {
+  const OpScope scope("symmetric_eigen");
+  const Values values = symmetric_values("symmetric_eigen", a);
+  const Index size = a.shape()[0];
+  const Eigensystem found = symmetric_eigen(values, size);
+  const Tensor vectors = like(a, a.shape(), found.vectors);
+  const Tensor rows = concatenate(
+      {like(a, {1, size}, found.values), transpose(leading_signs(vectors) * vectors)}, 0);
+  const auto backward = [size, rows = Saved(rows)](const Tensor& grad, InputGradients& inputs) {
+    const EigenDecomposition f = eigen_parts(*rows), d = eigen_parts(grad);
+    const Tensor turn = matmul(transpose(f.vectors), d.vectors);
+    const Tensor middle =
+        over_gaps((turn - transpose(turn)) / 2, f.values) + eye(size, grad.dtype()) * d.values;
+    inputs.add(0, matmul(matmul(f.vectors, middle), transpose(f.vectors)));
+  };
+  return eigen_parts(record_differentiable("symmetric_eigen", rows, {a}, backward));
+}
+
+// da is the symmetric part of inverse(L)' P inverse(L), where P is the lower triangle of L' dL with
+// half of its diagonal.
+Tensor cholesky(const Tensor& a) {
+  const OpScope scope("cholesky");
+  Values values = symmetric_values("cholesky", a);
+  const Index size = a.shape()[0];
+  require(cholesky(values, size), "cholesky: the matrix is not positive definite");
+  const Tensor lower = like(a, a.shape(), values);
+  return record_differentiable(
+      "cholesky", lower, {a},
+      [size, lower = Saved(lower)](const Tensor& grad, InputGradients& inputs) {
+        const Tensor column = arange(size, grad.dtype()), row = reshape(column, {size, 1});
+        const Tensor p =
+            matmul(transpose(*lower), grad) * ((row > column) + 0.5 * equal(row, column));
+        const Tensor inverse = inverse_of_lower(*lower);
+        inputs.add(0, symmetric_part(matmul(matmul(transpose(inverse), p), inverse)));
+      });
+}
+
+// With p for the result, and as long as the rank stays the same:
+//
+//   da = -p' dp p' + (I - a p) dp' p p' + p' p dp' (I - p a)
+Tensor pseudo_inverse(const Tensor& a) {
+  const OpScope scope("pseudo_inverse");
+  const Values values = matrix_values("pseudo_inverse", a);
+  const Index height = a.shape()[0], width = a.shape()[1], count = std::min(height, width);
+  if (height < width) return transpose(pseudo_inverse(transpose(a)));
+  Svd found = thin_svd(values, height, width);
+  // A singular value this small could come from rounding: of the elements, or within the SVD.
+  const double rounding = std::max(
+      a.dtype() == DType::f32 ? std::numeric_limits<float>::epsilon() * std::sqrt(count) : 0,
+      std::numeric_limits<double>::epsilon() * static_cast<double>(height));
+  const double least = rounding * found.values[0];
+  for (double& value : found.values) value = value > least ? 1 / value : 0;
+  const Tensor scaled = tensor({height, count}, found.left) * tensor({count}, found.values);
+  const Tensor result =
+      cast(transpose(matmul(scaled, tensor({count, width}, found.right))), a.dtype());
+  // The products are grouped so that none is [height, height].
+  return record_differentiable(
+      "pseudo_inverse", result, {a},
+      [a = Saved(a), p = Saved(result)](const Tensor& grad, InputGradients& inputs) {
+        const Tensor pt = transpose(*p), dpt = transpose(grad);
+        const Tensor second = matmul(dpt, matmul(*p, pt)), third = matmul(pt, matmul(*p, dpt));
+        inputs.add(0, second - matmul(*a, matmul(*p, second)) + third -
+                          matmul(third, matmul(*p, *a)) - matmul(pt, matmul(grad, pt)));
+      });
+}
+
+Tensor least_squares(const Tensor& a, const Tensor& b) {
+  const OpScope scope("least_squares");
+  require_real("least_squares", {a, b});
+  require(a.rank() == 2 && (b.rank() == 1 || b.rank() == 2) && b.shape()[0] == a.shape()[0],
+          "least_squares: shapes ", a.shape(), " and ", b.shape(),
+          " are not a matrix, and a vector or matrix with as many rows");
+  return matmul(pseudo_inverse(a), b);
+}
+
+}  // namespace polyad
