@@ -38,7 +38,6 @@ struct CpOptions {
   /// Adds this times the factors' squares to the squared error, with x scaled to length 1. About
   /// 1e-4 stops terms from growing huge and cancelling each other.
   double ridge = 0;
-  int starts = 0;  ///< The best of them is continued. 0 makes more where they cost less.
   int iterations = 2000;
   /// It has converged when iterations lower the error by less than this share. 0 goes further
   /// where they cost less.

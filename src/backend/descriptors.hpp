@@ -43,7 +43,8 @@ struct Unary {
 #pragma GCC diagnostic pop
 
 /// `equal` gives 1 or 0. `gate` gives a where b is not 0, and elsewhere 0 even if a is not finite.
-enum class Binary { add, subtract, multiply, divide, maximum, minimum, equal, gate };
+/// `remainder` has the sign of b.
+enum class Binary { add, subtract, multiply, divide, maximum, minimum, equal, gate, remainder };
 
 /// Nested loops, outermost first, that step through two arrays at once. Steps are in elements, and
 /// a step of 0 repeats an element, which is how broadcasting works. A run is one execution of the

@@ -30,6 +30,11 @@ struct Formulas {
   POLYAD_HOST_DEVICE static T maximum(T a, T b) { return a >= b || std::isnan(a) ? a : b; }
   POLYAD_HOST_DEVICE static T minimum(T a, T b) { return a <= b || std::isnan(a) ? a : b; }
 
+  POLYAD_HOST_DEVICE static T remainder(T a, T b) {
+    const T rest = std::fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  }
+
   POLYAD_HOST_DEVICE static T evaluate(Unary::Kind kind, T first, T second, T x) {
     switch (kind) {
       case Unary::affine: return first * x + second;
@@ -66,6 +71,7 @@ struct Formulas {
       case Binary::minimum: return minimum(a, b);
       case Binary::equal: return a == b ? 1 : 0;
       case Binary::gate: return b != 0 ? a : 0;
+      case Binary::remainder: return remainder(a, b);
     }
     __builtin_unreachable();
   }

@@ -93,9 +93,17 @@ void solve_non_negative(Matrix& factor, const Matrix& normal, const Matrix& righ
   }
 }
 
-void solve(Matrix& factor, Matrix normal, const Matrix& right, const CpOptions& options) {
-  // The tiny term keeps a column of zeros from making the equations singular.
-  for (Index r = 0; r < normal.rows(); ++r) normal(r, r) += options.ridge + 1e-100;
+// With more terms than the tensor needs, the equations are singular. A faint pull towards the
+// present factor picks one of their solutions, and does not move the point where ALS ends.
+void solve(Matrix& factor, Matrix normal, Matrix right, const CpOptions& options) {
+  Values pulls(normal.rows());
+  for (Index r = 0; r < normal.rows(); ++r) {
+    pulls[r] = 1e-10 * normal(r, r) + 1e-100;
+    normal(r, r) += options.ridge + pulls[r];
+  }
+  for (Index i = 0; i < factor.rows(); ++i) {
+    for (Index r = 0; r < factor.columns(); ++r) right(i, r) += pulls[r] * factor(i, r);
+  }
   if (options.non_negative) return solve_non_negative(factor, normal, right);
   const Matrix root = inverse_root(std::move(normal));
   factor = product(product(right, transposed(root)), root);

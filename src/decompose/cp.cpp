@@ -1,7 +1,6 @@
-// The CP decomposition. ALS can end in a poor local minimum, so several starts are tried. They are
-// cheap on a compressed tensor: the factors of a rank-R model span at most R directions along each
-// mode, so it can first be fitted to a Tucker core with sides of R. The best is then finished on
-// the tensor itself.
+// The CP decomposition. The factors of a rank-R model span at most R directions along each mode. So
+// the search for them runs on a Tucker core with sides of R, where it is cheap, and only the last
+// few sweeps on the tensor itself.
 #include "decompose/cp.hpp"
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <numeric>
 
 #include "decompose/als.hpp"
+#include "decompose/growth.hpp"
 #include "decompose/subspaces.hpp"
 #include "decompose/target.hpp"
 #include "ops/support.hpp"
@@ -25,61 +25,43 @@ double sweep_cost(const Shape& shape, Index rank) {
   return (2 * static_cast<double>(shape.size()) + 4 * sides * terms) * terms;
 }
 
-Factors random_factors(const Shape& shape, Index rank, bool non_negative, Rng& rng) {
-  // The model then starts at a length of about 1 or less, like the tensor.
-  const double length = std::pow(static_cast<double>(rank), -1.0 / shape.rank());
-  Factors factors;
-  for (const Index extent : shape) {
-    const Tensor draws = (non_negative ? rand : randn)({extent, rank}, rng, DType::f64);
-    factors.push_back(to_matrix(draws * (length / std::sqrt(extent))));
-  }
-  return factors;
-}
-
-// Each start gets a short run, and the best goes on until it converges.
-Estimate best_of_starts(const Shape& shape, Index rank, const Sweep& sweep,
-                        const CpOptions& options, bool has_missing, Rng& rng) {
-  constexpr int short_run = 30;
-  const double cost = sweep_cost(shape, rank);
-  const double tolerance = chosen_tolerance(options.tolerance, cost, has_missing);
-  const int starts = options.starts > 0
-                         ? options.starts
-                         : static_cast<int>(std::clamp(2e6 / cost, has_missing ? 3.0 : 1.0, 6.0));
-  Estimate best;
-  for (int start = 0; start < starts; ++start) {
-    Estimate trial{random_factors(shape, rank, options.non_negative, rng)};
-    iterate(trial, sweep, starts > 1 ? std::min(short_run, options.iterations) : 1, tolerance);
-    if (start == 0 || trial.error < best.error) best = std::move(trial);
-  }
-  iterate(best, sweep, options.iterations, tolerance);
-  return best;
+Method als_on(const Target& target, Index rank, const CpOptions& options) {
+  const double cost = sweep_cost(target.values().shape(), rank);
+  return {.rank = rank,
+          .non_negative = options.non_negative,
+          .sweep =
+              [&](Factors& factors) {
+                return als_sweep(target.values(), target.squared_norm(), options, factors);
+              },
+          .model = cp_model,
+          .widen =
+              [](Factors& factors, const Factors& terms) {
+                factors.resize(terms.size());
+                for (std::size_t mode = 0; mode < terms.size(); ++mode)
+                  factors[mode] = with_columns(factors[mode], terms[mode], terms[mode].columns());
+              },
+          .iterations = options.iterations,
+          .tolerance = chosen_tolerance(options.tolerance, cost, target.has_missing())};
 }
 
 Estimate fit(Target& target, Index rank, const CpOptions& options) {
-  const Shape shape = target.values().shape();
-  const Sweep sweep = [&](Factors& factors) {
-    if (target.has_missing()) target.impute(cp_model(factors));
-    return als_sweep(target.values(), target.squared_norm(), options, factors);
-  };
   Rng rng(options.seed);
+  const Method whole = als_on(target, rank, options);
+  const Shape shape = target.values().shape();
   Shape sides;
   for (const Index extent : shape) sides.push_back(std::min(extent, rank));
-  // A core has no bounds and no missing cells.
-  if (options.non_negative || target.has_missing() || sides == shape)
-    return best_of_starts(shape, rank, sweep, options, target.has_missing(), rng);
+  // A core has no missing cells, and its factors have no bound.
+  if (target.has_missing() || options.non_negative || sides == shape)
+    return fit_by_growth(target, whole, rng);
 
   const Compressed small = truncate_modes(target.values(), sides, rng);
-  const double squared_norm = dot(small.core.values<double>(), small.core.values<double>());
-  const Sweep core_sweep = [&](Factors& factors) {
-    return als_sweep(small.core, squared_norm, options, factors);
-  };
-  Estimate estimate{best_of_starts(sides, rank, core_sweep, options, false, rng).factors};
+  Target core(small.core);
+  Estimate estimate{fit_by_growth(core, als_on(core, rank, options), rng).factors};
   for (int mode = 0; mode < shape.rank(); ++mode) {
     if (sides[mode] < shape[mode])
       estimate.factors[mode] = product(small.bases[mode], estimate.factors[mode]);
   }
-  iterate(estimate, sweep, options.iterations,
-          chosen_tolerance(options.tolerance, sweep_cost(shape, rank), false));
+  iterate(estimate, whole.sweep, whole.iterations, whole.tolerance);
   return estimate;
 }
 
@@ -91,9 +73,8 @@ CpDecomposition cp_decompose(const Tensor& x, std::int64_t rank, const CpOptions
   Target target(op, x);
   require(rank > 0, op, ": the rank must be positive, not ", rank);
   require_stopping(op, options.iterations, options.tolerance);
-  require(options.starts >= 0 && options.ridge >= 0 && std::isfinite(options.ridge), op,
-          ": the starts and the ridge must be at least 0, not ", options.starts, " and ",
-          options.ridge);
+  require(options.ridge >= 0 && std::isfinite(options.ridge), op,
+          ": the ridge must be at least 0, not ", options.ridge);
   const Estimate estimate = fit(target, rank, options);
   CpDecomposition found{
       full({rank}, target.scale(), DType::f64),

@@ -24,11 +24,20 @@ class Unfolding {
     if (around_.inner > 1) return {values_.values<double>(), around_.length, fibres()};
     return transposed({values_.values<double>(), fibres(), around_.length});
   }
+  Matrix gram() const { return product(matrix(), transposed(matrix())); }
 
  private:
   Axis around_;
   Tensor values_;
 };
+
+Matrix leading_eigenvectors(const Matrix& gram, Index count) {
+  const Index size = gram.rows();
+  const Eigensystem found = symmetric_eigen(gram.values(), size);
+  Matrix basis(size, count);
+  for (Index i = 0; i < basis.size(); ++i) basis(i % size, i / size) = found.vectors[i];
+  return basis;
+}
 
 bool is_near_identity(const Matrix& gram, double tolerance) {
   for (Index i = 0; i < gram.rows(); ++i) {
@@ -54,7 +63,7 @@ void refine(const Unfolding& unfolding, Matrix& basis) {
 Matrix rough_basis(const Tensor& x, int mode, Index rank, Rng& rng) {
   constexpr int steps = 3;
   const Index extent = x.shape()[mode];
-  if (extent <= 4 * steps * rank && extent * extent <= x.size())
+  if (extent <= std::max<Index>(4 * steps * rank, short_mode) && extent * extent <= x.size())
     return singular_vectors(x, mode, rank);
   const Unfolding unfolding(x, mode);
   Matrix basis = to_matrix(randn({extent, rank}, rng, DType::f64));
@@ -100,20 +109,21 @@ void orthonormalize(Matrix& basis) {
 Matrix singular_vectors(const Tensor& x, int mode, Index rank) {
   const Unfolding unfolding(x, mode);
   const Index extent = x.shape()[mode];
-  Matrix basis(extent, rank);
-  if (extent <= unfolding.fibres()) {
-    const Matrix gram = product(unfolding.matrix(), transposed(unfolding.matrix()));
-    const Eigensystem found = symmetric_eigen(gram.values(), extent);
-    for (Index i = 0; i < basis.size(); ++i) basis(i % extent, i / extent) = found.vectors[i];
-    return basis;
-  }
+  if (extent <= unfolding.fibres()) return leading_eigenvectors(unfolding.gram(), rank);
   // With fewer fibres than the rank, columns of zeros make the SVD complete the basis.
   const Index width = std::max(unfolding.fibres(), rank);
   const Tensor fibres = pad(unfold(x, mode), 1, 0, width - unfolding.fibres());
   const Svd found = thin_svd(fibres.values<double>(), extent, width);
+  Matrix basis(extent, rank);
   for (Index i = 0; i < extent; ++i)
     std::copy_n(&found.left[i * width], rank, basis.row(i).begin());
   return basis;
+}
+
+Matrix shared_directions(const Tensor& x, int mode, Index count) {
+  Matrix gram = Unfolding(x, mode).gram();
+  for (Index i = 0; i < gram.rows(); ++i) gram(i, i) = 0;
+  return leading_eigenvectors(gram, count);
 }
 
 void refine_basis(const Tensor& x, int mode, Matrix& basis) { refine(Unfolding(x, mode), basis); }

@@ -6,6 +6,9 @@
 
 namespace polyad::decompose {
 
+/// Up to this extent, the eigenvectors of a mode's Gram matrix cost little.
+inline constexpr Index short_mode = 256;
+
 /// Each fibre along the mode, times a matrix [old extent, new extent].
 Tensor multiply_mode(const Tensor& x, Factor matrix, int mode);
 
@@ -14,6 +17,10 @@ void orthonormalize(Matrix& basis);
 
 /// The leading left singular vectors of the mode's unfolding.
 Matrix singular_vectors(const Tensor& x, int mode, Index rank);
+
+/// The same from the Gram matrix without its diagonal. Where most cells are missing, that diagonal
+/// would favour the slices that happen to have a few large cells.
+Matrix shared_directions(const Tensor& x, int mode, Index count);
 
 /// One step of subspace iteration, which turns a basis towards the span of those vectors.
 void refine_basis(const Tensor& x, int mode, Matrix& basis);

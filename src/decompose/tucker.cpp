@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "decompose/growth.hpp"
 #include "decompose/subspaces.hpp"
 #include "decompose/target.hpp"
 #include "ops/support.hpp"
@@ -34,10 +35,33 @@ Tensor expanded(Tensor core, const Factors& bases) {
   return core;
 }
 
-// The core comes last among the `parts`, so that it shares their momentum.
-double hooi_sweep(Target& target, const Shape& ranks, Factors& parts) {
-  const int modes = ranks.rank();
-  if (target.has_missing()) target.impute(expanded(to_tensor(parts.back().values(), ranks), parts));
+// The `parts` are a basis for each mode of this shape, and then the core, so that it shares their
+// momentum.
+Tensor core_of(const Factors& parts, Shape shape) {
+  for (int mode = 0; mode < shape.rank(); ++mode) {
+    if (parts[mode].size() > 0) shape[mode] = parts[mode].columns();
+  }
+  return to_tensor(parts.back().values(), shape);
+}
+
+// The terms give the bases new directions, along which the core starts at 0.
+void widen(Factors& parts, const Factors& terms, const Shape& shape, const Shape& ranks) {
+  const bool is_first = parts.empty();
+  Tensor core = is_first ? Tensor() : core_of(parts, shape);
+  parts.resize(shape.rank() + 1);
+  Shape sides = shape;
+  for (int mode = 0; mode < shape.rank(); ++mode) {
+    if (ranks[mode] == shape[mode]) continue;
+    const Index added = std::min(terms[mode].columns(), ranks[mode] - parts[mode].columns());
+    parts[mode] = with_columns(parts[mode], terms[mode], added);
+    sides[mode] = parts[mode].columns();
+    if (!is_first) core = pad(core, mode, 0, added);
+  }
+  parts.back() = to_matrix(is_first ? zeros(sides, DType::f64) : core);
+}
+
+double hooi_sweep(const Target& target, Factors& parts) {
+  const int modes = target.values().rank();
   for (int mode = 0; mode < modes; ++mode) orthonormalize(parts[mode]);
   Tensor done = target.values();  // Projected along the modes that have had their turn.
   for (int mode = 0; mode < modes; ++mode) {
@@ -46,8 +70,7 @@ double hooi_sweep(Target& target, const Shape& ranks, Factors& parts) {
     done = multiply_mode(done, parts[mode], mode);
   }
   parts.back() = to_matrix(done);
-  const double captured = dot(parts.back().values(), parts.back().values());
-  return std::sqrt(std::max(target.squared_norm() - captured, 0.0));
+  return std::sqrt(std::max(target.squared_norm() - squared_norm_of(done), 0.0));
 }
 
 Factors all_singular_vectors(const Tensor& x, const Shape& ranks) {
@@ -84,18 +107,30 @@ TuckerDecomposition tucker_decompose(const Tensor& x, const Shape& ranks,
   Target target(op, x);
   require_ranks(op, x.shape(), ranks);
   require_stopping(op, options.iterations, options.tolerance);
+  const Shape& shape = x.shape();
+  const Index rank = std::ranges::max(ranks);
+  const double cost = 4 * static_cast<double>(x.size()) * static_cast<double>(rank);
+  const Method hooi{
+      .rank = rank,
+      .non_negative = false,
+      .sweep = [&](Factors& parts) { return hooi_sweep(target, parts); },
+      .model = [&](const Factors& parts) { return expanded(core_of(parts, shape), parts); },
+      .widen = [&](Factors& parts, const Factors& terms) { widen(parts, terms, shape, ranks); },
+      .iterations = options.iterations,
+      .tolerance = chosen_tolerance(options.tolerance, cost, target.has_missing())};
   Rng rng;
-  const Compressed start = truncate_modes(target.values(), ranks, rng);
-  Estimate estimate{start.bases};
-  estimate.factors.push_back(to_matrix(start.core));
-  const double cost =
-      4 * static_cast<double>(x.size()) * static_cast<double>(std::ranges::max(ranks));
-  iterate(
-      estimate, [&](Factors& parts) { return hooi_sweep(target, ranks, parts); },
-      options.iterations, chosen_tolerance(options.tolerance, cost, target.has_missing()));
+  Estimate estimate;
+  if (target.has_missing()) {
+    estimate = fit_by_growth(target, hooi, rng);
+  } else {
+    const Compressed start = truncate_modes(target.values(), ranks, rng);
+    estimate.factors = start.bases;
+    estimate.factors.push_back(to_matrix(start.core));
+    iterate(estimate, hooi.sweep, hooi.iterations, hooi.tolerance);
+  }
 
   // Any turn of a factor within its span fits as well. This one puts the strongest columns first.
-  const Tensor core = to_tensor(estimate.factors.back().values(), ranks);
+  const Tensor core = core_of(estimate.factors, shape);
   const Factors turns = all_singular_vectors(core, ranks);
   Factors bases = turns;
   for (int mode = 0; mode < x.rank(); ++mode) {

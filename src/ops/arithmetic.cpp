@@ -41,12 +41,10 @@ void require_divisible(const Tensor& x) {
   require_real("divide", {x});
 }
 
-// In f64, where rounding cannot carry the quotient of two i32 up to the next whole number.
-Tensor whole_quotient(const char* op, const Tensor& a, const Tensor& b) {
-  require_one_dtype(op, a, b);
+Tensor rest_of(const char* op, const Tensor& a, const Tensor& b) {
   require(!is_integer(b) || std::ranges::count(b.values<std::int32_t>(), 0) == 0, op,
           ": an i32 divisor is 0");
-  return map({Unary::floor}, map(op, Binary::divide, cast(a, DType::f64), cast(b, DType::f64)));
+  return map(op, Binary::remainder, a, b);
 }
 
 }  // namespace
@@ -116,16 +114,24 @@ Tensor minimum(const Tensor& a, double b) {
   return minimum(a, scalar_like("minimum", a, b));
 }
 
+// Rounding can carry a / b up to a whole number, but the remainder is exact.
 Tensor floor_divide(const Tensor& a, const Tensor& b) {
   const OpScope scope("floor_divide");
-  const Tensor quotient = whole_quotient("floor_divide", a, b);
-  return is_integer(a) ? narrowed("floor_divide", quotient) : cast(quotient, a.dtype());
+  const NoGrad no_grad;
+  const Tensor rest = widened(rest_of("floor_divide", a, b)), divisor = widened(b);
+  const Tensor quotient = round((widened(a) - where(equal(rest, rest), rest, 0)) / divisor);
+  return is_integer(a) ? narrowed("floor_divide", quotient) : quotient;
 }
 
 Tensor remainder(const Tensor& a, const Tensor& b) {
   const OpScope scope("remainder");
-  const Tensor quotient = whole_quotient("remainder", a, b);
-  return cast(cast(a, DType::f64) - quotient * cast(b, DType::f64), a.dtype());
+  const Tensor result = rest_of("remainder", a, b);
+  return record_differentiable(
+      "remainder", result, {a, b},
+      [a = Saved(a), b = Saved(b)](const Tensor& grad, InputGradients& inputs) {
+        if (inputs.wanted(0)) inputs.add(0, sum_to(grad, a->shape()));
+        if (inputs.wanted(1)) inputs.add(1, -sum_to(grad * floor_divide(*a, *b), b->shape()));
+      });
 }
 
 Tensor floor_divide(const Tensor& a, double b) {

@@ -15,7 +15,9 @@ namespace {
 
 using Values = std::vector<double>;
 
-Tensor leaf(const Values& values) { return tensor({std::ssize(values)}, values).set_requires_grad(); }
+Tensor leaf(const Values& values) {
+  return tensor({std::ssize(values)}, values).set_requires_grad();
+}
 
 TEST_CASE("asking for a result's gradient leaves the earlier layers theirs", "[autograd]") {
   ON_EACH_DEVICE;
@@ -97,7 +99,11 @@ TEST_CASE("a gradient penalty trains the weights", "[autograd]") {
   Rng rng(1);
   Sequential critic;
   critic.add(Conv2d(1, 2, 3, rng, {.activation = Activation::leaky_relu()}))
-      .add(BatchNorm(2)).add(Lambda(silu)).add(MaxPool2d(2)).add(Reshape({-1})).add(Linear(2, 1, rng));
+      .add(BatchNorm(2))
+      .add(Lambda(silu))
+      .add(MaxPool2d(2))
+      .add(Reshape({-1}))
+      .add(Linear(2, 1, rng));
   critic.convert_to(DType::f64);
   const Tensor x = random_f64({3, 4, 4, 1}, 2).set_requires_grad();
   const GradientCheck check = check_gradients(critic.parameters(), [&] {
@@ -110,10 +116,13 @@ TEST_CASE("a gradient penalty trains the weights", "[autograd]") {
 
 TEST_CASE("an op without a second derivative says so, where one is needed", "[autograd]") {
   const auto backward = [](const Tensor& x) {
-    return [x = Saved(x)](const Tensor& grad, InputGradients& inputs) { inputs.add(0, 3 * square(*x) * grad); };
+    return [x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
+      inputs.add(0, 3 * square(*x) * grad);
+    };
   };
   const Tensor x = leaf({2}), z = leaf({4});
-  const std::vector<Tensor> slopes = grad(record("cube", pow(x.detach(), 3), {x}, backward(x)) + square(z), {x, z});
+  const std::vector<Tensor> slopes =
+      grad(record("cube", pow(x.detach(), 3), {x}, backward(x)) + square(z), {x, z});
   CHECK(slopes[0].item() == 12);
   CHECK(grad(slopes[1], {z})[0].item() == 2);
   CHECK_REJECTS(grad(slopes[0], {x}), "cube has no second derivative");
@@ -123,7 +132,8 @@ TEST_CASE("an op without a second derivative says so, where one is needed", "[au
   CHECK(grad(grad(smooth, {x})[0], {x})[0].item() == 12);
 
   const Tensor means = random_f64({2, 3}, 1).set_requires_grad();
-  const Tensor objective = moment_objective(random_f64({9, 3}, 2), {ones({2}, DType::f64), means, {}});
+  const Tensor objective =
+      moment_objective(random_f64({9, 3}, 2), {ones({2}, DType::f64), means, {}});
   CHECK_REJECTS(sum(grad(objective, {means})[0]).backward(), "moment_objective has no second");
 }
 

@@ -15,7 +15,8 @@ void give_rank(Layer& layer, std::int64_t rank) {
   Tensor weight = layer.state().at("weight");
   const std::int64_t in = weight.shape()[-2], out = weight.shape()[-1];
   const CpDecomposition cp{ones({rank}, DType::f64),
-                           {random_f64({weight.size() / (in * out), rank}, 1), random_f64({in, rank}, 2), random_f64({out, rank}, 3)}};
+                           {random_f64({weight.size() / (in * out), rank}, 1),
+                            random_f64({in, rank}, 2), random_f64({out, rank}, 3)}};
   weight.assign(reshape(reconstruct(cp), weight.shape()));
 }
 
@@ -28,7 +29,11 @@ TEST_CASE("a compressed convolution keeps its window, its bias and its activatio
   const std::int64_t in = GENERATE(3, 6);
   Rng rng;
   Conv2d layer(in, 7, kernel, rng,
-               {.stride = {2, 1}, .padding = 1, .activation = Activation::leaky_relu(), .dilation = 2, .end_padding = 2});
+               {.stride = {2, 1},
+                .padding = 1,
+                .activation = Activation::leaky_relu(),
+                .dilation = 2,
+                .end_padding = 2});
   give_rank(layer, 3);
   const Tensor x = randn({2, 5, 5, in}, rng);
   // CP's ridge shrinks the weight a little.
@@ -45,17 +50,20 @@ TEST_CASE("a share gives the highest rank that fits", "[decompose]") {
       const Sequential small = compress(*layer, {.factorization = factorization});
       const std::int64_t rank = small.state().at("0.weight").shape()[-1];
       CHECK(4 * count_of(small) <= count_of(*layer));
-      CHECK(4 * count_of(compress(*layer, {.factorization = factorization, .rank = rank + 1})) > count_of(*layer));
+      CHECK(4 * count_of(compress(*layer, {.factorization = factorization, .rank = rank + 1})) >
+            count_of(*layer));
     }
   }
-  CHECK(compress(convolution, {.rank = 2, .out_rank = 5}).state().at("1.weight").shape() == Shape{3, 3, 2, 5});
+  CHECK(compress(convolution, {.rank = 2, .out_rank = 5}).state().at("1.weight").shape() ==
+        Shape{3, 3, 2, 5});
   CHECK_REJECTS(compress(linear, {.share = 0.01}), "rank 1");
   CHECK_REJECTS(compress(linear, {.rank = 21}), "at most 20");
   CHECK_REJECTS(compress(BatchNorm(3)), "Linear");
   CHECK_REJECTS(compress(Conv2d(4, 4, 3, rng, {.groups = 2})), "groups");
 }
 
-TEST_CASE("a compressed network trains on, and its state loads into one compressed alike", "[decompose]") {
+TEST_CASE("a compressed network trains on, and its state loads into one compressed alike",
+          "[decompose]") {
   Rng rng;
   const auto build = [&] {
     Sequential net;
@@ -68,7 +76,8 @@ TEST_CASE("a compressed network trains on, and its state loads into one compress
   const Tensor x = random_f64({8, 12}, 1), y = random_f64({8, 2}, 2);
   const Tensor first = net.state().at("0.0.weight").clone();
   const double before = squared_error(net(x), y).item();
-  CHECK(minimize_lbfgs(net.parameters(), [&] { return squared_error(net(x), y); }).loss < before / 10);
+  CHECK(minimize_lbfgs(net.parameters(), [&] { return squared_error(net(x), y); }).loss <
+        before / 10);
   CHECK_FALSE(identical(net.state().at("0.0.weight"), first));
   copy.load_state(net.state());
   CHECK(identical(copy(x), net(x)));

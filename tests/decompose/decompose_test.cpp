@@ -18,7 +18,8 @@ namespace {
 
 Tensor low_rank(const Shape& shape, std::int64_t rank, std::uint64_t seed) {
   CpDecomposition cp{ones({rank}, DType::f64), {}};
-  for (const std::int64_t extent : shape) cp.factors.push_back(random_f64({extent, rank}, 10 * seed + cp.factors.size()));
+  for (const std::int64_t extent : shape)
+    cp.factors.push_back(random_f64({extent, rank}, 10 * seed + cp.factors.size()));
   return reconstruct(cp);
 }
 
@@ -56,19 +57,23 @@ TEST_CASE("each decomposition ends where TensorLy's does", "[decompose]") {
 }
 
 TEST_CASE("a tensor of low rank is recovered, whatever its shape and scale", "[decompose]") {
-  const Shape shape = GENERATE(Shape{9, 7}, Shape{12, 10, 11}, Shape{2, 150, 9}, Shape{5, 1, 6, 4, 5});
+  const Shape shape =
+      GENERATE(Shape{9, 7}, Shape{12, 10, 11}, Shape{2, 150, 9}, Shape{5, 1, 6, 4, 5});
   const double scale = GENERATE(1.0, 1e-200, 1e200);
   INFO(shape << " times " << scale);
   const Tensor x = low_rank(shape, 3, 1);
   const CpDecomposition cp = cp_decompose(scale * x, 3);
   CHECK(relative_error(reconstruct(cp) / scale, x) < 1e-6);
   CHECK(min(slice(cp.weights, 0, 0, -1) >= slice(cp.weights, 0, 1)).item() == 1);
-  for (const Tensor& factor : cp.factors) CHECK(relative_error(sum(square(factor), 0), ones({3})) < 1e-12);
+  for (const Tensor& factor : cp.factors)
+    CHECK(relative_error(sum(square(factor), 0), ones({3})) < 1e-12);
 
   // Ranks that are higher than needed still give orthonormal factors.
   Shape ranks;
-  for (const std::int64_t extent : shape) ranks.push_back(std::min<std::int64_t>(extent, extent > 100 ? 20 : 4));
-  for (const TuckerDecomposition& tucker : {tucker_decompose(scale * x, ranks), hosvd(scale * x, ranks)}) {
+  for (const std::int64_t extent : shape)
+    ranks.push_back(std::min<std::int64_t>(extent, extent > 100 ? 20 : 4));
+  for (const TuckerDecomposition& tucker :
+       {tucker_decompose(scale * x, ranks), hosvd(scale * x, ranks)}) {
     CHECK(tucker.core.shape() == ranks);
     CHECK(relative_error(reconstruct(tucker) / scale, x) < 1e-6);
     check_orthonormal(tucker);
@@ -79,6 +84,22 @@ TEST_CASE("missing cells are filled in", "[decompose]") {
   const Tensor x = low_rank({16, 15, 14}, 3, 2), holed = with_missing(x, 0.7);
   CHECK(relative_error(reconstruct(cp_decompose(holed, 3)), x) < 1e-4);
   CHECK(relative_error(reconstruct(tucker_decompose(holed, {3, 3, 3})), x) < 1e-4);
+}
+
+TEST_CASE("weak terms are found beside strong ones", "[decompose]") {
+  Rng rng(GENERATE(1, 2, 3));
+  CpDecomposition truth{exp(-0.7 * arange(7, DType::f64)), {}};
+  for (int mode = 0; mode < 3; ++mode)
+    truth.factors.push_back(randn({20, 7}, rng, DType::f64) +
+                            0.6 * randn({20, 1}, rng, DType::f64));
+  CHECK(cp_decompose(reconstruct(truth), 7).report.error < 1e-6);
+}
+
+TEST_CASE("too high a rank does not run off in the missing cells", "[decompose]") {
+  const Tensor x = low_rank({14, 14, 14}, 2, 7),
+               holed = with_missing(x + 0.3 * random_f64(x.shape(), 8), 0.7);
+  CHECK(relative_error(reconstruct(cp_decompose(holed, 6)), x) < 0.5);
+  CHECK(relative_error(reconstruct(tucker_decompose(holed, {5, 5, 5})), x) < 0.5);
 }
 
 TEST_CASE("non-negative factors stay so, even for negative cells", "[decompose]") {
@@ -92,8 +113,10 @@ TEST_CASE("non-negative factors stay so, even for negative cells", "[decompose]"
 
 TEST_CASE("zeros, constants and too high a rank give finite results", "[decompose]") {
   const Tensor x = full({4, 5, 3}, GENERATE(0, 2));
-  for (const Tensor& found : {reconstruct(cp_decompose(x, 7)), reconstruct(cp_decompose(with_missing(x, 0.1), 1)),
-                              reconstruct(cp_decompose(x, 2, {.non_negative = true})), reconstruct(tucker_decompose(x, {2, 2, 2}))}) {
+  for (const Tensor& found :
+       {reconstruct(cp_decompose(x, 7)), reconstruct(cp_decompose(with_missing(x, 0.1), 1)),
+        reconstruct(cp_decompose(x, 2, {.non_negative = true})),
+        reconstruct(tucker_decompose(x, {2, 2, 2}))}) {
     CHECK(found.dtype() == DType::f32);
     CHECK(relative_error(found, x) < 1e-5);
   }
@@ -106,7 +129,8 @@ TEST_CASE("a ridge keeps terms from growing where there is no best fit", "[decom
   CHECK(cp_decompose(x, 2, {.ridge = 1e-3}).weights.at({0}) < 3);
 }
 
-TEST_CASE("the symmetric decomposition finds the terms, from a tensor or from rows", "[decompose]") {
+TEST_CASE("the symmetric decomposition finds the terms, from a tensor or from rows",
+          "[decompose]") {
   const int order = GENERATE(3, 4);
   const Tensor draws = random_f64({3, 6}, 5), means = draws / sqrt(sum(square(draws), 1, true));
   const Tensor rows = 10 * gather(means, indices({0, 0, 0, 1, 1, 2}));

@@ -86,7 +86,8 @@ TEST_CASE("An error within a network names the layer, once", "[nn]") {
   block.add(Linear(3, 4, rng)).add(Linear(5, 2, rng)).add(MaxPool2d(2));
   net.body.add(Lambda(relu)).add(std::move(block));
   CHECK_THROWS_WITH(net.body(ones({1, 3})),
-                    "layer 'body.1.1' (5 -> 2): linear: input [1, 4] does not fit weight [5, 2], which is [in, out]");
+                    "layer 'body.1.1' (5 -> 2): linear: input [1, 4] does not fit weight [5, 2], "
+                    "which is [in, out]");
   auto& inner = dynamic_cast<Sequential&>(net.body.at(1));
   CHECK_REJECTS(inner.at(0).forward(ones({1, 9})), "layer 'body.1.0'");
   inner.replace(1, Linear(4, 2, rng));
@@ -98,8 +99,9 @@ TEST_CASE("An error within a network names the layer, once", "[nn]") {
 TEST_CASE("load_state lists every mismatch", "[nn]") {
   Rng rng;
   Linear layer(2, 3, rng);
-  CHECK_REJECTS(layer.load_state({{"weight", ones({3, 2})}, {"gain", ones({3})}}), "'bias' is missing",
-                "'weight' has shape [3, 2], not [2, 3]", "'gain' is unexpected");
+  CHECK_REJECTS(layer.load_state({{"weight", ones({3, 2})}, {"gain", ones({3})}}),
+                "'bias' is missing", "'weight' has shape [3, 2], not [2, 3]",
+                "'gain' is unexpected");
 }
 
 TEST_CASE("A parameter that starts from another's values is a leaf of its own", "[nn]") {

@@ -13,13 +13,15 @@ namespace {
 
 NamedTensors stored(const std::string& path) {
   NamedTensors found;
-  for (const auto& [name, values] : read_model_file(source_path("tests/nn/pytorch_layers.safetensors")).tensors) {
+  for (const auto& [name, values] :
+       read_model_file(source_path("tests/nn/pytorch_layers.safetensors")).tensors) {
     if (name.starts_with(path + '.')) found[name.substr(path.size() + 1)] = values;
   }
   return found;
 }
 
-double error_after_loading(Layer& layer, const std::string& name, const PyTorchOptions& options = {}) {
+double error_after_loading(Layer& layer, const std::string& name,
+                           const PyTorchOptions& options = {}) {
   load_pytorch_state(layer, stored(name + ".state"), options);
   layer.set_training(false);
   return relative_error(layer(stored(name).at("x")), stored(name).at("y"));
@@ -29,8 +31,12 @@ template <class Flatten>
 Sequential classifier(Flatten flatten, std::int64_t classes = 5) {
   Rng rng;
   Sequential net;
-  net.add(Conv2d(2, 4, 3, rng, {.padding = 1})).add(BatchNorm(4, {.activation = Activation::relu()}));
-  net.add(Conv2d(4, 2, 1, rng, {.groups = 2})).add(MaxPool2d(2)).add(std::move(flatten)).add(Dropout(0.5, rng));
+  net.add(Conv2d(2, 4, 3, rng, {.padding = 1}))
+      .add(BatchNorm(4, {.activation = Activation::relu()}));
+  net.add(Conv2d(4, 2, 1, rng, {.groups = 2}))
+      .add(MaxPool2d(2))
+      .add(std::move(flatten))
+      .add(Dropout(0.5, rng));
   net.add(Linear(12, 5, rng, Activation::relu())).add(Linear(5, classes, rng));
   net.add(LayerNorm(classes)).add(RmsNorm(classes));
   return net;
@@ -42,7 +48,9 @@ TEST_CASE("chains load by their order, with square weights and flat pictures", "
   Sequential net = classifier(Reshape({-1})), decoder, line;
   CHECK(error_after_loading(net, "classifier") < 1e-5);
   decoder.add(Linear(3, 24, rng)).add(BatchNorm(24)).add(Reshape({2, 3, 4}));
-  decoder.add(ConvTranspose2d(4, 4, 3, rng, {.stride = 2, .groups = 2})).add(GroupNorm(2, 4)).add(Upsample(2));
+  decoder.add(ConvTranspose2d(4, 4, 3, rng, {.stride = 2, .groups = 2}))
+      .add(GroupNorm(2, 4))
+      .add(Upsample(2));
   CHECK(error_after_loading(decoder, "decoder") < 1e-5);
   line.add(Conv1d(3, 3, 3, rng, {.stride = 2, .padding = 2, .dilation = 2}));
   CHECK(error_after_loading(line, "line") < 1e-5);
@@ -52,7 +60,9 @@ TEST_CASE("a picture that may have been flattened by hand is asked about", "[nn]
   Sequential plain = classifier(Lambda([](const Tensor& x) { return reshape(x, {-1, 12}); }));
   CHECK_REJECTS(error_after_loading(plain, "classifier"), "{\"6\", 2}", "flat_inputs");
   CHECK(error_after_loading(plain, "classifier", {.flat_inputs = {{"6", 2}}}) < 1e-5);
-  Sequential permuted = classifier(Lambda([](const Tensor& x) { return reshape(permute(x, {0, 3, 1, 2}), {-1, 12}); }));
+  Sequential permuted = classifier(Lambda([](const Tensor& x) {
+    return reshape(permute(x, {0, 3, 1, 2}), {-1, 12});
+  }));
   CHECK(error_after_loading(permuted, "classifier", {.flat_inputs = {{"6", 1}}}) < 1e-5);
 }
 
@@ -75,20 +85,26 @@ TEST_CASE("recurrent layers and attention give PyTorch's results", "[nn]") {
   across.load_state(causal.state());
   given = stored("attention");
   const Tensor seen = reshape(given.at("seen"), {2, 1, 1, 5});
-  CHECK(relative_error(across.attend(given.at("x"), given.at("context"), {.mask = seen}), given.at("across")) < 1e-5);
-  CHECK_REJECTS(across.attend(given.at("x"), given.at("context"), {.mask = reshape(seen, {2, 1, 5})}), "mask");
+  CHECK(relative_error(across.attend(given.at("x"), given.at("context"), {.mask = seen}),
+                       given.at("across")) < 1e-5);
+  CHECK_REJECTS(
+      across.attend(given.at("x"), given.at("context"), {.mask = reshape(seen, {2, 1, 5})}),
+      "mask");
 }
 
 TEST_CASE("names can be changed or left out, and every mismatch is listed", "[nn]") {
   Sequential net = classifier(Reshape({-1}), 7);
   const Tensor before = net.state().at("0.weight").clone();
-  CHECK_REJECTS(load_pytorch_state(net, stored("classifier.state")), "'9.weight' has shape [5, 5], not [7, 5]", "'11.weight'");
-  CHECK_REJECTS(load_pytorch_state(net, stored("classifier.state"), {.names = {{"head", "9"}}}), "'head'");
+  CHECK_REJECTS(load_pytorch_state(net, stored("classifier.state")),
+                "'9.weight' has shape [5, 5], not [7, 5]", "'11.weight'");
+  CHECK_REJECTS(load_pytorch_state(net, stored("classifier.state"), {.names = {{"head", "9"}}}),
+                "'head'");
   CHECK(identical(net.state().at("0.weight"), before));
 
   const Tensor head = net.state().at("7.weight").clone();
-  load_pytorch_state(net, stored("classifier"),
-                     {.names = {{"", "state"}}, .ignored = {"x", "y", "state.9", "state.10", "state.11"}});
+  load_pytorch_state(
+      net, stored("classifier"),
+      {.names = {{"", "state"}}, .ignored = {"x", "y", "state.9", "state.10", "state.11"}});
   CHECK(identical(net.state().at("0.bias"), stored("classifier.state").at("0.bias")));
   CHECK(identical(net.state().at("7.weight"), head));
 }

@@ -14,8 +14,10 @@ namespace {
 
 using Values = std::vector<double>;
 
-#define COMPILES(call) \
-  [](auto x) { return requires { call; }; }(Tensor())
+#define COMPILES(call)         \
+  [](auto x) {                 \
+    return requires { call; }; \
+  }(Tensor())
 
 TEST_CASE("a real number is no axis, and a second axis is no flag", "[ops]") {
   CHECK(COMPILES(mean(x, {1, 2}, true)));
@@ -67,6 +69,10 @@ TEST_CASE("NaN and infinity compare as in C, and where() drops them", "[ops]") {
   CHECK(not_equal(x, 2).to_vector() == Values{1, 1, 0, 1, 1});
   CHECK(where(abs(x) < HUGE_VAL, x, 0).to_vector() == Values{0, 1, 2, 0, 0});
   CHECK(where(tensor({}, {1e-300}, DType::f64), ones({}), 0).item() == 1);
+  const Tensor one = ones({}, DType::f64);
+  CHECK(remainder(one, 0.1).item() == std::fmod(1, 0.1));
+  CHECK(floor_divide(one, 0.1).item() == 9);
+  CHECK(remainder(one, HUGE_VAL).item() == 1);
   CHECK(topk(concatenate({x, x}, 0), 5).indices.to_vector() == Values{4, 9, 3, 8, 2});
   CHECK(grid_sample(ones({1, 2, 2, 1}), full({1, 1, 1, 2}, HUGE_VAL)).item() == 0);
   CHECK(std::isnan(grid_sample(ones({1, 2, 2, 1}), full({1, 1, 1, 2}, NAN)).item()));
@@ -78,10 +84,12 @@ TEST_CASE("every slice holds the positions that a loop would visit", "[ops]") {
     for (std::int64_t start = 0; start < 5; ++start) {
       for (std::int64_t stop = step > 0 ? start : -1; stop <= (step > 0 ? 5 : start); ++stop) {
         Values expected;
-        for (std::int64_t i = start; step > 0 ? i < stop : i > stop; i += step) expected.push_back(i);
+        for (std::int64_t i = start; step > 0 ? i < stop : i > stop; i += step)
+          expected.push_back(i);
         const bool is_end = stop < 0 || stop == 5;
         CHECK(slice(arange(5), 0, start, is_end ? to_end : stop, step).to_vector() == expected);
-        CHECK(slice(arange(5), 0, start - 5, is_end ? to_end : stop - 5, step).to_vector() == expected);
+        CHECK(slice(arange(5), 0, start - 5, is_end ? to_end : stop - 5, step).to_vector() ==
+              expected);
       }
     }
   }
@@ -114,7 +122,8 @@ TEST_CASE("degenerate matrices have sound factors and gradients", "[ops]") {
   // Two equal columns share the solution evenly, in either dtype.
   const DType dtype = GENERATE(DType::f32, DType::f64);
   const Tensor column = cast(random_f64({50, 1}, 1), dtype);
-  const Tensor solution = least_squares(concatenate({column, 0.1 * (10 * column)}, 1), reshape(4 * column, {50}));
+  const Tensor solution =
+      least_squares(concatenate({column, 0.1 * (10 * column)}, 1), reshape(4 * column, {50}));
   CHECK(relative_error(solution, full({2}, 2)) < 1e-5);
   CHECK(pseudo_inverse(zeros({2, 3}, dtype)).to_vector() == Values(6, 0));
 }

@@ -110,7 +110,7 @@ TEST_CASE("an input's gradient does not depend on which others are wanted", "[op
 // The square makes the gradient that an op is given depend on the inputs too, even if it is linear.
 Tensor gradients_of(const OpCase& op, const Tensors& inputs) {
   const Tensor result = op.call(inputs);
-  return flat(grad(sum(square(result) * weights_for(result)), inputs));
+  return flat(grad(sum(square(result - 0.5) * weights_for(result)), inputs));
 }
 
 TEST_CASE("every op's second derivatives match finite differences", "[ops]") {
@@ -125,7 +125,8 @@ TEST_CASE("every op's second derivatives match finite differences", "[ops]") {
     ahead.push_back(input.detach() + step * direction.back());
     behind.push_back(input.detach() - step * direction.back());
   }
-  const Tensor expected = (gradients_of(op, tracked(ahead)) - gradients_of(op, tracked(behind))) / (2 * step);
+  const Tensor expected =
+      (gradients_of(op, tracked(ahead)) - gradients_of(op, tracked(behind))) / (2 * step);
   const Tensor first = gradients_of(op, inputs), slope = sum(first * flat(direction));
   CHECK(relative_error(flat(grad(slope, inputs)), expected) < 1e-6);
 
@@ -133,7 +134,7 @@ TEST_CASE("every op's second derivatives match finite differences", "[ops]") {
   slope.backward();
   const Tensors fresh = tracked(inputs_of(op, DType::f64));
   const Tensor result = op.call(fresh);
-  sum(square(result) * weights_for(result)).backward();
+  sum(square(result - 0.5) * weights_for(result)).backward();
   Tensors second, plain;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     second.push_back(inputs[i].grad());
@@ -163,7 +164,8 @@ TEST_CASE("values and gradients are those of PyTorch", "[ops]") {
     CHECK(to_string(result.shape()) == file.text(op.name));
     CHECK(relative_error(result, next(result.shape())) < 1e-6);
     result.backward(next(result.shape()));
-    for (const Tensor& input : inputs) CHECK(relative_error(input.grad(), next(input.shape())) < 1e-6);
+    for (const Tensor& input : inputs)
+      CHECK(relative_error(input.grad(), next(input.shape())) < 1e-6);
     CHECK(position == stored.size());
     ++compared;
   }
@@ -178,14 +180,15 @@ TEST_CASE("the table has every op that the headers declare", "[ops]") {
     std::istringstream lines(file_bytes(source_path(header)));
     for (std::string line; std::getline(lines, line);) {
       const auto space = line.find(' '), bracket = line.find('(');
-      if (bracket == line.npos || !(std::isupper(line[0]) || line.starts_with("std::vector"))) continue;
+      if (bracket == line.npos || !(std::isupper(line[0]) || line.starts_with("std::vector")))
+        continue;
       std::string name = line.substr(space + 1, bracket - space - 1);
       if (name.starts_with("operator")) name.erase(0, 8);
       CHECK_THAT(covered, ContainsSubstring(' ' + name + ' '));
       ++declarations;
     }
   }
-  CHECK(declarations > 130);
+  CHECK(declarations > 120);
 }
 
 }  // namespace

@@ -40,7 +40,9 @@ inline Tensor flat(const Tensors& parts) {
   return concatenate(rows, 0);
 }
 
-inline Tensor targets(std::int32_t odd_one) { return reshape(indices({3, odd_one, 0, 1, 1, odd_one}), {2, 3}); }
+inline Tensor targets(std::int32_t odd_one) {
+  return reshape(indices({3, odd_one, 0, 1, 1, odd_one}), {2, 3});
+}
 
 inline Tensor class_weights(In x) { return tensor({4}, {0.5, 2, 1, 3}, x[0].dtype()); }
 

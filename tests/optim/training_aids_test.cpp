@@ -16,7 +16,8 @@ using Values = std::vector<double>;
 TEST_CASE("clipping scales all gradients alike, however large they are", "[optim]") {
   ON_EACH_DEVICE;
   const double size = GENERATE(1.0, 1e25);
-  const Tensor a = ones({1}).set_requires_grad(), b = ones({2}).set_requires_grad(), idle = ones({}).set_requires_grad();
+  const Tensor a = ones({1}).set_requires_grad(), b = ones({2}).set_requires_grad(),
+               idle = ones({}).set_requires_grad();
   (size * (3 * a + sum(b * tensor({2}, {0, -4})))).backward();
   CHECK(clip_grad_norm({a, b, idle}, 6 * size) == Approx(5 * size));
   CHECK(clip_grad_norm({a, b, idle}, 1) == Approx(5 * size));
@@ -36,8 +37,10 @@ TEST_CASE("a schedule warms up, decays and then stays", "[optim]") {
     for (int step = 0; step < 8; ++step) all.push_back(schedule(step));
     return all;
   };
-  CHECK(relative_error(rates({.rate = 4, .steps = 5, .warmup_steps = 2}), {2, 4, 4, 3, 1, 0, 0, 0}) < 1e-12);
-  CHECK(rates({.rate = 5, .steps = 4, .final_rate = 1, .decay = Decay::linear}) == Values{5, 4, 3, 2, 1, 1, 1, 1});
+  CHECK(relative_error(rates({.rate = 4, .steps = 5, .warmup_steps = 2}),
+                       {2, 4, 4, 3, 1, 0, 0, 0}) < 1e-12);
+  CHECK(rates({.rate = 5, .steps = 4, .final_rate = 1, .decay = Decay::linear}) ==
+        Values{5, 4, 3, 2, 1, 1, 1, 1});
   RateSchedule halving{.rate = 64, .steps = 6, .final_rate = 1, .decay = Decay::exponential};
   CHECK(relative_error(rates(halving), {64, 32, 16, 8, 4, 2, 1, 1}) < 1e-12);
   halving.drops = 2;
@@ -49,7 +52,8 @@ TEST_CASE("a schedule warms up, decays and then stays", "[optim]") {
 TEST_CASE("each group has its own weight decay and rate", "[optim]") {
   const auto after_a_step = [](Optimizer&& optimizer) {
     std::vector<Tensor> parameters;
-    for (const ParameterGroup& group : {ParameterGroup{}, {.weight_decay = 0}, {.rate_factor = 2, .weight_decay = 0.125}}) {
+    for (const ParameterGroup& group :
+         {ParameterGroup{}, {.weight_decay = 0}, {.rate_factor = 2, .weight_decay = 0.125}}) {
       parameters.push_back(ones({}).set_requires_grad());
       optimizer.add_parameters({parameters.back()}, group);
     }

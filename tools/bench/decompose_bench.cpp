@@ -27,8 +27,10 @@ int main(int count, char** arguments) {
   std::vector<double> times(3);
   for (double& time : times) {
     const auto began = std::chrono::steady_clock::now();
-    report = std::string(arguments[2]) == "cp" ? cp_decompose(x, ranks[0]).report : tucker_decompose(x, ranks).report;
-    time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count();
+    report = std::string(arguments[2]) == "cp" ? cp_decompose(x, ranks[0]).report
+                                               : tucker_decompose(x, ranks).report;
+    time =
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count();
   }
   std::ranges::sort(times);
   Json result = Json::object();

@@ -1,5 +1,5 @@
-// Five common networks, made of the library's layers alone. Each trains for seven steps on one batch,
-// and its losses must be those that PyTorch 2.13 gave from the same weights and data.
+// Five common networks, made of the library's layers alone. Each trains for seven steps on one
+// batch, and its losses must be those that PyTorch 2.13 gave from the same weights and data.
 //
 //   networks [NAME...]
 #include <algorithm>
@@ -55,8 +55,10 @@ class Noise {
 
 Rng rng;  // The layers draw from this, and Noise then replaces what they drew.
 
-Conv2d convolution(std::int64_t in, std::int64_t out, std::int64_t kernel, std::int64_t stride = 1, std::int64_t groups = 1) {
-  return {in, out, kernel, rng, {.stride = stride, .padding = kernel / 2, .groups = groups}, Bias::none};
+Conv2d convolution(std::int64_t in, std::int64_t out, std::int64_t kernel, std::int64_t stride = 1,
+                   std::int64_t groups = 1) {
+  return {in,        out, kernel, rng, {.stride = stride, .padding = kernel / 2, .groups = groups},
+          Bias::none};
 }
 
 template <class... Layers>
@@ -69,7 +71,8 @@ Sequential chain(Layers... layers) {
 class Residual : public Layer {
  public:
   explicit Residual(Sequential branch, Sequential shortcut = {})
-      : branch_(add_module("branch", std::move(branch))), shortcut_(add_module("shortcut", std::move(shortcut))) {}
+      : branch_(add_module("branch", std::move(branch))),
+        shortcut_(add_module("shortcut", std::move(shortcut))) {}
   Tensor forward(const Tensor& x) const override { return branch_(x) + shortcut_(x); }
 
  private:
@@ -88,10 +91,12 @@ Step training(std::shared_ptr<Optimizer> optimizer, std::function<Tensor()> loss
 Step classifying(Sequential features, std::int64_t width, std::int64_t batch) {
   Noise noise;
   const Tensor x = noise.values({batch, 32, 32, 3}), y = noise.labels({batch}, 10);
-  const auto net = std::make_shared<Sequential>(chain(std::move(features), GlobalAvgPool2d(), Linear(width, 10, rng)));
+  const auto net = std::make_shared<Sequential>(
+      chain(std::move(features), GlobalAvgPool2d(), Linear(width, 10, rng)));
   noise.initialise(*net);
-  return training(std::make_shared<Sgd>(net->parameters(), SgdOptions{.learning_rate = 0.01, .momentum = 0.9}),
-                  [=] { return cross_entropy((*net)(x), y); });
+  return training(
+      std::make_shared<Sgd>(net->parameters(), SgdOptions{.learning_rate = 0.01, .momentum = 0.9}),
+      [=] { return cross_entropy((*net)(x), y); });
 }
 
 Step resnet20() {
@@ -99,7 +104,8 @@ Step resnet20() {
   Sequential net = chain(convolution(3, 16, 3), BatchNorm(16, rectified));
   std::int64_t in = 16;
   for (const std::int64_t out : {16, 16, 16, 32, 32, 32, 64, 64, 64}) {
-    net.add(Residual(chain(convolution(in, out, 3, out / in), BatchNorm(out, rectified), convolution(out, out, 3), BatchNorm(out)),
+    net.add(Residual(chain(convolution(in, out, 3, out / in), BatchNorm(out, rectified),
+                           convolution(out, out, 3), BatchNorm(out)),
                      in == out ? Sequential() : chain(convolution(in, out, 1, 2), BatchNorm(out))));
     net.add(Lambda(relu));
     in = out;
@@ -113,8 +119,9 @@ Step mobilenet() {
   };
   Sequential net = chain(convolution(3, 32, 3, 2), norm_and_relu6(32));
   for (int block = 0; block < 3; ++block) {
-    net.add(Residual(chain(convolution(32, 192, 1), norm_and_relu6(192), convolution(192, 192, 3, 1, 192),
-                           norm_and_relu6(192), convolution(192, 32, 1), BatchNorm(32))));
+    net.add(Residual(chain(convolution(32, 192, 1), norm_and_relu6(192),
+                           convolution(192, 192, 3, 1, 192), norm_and_relu6(192),
+                           convolution(192, 32, 1), BatchNorm(32))));
   }
   return classifying(std::move(net), 32, 16);
 }
@@ -134,8 +141,9 @@ class UNet : public Layer {
                                   convolution(out, out, 3), GroupNorm(8, out), Lambda(silu)));
   }
 
-  Sequential &down1_ = block("down1", 3, 16), &down2_ = block("down2", 16, 32), &middle_ = block("middle", 32, 64),
-             &up2_ = block("up2", 96, 32), &up1_ = block("up1", 48, 16);
+  Sequential &down1_ = block("down1", 3, 16), &down2_ = block("down2", 16, 32),
+             &middle_ = block("middle", 32, 64), &up2_ = block("up2", 96, 32),
+             &up1_ = block("up1", 48, 16);
   Conv2d& head_ = add_module("head", convolution(16, 3, 1));
 };
 
@@ -144,7 +152,8 @@ Step unet() {
   const Tensor x = noise.values({8, 64, 64, 3}), y = noise.values({8, 64, 64, 3});
   const auto net = std::make_shared<UNet>();
   noise.initialise(*net);
-  return training(std::make_shared<Adam>(net->parameters()), [=] { return squared_error((*net)(x), y, Reduction::mean); });
+  return training(std::make_shared<Adam>(net->parameters()),
+                  [=] { return squared_error((*net)(x), y, Reduction::mean); });
 }
 
 Step gpt() {
@@ -155,8 +164,10 @@ Step gpt() {
   const Tensor places = noise.values({length, width}, 0.05).set_requires_grad();
   const auto net = std::make_shared<Sequential>();
   for (int block = 0; block < 4; ++block) {
-    net->add(Residual(chain(LayerNorm(width), MultiHeadAttention(width, 4, rng, Attends::earlier))));
-    net->add(Residual(chain(LayerNorm(width), Linear(width, 4 * width, rng), Lambda(gelu_tanh), Linear(4 * width, width, rng))));
+    net->add(
+        Residual(chain(LayerNorm(width), MultiHeadAttention(width, 4, rng, Attends::earlier))));
+    net->add(Residual(chain(LayerNorm(width), Linear(width, 4 * width, rng), Lambda(gelu_tanh),
+                            Linear(4 * width, width, rng))));
   }
   net->add(LayerNorm(width)).add(Linear(width, words, rng));
   noise.initialise(*net);
@@ -177,9 +188,11 @@ template <int Length>
 Step recurrent() {
   constexpr int batch = 32, width = 128, words = 64;
   Noise noise;
-  const Tensor x = transpose(noise.labels({Length, batch}, words)), y = transpose(noise.labels({Length, batch}, words));
+  const Tensor x = transpose(noise.labels({Length, batch}, words)),
+               y = transpose(noise.labels({Length, batch}, words));
   const Tensor tokens = noise.values({words, width}).set_requires_grad();
-  const auto net = std::make_shared<Sequential>(chain(Lstm(width, width, rng), Linear(width, words, rng)));
+  const auto net =
+      std::make_shared<Sequential>(chain(Lstm(width, width, rng), Linear(width, words, rng)));
   noise.initialise(*net);
   const auto adam = std::make_shared<Adam>(net->parameters());
   adam->add_parameters({tokens});
@@ -211,10 +224,12 @@ bool matches(const Network& network) {
   for (std::size_t i = 0; i < times.size(); ++i) {
     const auto began = std::chrono::steady_clock::now();
     const double loss = step();
-    times.at(i) = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count();
+    times.at(i) =
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count();
     if (i % 3 != 0) continue;
     const double expected = network.losses.at(i / 3);
-    is_right = is_right && std::abs(loss / expected - 1) <= (i == 0 ? first_tolerance : later_tolerance);
+    is_right =
+        is_right && std::abs(loss / expected - 1) <= (i == 0 ? first_tolerance : later_tolerance);
     std::printf("  %.6f (%.6f)", loss, expected);
   }
   std::ranges::sort(times);

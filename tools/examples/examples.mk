@@ -3,12 +3,14 @@
 
 EXAMPLES := $(patsubst docs/examples/%.cpp,%,$(sort $(wildcard docs/examples/*.cpp)))
 EXAMPLE_PROGRAMS := $(addprefix $(BUILD)/examples/,$(EXAMPLES))
-EXAMPLE_RUNS := $(addprefix example-,$(EXAMPLES))
+# These need files from elsewhere, so `make examples` only builds them.
+NEED_FILES := compression resnet18
+EXAMPLE_RUNS := $(addprefix example-,$(filter-out $(NEED_FILES),$(EXAMPLES)))
 PYTHON ?= python3
 
 .PHONY: examples $(EXAMPLE_RUNS) example-embedding example-ctypes_mixture
 
-examples: $(EXAMPLE_RUNS) example-embedding example-ctypes_mixture ## Build and run the programs of docs/tour.md
+examples: $(EXAMPLE_PROGRAMS) $(EXAMPLE_RUNS) example-embedding example-ctypes_mixture ## Build and run the programs of docs/tour.md
 
 # They run side by side, so each one's output is held back until it is whole.
 run_example = @mkdir -p $(BUILD)/examples && cd $(BUILD)/examples && \

@@ -84,6 +84,7 @@ void map_binary(Binary function, const Walk& walk, const T* a, const T* b, T* ou
     case Binary::minimum: return run([](V x, V y) { return minimum(x, y); });
     case Binary::gate: return run([](V x, V y) { return y != 0 ? x : V{}; });
     case Binary::equal: return run([](V x, V y) { return x == y ? broadcast(T{1}) : V{}; });
+    case Binary::remainder: __builtin_unreachable();
   }
 }
 
@@ -105,6 +106,7 @@ void CpuBackend::map(DType dtype, const Unary& function, Index count, const void
 
 void CpuBackend::map(DType dtype, Binary function, const Walk& walk, const void* a, const void* b,
                      void* out) const {
+  if (function == Binary::remainder) return Backend::map(dtype, function, walk, a, b, out);
   with_real_type(dtype, [&]<class T>(T) {
     map_binary(function, walk, static_cast<const T*>(a), static_cast<const T*>(b),
                static_cast<T*>(out));
