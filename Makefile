@@ -96,9 +96,11 @@ LEFT_OUT := $(if $(WITH_BLAS),src/backend/cpu/no_blas.cpp,$(BLAS_SOURCES)) \
 # KERNELS reaches only these.
 DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/rows.cpp) \
                     $(addprefix src/backend/reference/mixture/,em.cpp moments.cpp products.cpp)
-# These load and assemble models, and leave the work to others. Optimising them for size takes
-# nothing from the speed, and much from a static program.
+# These load and assemble models or check operands, and leave the work to others. Optimising
+# them for size takes nothing from the speed, and much from a static program.
 COMPACT_SOURCES := $(wildcard src/nn/*.cpp src/io/text/json*.cpp) src/io/models/model_file.cpp \
+                   $(wildcard src/ops/network/*.cpp) \
+                   $(addprefix src/ops/,arithmetic.cpp elementwise.cpp matmul.cpp slicing.cpp) \
                    $(addprefix src/vae/,model/autoencoder.cpp model/dcgan.cpp model/priors.cpp \
                                         settings.cpp storage.cpp)
 

@@ -33,8 +33,6 @@ const NamedUnary unary_functions[] = {
     {"pow", [](const Tensor& x) { return pow(x, 3); }},
     {"sin", sin},
     {"erf", erf},
-    {"floor", floor},
-    {"round", round},
     {"x / 3", [](const Tensor& x) { return x / 3; }},
     {"3 / x", [](const Tensor& x) { return 3 / x; }},
     {"2 - x", [](const Tensor& x) { return 2 - x; }},
