@@ -26,8 +26,8 @@
 namespace polyad {
 
 /// The gradient of y for each of the inputs, which may be leaves or results of ops. It is 0 for an
-/// input that y does not depend on. Unless y has one element, `gradient` must be given, as for
-/// backward(). The graph and every grad() stay as they are.
+/// input that y does not depend on, but y must depend on one. Unless y has one element, `gradient`
+/// must be given, as for backward(). The graph and every grad() stay as they are.
 ///
 /// Like any op, this is recorded outside a NoGrad. So its results have gradients of their own.
 std::vector<Tensor> grad(const Tensor& y, const std::vector<Tensor>& inputs,

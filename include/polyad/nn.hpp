@@ -70,9 +70,10 @@ class Module {
   Child& add_module(const std::string& name, Child child) {
     return *add_module(name, std::make_shared<Child>(std::move(child)));
   }
+  /// Puts a module in the place of the child with this name. It takes on this module's mode.
+  void replace_module(const std::string& name, const std::shared_ptr<Module>& child);
 
  private:
-  friend class Sequential;
   struct Entry {
     std::string name;
     Tensor tensor;
@@ -82,7 +83,6 @@ class Module {
   void add_child(const std::string& name, std::shared_ptr<Module> child);
   void add_entry(Entry entry);
   void set_path(std::string path);
-  void replace_child(std::size_t index, const std::shared_ptr<Module>& child);
   [[noreturn]] void rethrow_named(const InputError& error) const;
   void visit(const std::string& prefix,
              const std::function<void(const std::string&, const Entry&)>& visitor) const;

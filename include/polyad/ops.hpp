@@ -368,7 +368,11 @@ struct CrossEntropyOptions {
 /// classes [...], or probabilities like the logits.
 Tensor cross_entropy(const Tensor& logits, const Tensor& target,
                      const CrossEntropyOptions& options = {});
-Tensor cross_entropy(const Tensor& logits, const Tensor& target, Reduction reduction);
+/// This is a template so that `{}` stands for the default options, and not for `batch_mean`.
+template <std::same_as<Reduction> Kind>
+Tensor cross_entropy(const Tensor& logits, const Tensor& target, Kind reduction) {
+  return cross_entropy(logits, target, {.reduction = reduction});
+}
 /// KL(N(mean, exp(log_var)) || N(prior_mean, I)). An undefined prior mean is zero.
 Tensor gaussian_kl(const Tensor& mean, const Tensor& log_var, const Tensor& prior_mean = {},
                    Reduction reduction = Reduction::batch_mean);

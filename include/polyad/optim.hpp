@@ -25,10 +25,14 @@ class Optimizer {
   Optimizer(Optimizer&&) = default;
   Optimizer& operator=(Optimizer&&) = default;
 
-  /// Adds parameters that learn at `rate_factor` times the learning rate.
-  void add_parameters(const std::vector<Tensor>& parameters, double rate_factor = 1);
   /// For example `adam.add_parameters(biases, {.weight_decay = 0})`.
-  void add_parameters(const std::vector<Tensor>& parameters, const ParameterGroup& group);
+  void add_parameters(const std::vector<Tensor>& parameters, const ParameterGroup& group = {});
+  /// The same with only a rate factor. It is a template so that `{}` cannot stand for a factor of
+  /// 0.
+  template <std::convertible_to<double> Number>
+  void add_parameters(const std::vector<Tensor>& parameters, Number rate_factor) {
+    add_parameters(parameters, {.rate_factor = static_cast<double>(rate_factor)});
+  }
   double learning_rate() const { return learning_rate_; }
   void set_learning_rate(double rate);
 

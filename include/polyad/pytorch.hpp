@@ -19,7 +19,7 @@ struct PyTorchOptions {
   std::vector<std::string> ignored = {};
   /// PyTorch flattens a picture channel by channel, and Polyad pixel by pixel. So these give the
   /// picture's channels for each layer that reads a flat picture, or that makes one. With 1, the
-  /// order stays. Where this may be needed and the layers do not show it, loading asks for it.
+  /// order stays. Loading fills these in or asks for them where the layers suggest a need.
   std::map<std::string, std::int64_t> flat_inputs = {};
   std::map<std::string, std::int64_t> flat_outputs = {};
 };

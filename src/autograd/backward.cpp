@@ -73,17 +73,17 @@ class Frontier {
 // Applies the chain rule at one node, queues its inputs, and frees what the node had saved.
 void run(Node& node, Frontier& frontier) {
   Tensor gradient = std::exchange(node.gradient, {});
+  if (!gradient.defined()) return;  // Its users gave it nothing, so it may serve another pass.
   const auto backward = std::move(node.backward);
-  require(backward != nullptr, "backward: the graph behind this ", node.op,
-          " was freed by an earlier backward(). Add the losses up and call backward() once, or "
-          "detach() what one step hands to the next. To update a parameter, write "
-          "w.assign(w - rate * w.grad()), since w = ... makes it the result of an op");
+  require(
+      backward != nullptr, "backward: the graph behind this ", node.op,
+      " was freed by an earlier backward(). Add the losses up and call backward() once, or "
+      "detach() what one step hands to the next. To update a parameter, write "
+      "w.assign(w - rate * w.grad()) and w.clear_grad(), since w = ... makes it an op's result");
   for (const NodePointer& input : node.inputs) frontier.push(input);
-  if (gradient.defined()) {
-    if (node.retains) detail::accumulate(node.retained, gradient.clone());
-    SumsInNodes sums;
-    pass_back(node, *backward, gradient, sums);
-  }
+  if (node.retains) detail::accumulate(node.retained, gradient.clone());
+  SumsInNodes sums;
+  pass_back(node, *backward, gradient, sums);
   gradient = {};
   for (const NodePointer& input : node.inputs) unshare_if_leaf(input);
   node.inputs.clear();
@@ -216,8 +216,8 @@ Tensor Tensor::grad() const {
   if (!node.is_leaf() && !node.retains) {
     return TensorAccess::missing(
         "it is the grad() of an op's result, and only leaves keep theirs. To update a parameter, "
-        "write w.assign(w - rate * w.grad()), since w = ... makes it such a result. To look at the "
-        "gradient of a result, call retain_grad() before backward()");
+        "write w.assign(w - rate * w.grad()) and w.clear_grad(), since w = ... makes it such a "
+        "result. To look at the gradient of a result, call retain_grad() before backward()");
   }
   const Tensor& kept = node.is_leaf() ? node.gradient : node.retained;
   if (kept.defined()) return kept;

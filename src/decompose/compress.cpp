@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <typeinfo>
 
 #include "ops/support.hpp"
 #include "polyad/decompose.hpp"
@@ -74,8 +75,9 @@ struct Original {
 Original original_of(const Layer& layer) {
   const auto* const linear = dynamic_cast<const Linear*>(&layer);
   const auto* const convolution = dynamic_cast<const Conv2d*>(&layer);
-  require(linear != nullptr || convolution != nullptr, op,
-          ": the layer is neither a Linear nor a Conv2d");
+  // A subclass may compute something else.
+  require(typeid(layer) == typeid(Linear) || typeid(layer) == typeid(Conv2d), op,
+          ": the layer is neither a plain Linear nor a plain Conv2d");
   NamedTensors state = layer.state();
   Original original{
       state.at("weight"), state["bias"],

@@ -45,7 +45,7 @@ Tensor core_of(const Factors& parts, Shape shape) {
 }
 
 // The terms give the bases new directions, along which the core starts at 0.
-void widen(Factors& parts, const Factors& terms, const Shape& shape, const Shape& ranks) {
+void widen(Factors& parts, const Factors& terms, const Shape& shape, const Shape& ranks, Rng& rng) {
   const bool is_first = parts.empty();
   Tensor core = is_first ? Tensor() : core_of(parts, shape);
   parts.resize(shape.rank() + 1);
@@ -53,7 +53,11 @@ void widen(Factors& parts, const Factors& terms, const Shape& shape, const Shape
   for (int mode = 0; mode < shape.rank(); ++mode) {
     if (ranks[mode] == shape[mode]) continue;
     const Index added = std::min(terms[mode].columns(), ranks[mode] - parts[mode].columns());
-    parts[mode] = with_columns(parts[mode], terms[mode], added);
+    // A faint random part keeps the columns independent, even when nothing is left to fit.
+    Matrix directions =
+        to_matrix(randn({shape[mode], terms[mode].columns()}, rng, DType::f64) * 1e-9);
+    add_scaled(directions.values(), 1, terms[mode].values());
+    parts[mode] = with_columns(parts[mode], directions, added);
     sides[mode] = parts[mode].columns();
     if (!is_first) core = pad(core, mode, 0, added);
   }
@@ -110,15 +114,16 @@ TuckerDecomposition tucker_decompose(const Tensor& x, const Shape& ranks,
   const Shape& shape = x.shape();
   const Index rank = std::ranges::max(ranks);
   const double cost = 4 * static_cast<double>(x.size()) * static_cast<double>(rank);
+  Rng rng;
   const Method hooi{
       .rank = rank,
       .non_negative = false,
       .sweep = [&](Factors& parts) { return hooi_sweep(target, parts); },
       .model = [&](const Factors& parts) { return expanded(core_of(parts, shape), parts); },
-      .widen = [&](Factors& parts, const Factors& terms) { widen(parts, terms, shape, ranks); },
+      .widen = [&](Factors& parts,
+                   const Factors& terms) { widen(parts, terms, shape, ranks, rng); },
       .iterations = options.iterations,
       .tolerance = chosen_tolerance(options.tolerance, cost, target.has_missing())};
-  Rng rng;
   Estimate estimate;
   if (target.has_missing()) {
     estimate = fit_by_growth(target, hooi, rng);

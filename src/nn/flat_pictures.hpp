@@ -15,10 +15,12 @@ bool is_any(const Module& module) {
 struct PlacedModule {
   std::string path;
   const Module* module;
+  const Module* chain;  ///< The outermost module that it reaches through Sequentials alone.
 };
 
 /// The options, with the flat inputs and outputs that the layers show. Throws where they leave
 /// doubt. `layers` are the modules without children, in the order in which they were added.
-PyTorchOptions with_flat_pictures(const std::vector<PlacedModule>& layers, PyTorchOptions options);
+PyTorchOptions with_flat_pictures(const std::vector<PlacedModule>& layers,
+                                  const PyTorchOptions& options);
 
 }  // namespace polyad

@@ -18,9 +18,8 @@ Layer& Sequential::at(std::size_t index) const {
 }
 
 void Sequential::replace(std::size_t index, std::shared_ptr<Layer> layer) {
-  at(index);
-  require(layer != nullptr, "Sequential: the new layer is null");
-  replace_child(index, layer);
+  at(index);  // Throws if there is no such layer.
+  replace_module(std::to_string(index), layer);
   layers_[index] = std::move(layer);
 }
 

@@ -43,10 +43,13 @@ void Module::add_child(const std::string& name, std::shared_ptr<Module> child) {
   entries_.back().child->set_path(joined_path(path_, name));
 }
 
-void Module::replace_child(std::size_t index, const std::shared_ptr<Module>& child) {
-  Entry& entry = *std::ranges::find(entries_, std::to_string(index), &Entry::name);
-  entry.child = child;
-  child->set_path(joined_path(path_, entry.name));
+void Module::replace_module(const std::string& name, const std::shared_ptr<Module>& child) {
+  const auto entry = std::ranges::find(entries_, name, &Entry::name);
+  require(entry != entries_.end() && entry->child != nullptr, "Module: there is no child '", name,
+          "'");
+  require(child != nullptr, "Module: '", name, "' is undefined");
+  entry->child = child;
+  child->set_path(joined_path(path_, name));
   child->set_training(training_);
 }
 

@@ -15,8 +15,11 @@ namespace {
 
 constexpr const char* op = "load_pytorch_state";
 
-bool lies_within(const std::string& name, const std::string& path) {
-  return name == path || name.starts_with(path + '.');
+bool is_ignored(const std::string& name, const PyTorchOptions& options) {
+  return name.ends_with("num_batches_tracked") ||
+         std::ranges::any_of(options.ignored, [&](const std::string& path) {
+           return name == path || name.starts_with(path + '.');
+         });
 }
 
 std::string their_name(const Module& module, std::string name) {
@@ -43,6 +46,7 @@ std::string their_name(const Module& module, std::string name) {
 struct Source {
   Tensor ours;
   std::string layer;
+  std::string name;  // Within the layer.
   std::string theirs;
   std::vector<int> order;  // Our axis i is their axis order[i]. Empty if the layouts are the same.
 
@@ -53,11 +57,15 @@ struct Source {
   }
 };
 
+bool is_weight(const Module& module, const std::string& name) {
+  if (is_any<MultiHeadAttention>(module)) return name == "input_weight" || name == "output_weight";
+  if (is_any<RecurrentLayer>(module))
+    return name.starts_with("input_weight.") || name.starts_with("hidden_weight.");
+  return is_any<Linear, Conv1d, Conv2d, ConvTranspose2d>(module) && name == "weight";
+}
+
 // Their weights are [out, in, the window's axes], and ours [the window's axes, in, out].
-std::vector<int> axis_order(const Module& module, const Tensor& ours) {
-  if (ours.rank() < 2 ||
-      !is_any<Linear, Conv1d, Conv2d, ConvTranspose2d, MultiHeadAttention, RecurrentLayer>(module))
-    return {};
+std::vector<int> axis_order(const Tensor& ours) {
   std::vector<int> order;
   for (int axis = 2; axis < ours.rank(); ++axis) order.push_back(axis);
   order.insert(order.end(), {1, 0});
@@ -77,7 +85,7 @@ class Matcher {
  public:
   Matcher(const Module& module, const NamedTensors& state, const PyTorchOptions& options)
       : state_(state), options_(options) {
-    add_module(module, "", renamed("", ""));
+    add_module(module, &module, "", renamed("", ""));
   }
 
   std::vector<Source> sources;
@@ -100,46 +108,49 @@ class Matcher {
     });
   }
 
-  // The numbers of their layers within this path that have tensors.
-  std::set<int> their_numbers(const std::string& path) const {
+  // The numbers of their layers within this path that have tensors, if there are `count` of them.
+  // Layers that are ignored may or may not have a partner here.
+  std::set<int> their_numbers(const std::string& path, Index count) const {
     const std::string prefix = joined_path(path, "");
-    std::set<int> numbers;
+    std::set<int> all, wanted;
     for (const auto& [name, values] : state_) {
       int number = 0;
-      if (name.starts_with(prefix) &&
-          std::from_chars(&name[prefix.size()], name.data() + name.size(), number).ec ==
+      if (!name.starts_with(prefix) ||
+          std::from_chars(&name[prefix.size()], name.data() + name.size(), number).ec !=
               std::errc())
-        numbers.insert(number);
+        continue;
+      all.insert(number);
+      if (!is_ignored(name, options_)) wanted.insert(number);
     }
-    return numbers;
+    return std::ssize(all) == count ? all : std::ssize(wanted) == count ? wanted : std::set<int>();
   }
 
-  void add_module(const Module& module, const std::string& ours, const std::string& theirs) {
+  void add_module(const Module& module, const Module* chain, const std::string& ours,
+                  const std::string& theirs) {
     const auto children = module.children();
-    if (children.empty()) layers.push_back({ours, &module});
+    if (children.empty()) layers.push_back({ours, &module, chain});
     if (is_any<Dropout>(module)) return;
     NamedTensors own = module.state();
     // A fused activation takes no place in a Sequential here. So its layers are matched by their
     // order.
+    const Index weighted = std::ranges::count_if(
+        children, [](const auto& child) { return has_weights(*child.second); });
     const std::set<int> numbers =
-        is_any<Sequential>(module) ? their_numbers(theirs) : std::set<int>();
-    const bool by_order =
-        !numbers.empty() &&
-        std::ssize(numbers) == std::ranges::count_if(children, [](const auto& child) {
-          return has_weights(*child.second);
-        });
+        is_any<Sequential>(module) ? their_numbers(theirs, weighted) : std::set<int>();
+    const bool by_order = !numbers.empty();
     auto number = numbers.begin();
     for (const auto& [name, child] : children) {
       for (const auto& [inner, values] : child->state()) own.erase(joined_path(name, inner));
       const std::string there = by_order && has_weights(*child) ? std::to_string(*number++) : name;
       const std::string path = joined_path(ours, name);
-      add_module(*child, path, renamed(path, joined_path(theirs, there)));
+      add_module(*child, is_any<Sequential>(module) ? chain : child.get(), path,
+                 renamed(path, joined_path(theirs, there)));
     }
     for (const auto& [name, values] : own) {
       sources.push_back(
-          {values, ours,
+          {values, ours, name,
            renamed(joined_path(ours, name), joined_path(theirs, their_name(module, name))),
-           axis_order(module, values)});
+           is_weight(module, name) ? axis_order(values) : std::vector<int>()});
     }
   }
 
@@ -152,29 +163,19 @@ class Matcher {
 void load_pytorch_state(Module& module, const NamedTensors& state, const PyTorchOptions& options) {
   const NoGrad no_grad;
   Matcher matcher(module, state, options);
-  const auto require_paths = [&](const auto& named) {
-    for (const auto& [path, value] : named)
-      require(matcher.paths.contains(path), op, ": the options name '", path,
-              "', which this network lacks");
-  };
-  require_paths(options.names);
-  require_paths(options.flat_inputs);
-  require_paths(options.flat_outputs);
+  for (const auto& [path, theirs] : options.names)
+    require(matcher.paths.contains(path), op, ": the options name '", path,
+            "', which this network lacks");
 
-  const auto is_ignored = [&](const std::string& name) {
-    return name.ends_with("num_batches_tracked") ||
-           std::ranges::any_of(options.ignored,
-                               [&](const std::string& path) { return lies_within(name, path); });
-  };
   NamedTensors given = state;
-  std::erase_if(given, [&](const auto& entry) { return is_ignored(entry.first); });
+  std::erase_if(given, [&](const auto& entry) { return is_ignored(entry.first, options); });
   // A tensor that several layers share may have been saved under only one of its names.
   std::set<const void*> found;
   for (const Source& source : matcher.sources) {
     if (given.contains(source.theirs)) found.insert(storage_of(source.ours));
   }
   std::erase_if(matcher.sources, [&](const Source& source) {
-    return is_ignored(source.theirs) ||
+    return is_ignored(source.theirs, options) ||
            (!given.contains(source.theirs) && found.contains(storage_of(source.ours)));
   });
   NamedShapes expected;
@@ -188,7 +189,8 @@ void load_pytorch_state(Module& module, const NamedTensors& state, const PyTorch
             ": tensors of two shapes are to come from '", source.theirs, "'");
     Tensor values = given.at(source.theirs);
     if (!source.order.empty()) values = permute(values, source.order);
-    if (flat.flat_inputs.contains(source.layer) && values.rank() == 2)
+    const bool meets_input = source.name == "weight" || source.name.starts_with("input_weight.0");
+    if (flat.flat_inputs.contains(source.layer) && meets_input)
       values = pixels_first(values, 0, flat.flat_inputs.at(source.layer), source.layer);
     if (flat.flat_outputs.contains(source.layer) && values.rank() > 0)
       values =

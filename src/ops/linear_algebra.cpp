@@ -32,7 +32,10 @@ Values symmetric_values(const char* op, const Tensor& a) {
   for (Index i = 0; i < size; ++i) {
     for (Index j = 0; j < i; ++j) {
       double &below = values[i * size + j], &above = values[j * size + i];
-      require(std::abs(below - above) <= 1e-3 * largest, op,
+      const double scale =
+          std::sqrt(std::abs(values[i * size + i])) * std::sqrt(std::abs(values[j * size + j])) +
+          std::abs(below);
+      require(std::abs(below - above) <= 1e-3 * scale + 1e-6 * largest, op,
               ": the matrix is not symmetric. It has ", below, " at [", i, ", ", j, "] and ", above,
               " at [", j, ", ", i, "]");
       below = above = below / 2 + above / 2;
@@ -61,6 +64,20 @@ Tensor quotient(const Tensor& a, const Tensor& b) {
 Tensor over_gaps(const Tensor& m, const Tensor& values) {
   const Tensor off_diagonal = 1 - eye(values.size(), values.dtype());
   return quotient(m * off_diagonal, values - reshape(values, {-1, 1}) + (1 - off_diagonal));
+}
+
+double epsilon_of(DType dtype) {
+  return dtype == DType::f32 ? std::numeric_limits<float>::epsilon()
+                             : std::numeric_limits<double>::epsilon();
+}
+
+// Where two values are equal, the vectors jump, and the gradient's formula cannot be
+// differentiated.
+bool has_ties(const Values& descending, DType dtype) {
+  const double rounding =
+      100 * epsilon_of(dtype) * std::max(descending.front(), -descending.back());
+  return std::ranges::adjacent_find(
+             descending, [&](double a, double b) { return a - b <= rounding; }) != descending.end();
 }
 
 // An op has one result. So the factors are rows of one matrix, which is then cut up: first u, then
@@ -101,6 +118,50 @@ Tensor inverse_of_lower(const Tensor& lower) {
       });
 }
 
+// How many singular values are too large to come from rounding, of the elements or within the SVD.
+Index rank_of(const Values& singular, Index height, DType dtype) {
+  const double rounding = std::max(epsilon_of(dtype) * std::sqrt(singular.size()),
+                                   epsilon_of(DType::f64) * static_cast<double>(height));
+  return std::ranges::count_if(singular,
+                               [&](double value) { return value > rounding * singular[0]; });
+}
+
+// Each element is rounded in proportion to its own size. So a small singular value is real if it
+// comes only from the units of the columns or the rows.
+Index rank_in_any_units(Tensor a, DType dtype) {
+  for (const int axis : {0, 1}) {
+    const Tensor scale = max(abs(a), axis, true);
+    a = a / where(scale, scale, 1);
+  }
+  return rank_of(thin_svd(a.values<double>(), a.shape()[0], a.shape()[1]).values, a.shape()[0],
+                 dtype);
+}
+
+// With p for the result, and as long as the rank stays the same:
+//
+//   da = -p' dp p' + (I - a p) dp' p p' + p' p dp' (I - p a)
+Tensor pseudo_inverse_in_f64(const char* op, const Tensor& a, DType rounded_to) {
+  const Values values = matrix_values(op, a);
+  const Index height = a.shape()[0], width = a.shape()[1];
+  if (height < width) return transpose(pseudo_inverse_in_f64(op, transpose(a), rounded_to));
+  Svd found = thin_svd(values, height, width);
+  Index rank = rank_of(found.values, height, rounded_to);
+  const Index resolved = rank_of(found.values, height, DType::f64);
+  if (rank < resolved) rank = std::clamp(rank_in_any_units(a.detach(), rounded_to), rank, resolved);
+  for (Index i = 0; i < width; ++i) found.values[i] = i < rank ? 1 / found.values[i] : 0;
+  const Tensor scaled = tensor(a.shape(), found.left) * tensor({width}, found.values);
+  const Tensor result = transpose(matmul(scaled, tensor({width, width}, found.right)));
+  // The products are grouped so that none is [height, height].
+  return record_differentiable(
+      "pseudo_inverse", result, {a},
+      [a = Saved(a), p = Saved(result)](const Tensor& grad, InputGradients& inputs) {
+        const Tensor pt = transpose(*p), dpt = transpose(grad);
+        const Tensor second = matmul(dpt, matmul(*p, pt)), third = matmul(pt, matmul(*p, dpt));
+        inputs.add(0, second - matmul(*a, matmul(*p, second)) + third -
+                          matmul(third, matmul(*p, *a)) - matmul(pt, matmul(grad, pt)));
+      });
+}
+
 }  // namespace
 
 SingularValueDecomposition svd(const Tensor& a) {
@@ -116,6 +177,10 @@ SingularValueDecomposition svd(const Tensor& a) {
   const auto backward = [height, rows = Saved(rows)](const Tensor& grad, InputGradients& inputs) {
     inputs.add(0, svd_gradient(svd_parts(*rows, height), svd_parts(grad, height)));
   };
+  Values with_zero = found.values;
+  with_zero.push_back(0);
+  if (has_ties(with_zero, a.dtype()))
+    return svd_parts(record("svd at repeated or zero values", rows, {a}, backward), height);
   return svd_parts(record_differentiable("svd", rows, {a}, backward), height);
 }
 
@@ -135,6 +200,8 @@ EigenDecomposition symmetric_eigen(const Tensor& a) {
         over_gaps((turn - transpose(turn)) / 2, f.values) + eye(size, grad.dtype()) * d.values;
     inputs.add(0, matmul(matmul(f.vectors, middle), transpose(f.vectors)));
   };
+  if (has_ties(found.values, a.dtype()))
+    return eigen_parts(record("symmetric_eigen at repeated values", rows, {a}, backward));
   return eigen_parts(record_differentiable("symmetric_eigen", rows, {a}, backward));
 }
 
@@ -157,33 +224,10 @@ Tensor cholesky(const Tensor& a) {
       });
 }
 
-// With p for the result, and as long as the rank stays the same:
-//
-//   da = -p' dp p' + (I - a p) dp' p p' + p' p dp' (I - p a)
 Tensor pseudo_inverse(const Tensor& a) {
   const OpScope scope("pseudo_inverse");
-  const Values values = matrix_values("pseudo_inverse", a);
-  const Index height = a.shape()[0], width = a.shape()[1], count = std::min(height, width);
-  if (height < width) return transpose(pseudo_inverse(transpose(a)));
-  Svd found = thin_svd(values, height, width);
-  // A singular value this small could come from rounding: of the elements, or within the SVD.
-  const double rounding = std::max(
-      a.dtype() == DType::f32 ? std::numeric_limits<float>::epsilon() * std::sqrt(count) : 0,
-      std::numeric_limits<double>::epsilon() * static_cast<double>(height));
-  const double least = rounding * found.values[0];
-  for (double& value : found.values) value = value > least ? 1 / value : 0;
-  const Tensor scaled = tensor({height, count}, found.left) * tensor({count}, found.values);
-  const Tensor result =
-      cast(transpose(matmul(scaled, tensor({count, width}, found.right))), a.dtype());
-  // The products are grouped so that none is [height, height].
-  return record_differentiable(
-      "pseudo_inverse", result, {a},
-      [a = Saved(a), p = Saved(result)](const Tensor& grad, InputGradients& inputs) {
-        const Tensor pt = transpose(*p), dpt = transpose(grad);
-        const Tensor second = matmul(dpt, matmul(*p, pt)), third = matmul(pt, matmul(*p, dpt));
-        inputs.add(0, second - matmul(*a, matmul(*p, second)) + third -
-                          matmul(third, matmul(*p, *a)) - matmul(pt, matmul(grad, pt)));
-      });
+  require_real("pseudo_inverse", {a});
+  return cast(pseudo_inverse_in_f64("pseudo_inverse", cast(a, DType::f64), a.dtype()), a.dtype());
 }
 
 Tensor least_squares(const Tensor& a, const Tensor& b) {
@@ -192,7 +236,8 @@ Tensor least_squares(const Tensor& a, const Tensor& b) {
   require(a.rank() == 2 && (b.rank() == 1 || b.rank() == 2) && b.shape()[0] == a.shape()[0],
           "least_squares: shapes ", a.shape(), " and ", b.shape(),
           " are not a matrix, and a vector or matrix with as many rows");
-  return matmul(pseudo_inverse(a), b);
+  const Tensor inverse = pseudo_inverse_in_f64("least_squares", cast(a, DType::f64), a.dtype());
+  return cast(matmul(inverse, cast(b, DType::f64)), a.dtype());
 }
 
 }  // namespace polyad

@@ -21,10 +21,6 @@ void Optimizer::set_learning_rate(double rate) {
   learning_rate_ = rate;
 }
 
-void Optimizer::add_parameters(const std::vector<Tensor>& parameters, double rate_factor) {
-  add_parameters(parameters, ParameterGroup{.rate_factor = rate_factor});
-}
-
 void Optimizer::add_parameters(const std::vector<Tensor>& parameters, const ParameterGroup& group) {
   require_not_negative("Optimizer", "the rate factor", group.rate_factor);
   require_not_negative("Optimizer", "the weight decay", group.weight_decay.value_or(0));

@@ -114,6 +114,16 @@ TEST_CASE("a gradient penalty trains the weights", "[autograd]") {
   CHECK(check.passed);
 }
 
+TEST_CASE("a loss and a penalty that share nothing saved can go back one after the other",
+          "[autograd]") {
+  const Tensor x = leaf({1}), w = leaf({3});
+  const Tensor y = sum(x * w), penalty = sum(square(grad(y, {x})[0]));
+  const bool penalty_first = GENERATE(true, false);
+  (penalty_first ? penalty : y).backward();
+  (penalty_first ? y : penalty).backward();
+  CHECK(w.grad().item() == 7);
+}
+
 TEST_CASE("an op without a second derivative says so, where one is needed", "[autograd]") {
   const auto backward = [](const Tensor& x) {
     return [x = Saved(x)](const Tensor& grad, InputGradients& inputs) {

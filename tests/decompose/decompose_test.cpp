@@ -148,6 +148,20 @@ TEST_CASE("the symmetric decomposition finds the terms, from a tensor or from ro
   CHECK(relative_error(reconstruct(symmetric_cp_decompose(-moment, 3)), -moment) < 1e-6);
 }
 
+TEST_CASE("a symmetric matrix is fitted as well as by its eigenvectors", "[decompose]") {
+  // The path of four nodes has the eigenvalues 1.618, 0.618 and their negatives.
+  const Tensor path = equal(abs(arange(4) - reshape(arange(4), {4, 1})), 1);
+  CHECK(symmetric_cp_decompose(path, 1).report.error == Approx(0.7508).epsilon(1e-3));
+  CHECK(symmetric_cp_decompose(path, 3).report.error == Approx(0.2523).epsilon(1e-3));
+}
+
+TEST_CASE("Tucker's factors are orthonormal even if nothing is left to fit", "[decompose]") {
+  Tensor x = zeros({9, 9, 9}, DType::f64);
+  x.mutable_values<double>()[5] = NAN;
+  x.mutable_values<double>()[99] = GENERATE(0, 1);
+  check_orthonormal(tucker_decompose(x, {3, 3, 3}));
+}
+
 TEST_CASE("decompositions are the same bytes at any thread count", "[decompose]") {
   const Tensor x = low_rank({40, 50, 30}, 6, 4) + random_f64({40, 50, 30}, 6);
   const auto run = [&](int threads) {

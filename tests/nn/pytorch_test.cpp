@@ -66,6 +66,68 @@ TEST_CASE("a picture that may have been flattened by hand is asked about", "[nn]
   CHECK(error_after_loading(permuted, "classifier", {.flat_inputs = {{"6", 1}}}) < 1e-5);
 }
 
+// The same tensors, as PyTorch would have them for Linear and Conv2d layers.
+NamedTensors as_theirs(const Module& module) {
+  NamedTensors state;
+  for (const auto& [name, values] : module.state())
+    state[name] = values.rank() == 4   ? permute(values, {3, 2, 0, 1})
+                  : values.rank() == 2 ? transpose(values)
+                                       : values.clone();
+  return state;
+}
+
+TEST_CASE("only a Sequential is taken as proof of a flat picture", "[nn]") {
+  struct Parts : Layer {
+    Tensor forward(const Tensor& x) const override { return x; }
+    using Module::add_module;
+  };
+  Rng rng;
+  Parts encoder;
+  encoder.add_module("body", Sequential()).add(Conv2d(3, 4, 1, rng)).add(Reshape({-1}));
+  encoder.add_module("mean", Linear(16, 5, rng));
+  encoder.add_module("spread", Linear(16, 5, rng));
+  encoder.add_module("later", Linear(5, 2, rng));
+  CHECK_REJECTS(load_pytorch_state(encoder, as_theirs(encoder)), "'mean' may read",
+                "'spread' may read");
+  CHECK_REJECTS(load_pytorch_state(encoder, as_theirs(encoder), {.flat_inputs = {{"body", 4}}}),
+                "'body'", "no Linear");
+  load_pytorch_state(encoder, as_theirs(encoder), {.flat_inputs = {{"mean", 4}, {"spread", 4}}});
+
+  // A block of one's own may change the channels after its last convolution.
+  Parts block;
+  block.add_module("conv", Conv2d(4, 4, 1, rng));
+  Sequential dense, colour;
+  dense.add(std::move(block)).add(AvgPool2d(4)).add(Reshape({-1})).add(Linear(8, 5, rng));
+  CHECK_REJECTS(load_pytorch_state(dense, as_theirs(dense)), "'3' may read");
+  colour.add(Reshape({-1})).add(Linear(48, 5, rng));
+  CHECK_REJECTS(load_pytorch_state(colour, as_theirs(colour)), "{\"1\", 3}");
+}
+
+TEST_CASE("a recurrent layer's flat input moves only its first input weights", "[nn]") {
+  Rng rng;
+  Gru plain(4, 3, rng, {.layers = 2, .bias = Bias::none}),
+      flat(4, 3, rng, {.layers = 2, .bias = Bias::none});
+  load_pytorch_state(plain, stored("gru.state"));
+  load_pytorch_state(flat, stored("gru.state"), {.flat_inputs = {{"", 2}}});
+  const Tensor x = randn({2, 3, 4}, rng);
+  CHECK(relative_error(flat(gather(x, tensor({4}, {0, 2, 1, 3}, DType::i32), 2)), plain(x)) < 1e-6);
+}
+
+TEST_CASE("a subclass's own parameter stays as it is, and ignored layers need no partner", "[nn]") {
+  struct Adapted : Linear {
+    using Linear::Linear;
+    Tensor delta = add_parameter("delta", zeros({2, 2}));
+  };
+  Rng rng;
+  Sequential net;
+  net.add(Adapted(2, 2, rng, {}, Bias::none));
+  const Tensor given = tensor({2, 2}, {1, 2, 3, 4});
+  load_pytorch_state(net, {{"1.weight", given}, {"1.delta", given}, {"3.weight", given}},
+                     {.ignored = {"3"}});
+  CHECK(identical(net.state().at("0.delta"), given));
+  CHECK(identical(net.state().at("0.weight"), transpose(given)));
+}
+
 TEST_CASE("recurrent layers and attention give PyTorch's results", "[nn]") {
   ON_EACH_DEVICE;
   Rng rng;

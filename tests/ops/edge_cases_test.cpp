@@ -1,6 +1,7 @@
 // Integers, values that are not finite, empty axes and slips of the pen.
 #include <cmath>
 
+#include "polyad/autograd.hpp"
 #include "polyad/linalg.hpp"
 #include "polyad/ops.hpp"
 #include "support/devices.hpp"
@@ -126,6 +127,42 @@ TEST_CASE("degenerate matrices have sound factors and gradients", "[ops]") {
       least_squares(concatenate({column, 0.1 * (10 * column)}, 1), reshape(4 * column, {50}));
   CHECK(relative_error(solution, full({2}, 2)) < 1e-5);
   CHECK(pseudo_inverse(zeros({2, 3}, dtype)).to_vector() == Values(6, 0));
+}
+
+TEST_CASE("small units are not taken for rounding", "[ops]") {
+  CHECK(least_squares(tensor({2, 2}, {1e4, 0, 0, 1e-4}), ones({2})).at({1}) == Approx(1e4));
+  const Tensor years = 2000 + arange(25);
+  const Tensor fit =
+      least_squares(stack({ones({25}), years, square(years)}, 1), square(years - 2010));
+  CHECK(relative_error(fit / tensor({3}, {2010 * 2010, -4020, 1}), ones({3})) < 1e-4);
+  CHECK_REJECTS(cholesky(tensor({3, 3}, {1e4, 0, 0, 0, 1, 1, 0, 0, 1})), "symmetric");
+}
+
+TEST_CASE("repeated values have no second derivative", "[ops]") {
+  const Tensor a = eye(2, DType::f64).set_requires_grad();
+  CHECK_REJECTS(sum(grad(sum(square(symmetric_eigen(a).values)), {a})[0]).backward(),
+                "symmetric_eigen", "second");
+  CHECK_REJECTS(sum(grad(sum(square(svd(a).values)), {a})[0]).backward(), "svd", "second");
+}
+
+TEST_CASE("a grid point on the last pixel sees no cliff beyond it", "[ops]") {
+  const Tensor grid = ones({1, 1, 1, 2}).set_requires_grad();
+  const PadMode padding = GENERATE(PadMode::replicate, PadMode::reflect);
+  grid_sample(100 + reshape(arange(4), {1, 2, 2, 1}), grid,
+              {.padding = padding, .align_corners = true})
+      .backward();
+  CHECK(grid.grad().to_vector() == Values{0, 0});
+}
+
+TEST_CASE("cross_entropy skips ignored logits, and shows an impossible target", "[ops]") {
+  const Tensor logits = tensor({2, 2}, {NAN, NAN, 0, 0}).set_requires_grad();
+  const Tensor loss = cross_entropy(logits, indices({-1, 0}), {.ignored = -1});
+  loss.backward();
+  CHECK(loss.item() == Approx(std::log(2)));
+  CHECK(logits.grad().to_vector() == Values{0, 0, -0.5, 0.5});
+  CHECK(cross_entropy(tensor({1, 2}, {0, -HUGE_VAL}), indices({1})).item() == HUGE_VAL);
+  CHECK(cross_entropy(zeros({2, 5, 3}), zeros({2, 5}, DType::i32), {}).item() ==
+        Approx(std::log(3)));
 }
 
 TEST_CASE("wrong calls of the composed ops name the op that was called", "[ops]") {

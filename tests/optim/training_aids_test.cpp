@@ -49,6 +49,15 @@ TEST_CASE("a schedule warms up, decays and then stays", "[optim]") {
   CHECK_REJECTS(rates({.steps = 5, .decay = Decay::exponential}), "positive");
 }
 
+TEST_CASE("empty braces are the default group, and no factor of 0", "[optim]") {
+  const Tensor w = ones({}).set_requires_grad();
+  Sgd sgd({}, {.learning_rate = 1});
+  sgd.add_parameters({w}, {});
+  w.backward();
+  sgd.step();
+  CHECK(w.item() == 0);
+}
+
 TEST_CASE("each group has its own weight decay and rate", "[optim]") {
   const auto after_a_step = [](Optimizer&& optimizer) {
     std::vector<Tensor> parameters;

@@ -177,6 +177,12 @@ Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
           "conv1d: input ", x.shape(), " and weight ", weight.shape(),
           " are not [batch, length, in] and [kernel, in / groups, out], with ", options.groups,
           " for groups");
+  require_convolution("conv1d", x.shape()[2], weight.shape()[2], {1, weight.shape()[0]},
+                      as_2d(options));
+  const Index span = (weight.shape()[0] - 1) * options.dilation + 1;
+  require(span <= x.shape()[1] + options.padding + options.end_padding.value_or(options.padding),
+          "conv1d: a kernel that spans ", span, " does not fit input ", x.shape(),
+          " with its padding");
   const Tensor y = conv2d(reshape(x, {x.shape()[0], 1, x.shape()[1], x.shape()[2]}),
                           reshape(weight, joined({1}, weight.shape())), bias, as_2d(options));
   return reshape(y, without_axis(y.shape(), 1));

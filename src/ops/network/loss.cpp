@@ -1,5 +1,5 @@
 // Losses: each is a sum of terms, times a factor that the Reduction chooses.
-#include <limits>
+#include <cmath>
 
 #include "ops/support.hpp"
 
@@ -37,6 +37,13 @@ Tensor one_hot_targets(const Tensor& logits, const Tensor& target,
   require_indices(op, valid, classes);
   const Tensor rows = one_hot(valid, classes, logits.dtype());
   return ignored ? where(reshape(counts, joined(target.shape(), {1})), rows, 0) : rows;
+}
+
+// A class masked out by a logit of -infinity costs nothing where its probability is 0. If that
+// probability needs a gradient, the other logarithms must stay.
+Tensor where_possible(const Tensor& logs, const Tensor& shares) {
+  return gate(logs,
+              shares.requires_grad() ? not_equal(shares, 0) + not_equal(logs, -HUGE_VAL) : shares);
 }
 
 }  // namespace
@@ -97,16 +104,12 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target,
   const Tensor total_weight = divides_by_weight ? sum(weighted(shares)) : Tensor();
   if (smoothing > 0) shares = (1 - smoothing) * shares + smoothing * mean(shares, -1, true);
 
-  // A class masked out by a logit of -infinity costs nothing where its probability is 0.
-  const double lowest = logits.dtype() == DType::f32 ? std::numeric_limits<float>::lowest()
-                                                     : std::numeric_limits<double>::lowest();
-  const Tensor terms = -sum(weighted(shares) * clamp(log_softmax(logits), lowest, 0), -1);
+  // The logits of an ignored target may be anything, such as the NaN of a padded position.
+  const Tensor logs = log_softmax(ignored ? gate(logits, sum(shares, -1, true)) : logits);
+  shares = weighted(shares);
+  const Tensor terms = -sum(shares * where_possible(logs, shares), -1);
   if (!divides_by_weight) return reduce_terms(terms, reduction);
   return sum(terms) / (total_weight + equal(total_weight, 0));
-}
-
-Tensor cross_entropy(const Tensor& logits, const Tensor& target, Reduction reduction) {
-  return cross_entropy(logits, target, CrossEntropyOptions{.reduction = reduction});
 }
 
 Tensor gaussian_kl(const Tensor& mean, const Tensor& log_var, const Tensor& prior_mean,

@@ -99,10 +99,17 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridOptions& optio
 
   const Tensor top = floor(row), left = floor(column);
   const Tensor down = row - top, across = column - left;
-  const auto within_row = [&](const Tensor& at) {
-    return (1 - across) * pixels_at(x, at, left) + across * pixels_at(x, at, left + 1);
+  // Unless the padding is zeros, the last pixel is its own neighbour, which makes the slope there
+  // 0.
+  const auto next = [&](const Tensor& at, int axis) {
+    return options.padding == PadMode::constant
+               ? at + 1
+               : minimum(at + 1, static_cast<double>(x.shape()[axis] - 1));
   };
-  return (1 - down) * within_row(top) + down * within_row(top + 1);
+  const auto within_row = [&](const Tensor& at) {
+    return (1 - across) * pixels_at(x, at, left) + across * pixels_at(x, at, next(left, 2));
+  };
+  return (1 - down) * within_row(top) + down * within_row(next(top, 1));
 }
 
 }  // namespace polyad
