@@ -3,6 +3,7 @@
 //   compression FOLDER [SEED]
 #include <polyad/polyad.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 
@@ -36,13 +37,16 @@ void train(const Layer& net, const Examples& data, int epochs, double rate, Rng&
 
 double report(const char* stage, const Layer& net, const Examples& data) {
   const NoGrad no_grad;
-  const auto began = std::chrono::steady_clock::now();
   std::vector<Tensor> guesses(100);
-  for (int i = 0; i < 100; ++i) guesses[i] = argmax(net(chunk(data.pictures, i, 100, 0)));
-  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - began;
+  std::chrono::duration<double, std::milli> fastest = std::chrono::hours(1);
+  for (int i = 0; i < 100; ++i) {
+    const auto began = std::chrono::steady_clock::now();
+    guesses[i] = argmax(net(chunk(data.pictures, i, 100, 0)));
+    fastest = std::min<decltype(fastest)>(fastest, std::chrono::steady_clock::now() - began);
+  }
   const double accuracy = 100 * mean(equal(concatenate(guesses, 0), data.classes)).item();
   std::cout << stage << ": " << summarize(net)[0].parameters << " parameters, " << accuracy
-            << "% right, " << static_cast<int>(time.count()) << " ms" << std::endl;
+            << "% right, " << fastest.count() << " ms for the fastest batch" << std::endl;
   return accuracy;
 }
 

@@ -73,7 +73,8 @@ enum class Factorization { tucker, cp };
 struct CompressOptions {
   Factorization factorization = Factorization::tucker;
   /// The most parameters that the new layer may have, as a share of the old one's. The rank is then
-  /// the highest that fits, which depends on the shapes alone.
+  /// the highest that fits, which depends on the shapes alone. Above 16, a Tucker kernel's is a
+  /// multiple of 8, which runs faster.
   double share = 0.25;
   std::int64_t rank = 0;      ///< Given, it takes the place of the share.
   std::int64_t out_rank = 0;  ///< Tucker's rank for a kernel's output channels, if it differs.

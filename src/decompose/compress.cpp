@@ -127,10 +127,13 @@ Sequential by_tucker(const Original& layer, const CompressOptions& options) {
     return Shape{layer.taps(), std::min(r, in),
                  options.out_rank > 0 ? options.out_rank : std::min(r, out)};
   };
-  const Shape ranks = ranks_at(chosen_rank(layer, options, std::max(in, out), [&](Index r) {
+  Index rank = chosen_rank(layer, options, std::max(in, out), [&](Index r) {
     const Shape core = ranks_at(r);
     return core.size() + (core[1] < in ? in * core[1] : 0) + (core[2] < out ? out * core[2] : 0);
-  }));
+  });
+  // One channel more than fills the vectors can double a convolution's time.
+  if (options.rank == 0 && rank > 16 && rank < std::max(in, out)) rank -= rank % 8;
+  const Shape ranks = ranks_at(rank);
   Tensor core = reshape(layer.weight, {layer.taps(), in, out});
   const std::vector<Tensor> factors = tucker_decompose(core, ranks).factors;
   Chain chain(layer.bias, layer.options.activation);

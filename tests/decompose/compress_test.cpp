@@ -56,6 +56,7 @@ TEST_CASE("a share gives the highest rank that fits", "[decompose]") {
   }
   CHECK(compress(convolution, {.rank = 2, .out_rank = 5}).state().at("1.weight").shape() ==
         Shape{3, 3, 2, 5});
+  CHECK(compress(Conv2d(32, 64, 3, rng)).state().at("1.weight").shape() == Shape{3, 3, 16, 16});
   CHECK_REJECTS(compress(linear, {.share = 0.01}), "rank 1");
   CHECK_REJECTS(compress(linear, {.rank = 21}), "at most 20");
   CHECK_REJECTS(compress(BatchNorm(3)), "Linear");

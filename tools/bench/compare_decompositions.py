@@ -2,8 +2,8 @@
 
     python compare_decompositions.py PROGRAM [--weights RESNET18.safetensors] [--seed N]
 
-The synthetic tensors have the rank that is asked for, and noise of a tenth of their norm. The kernel
-is a trained one of timm's resnet18.a1_in1k, if that is given.
+The synthetic tensors have the rank that is asked for, and noise of a tenth of their norm. The
+kernel is a trained one of timm's resnet18.a1_in1k, if that is given.
 """
 
 import argparse
@@ -54,14 +54,18 @@ def run_peer(x: Array, ranks: list[int]) -> tuple[float, float]:
         began = time.perf_counter()
         found = parafac(x, ranks[0], random_state=0) if len(ranks) == 1 else tucker(x, ranks)
         times.append(1e3 * (time.perf_counter() - began))
-    return statistics.median(times), float(np.linalg.norm(found.to_tensor() - x) / np.linalg.norm(x))
+    return statistics.median(times), float(
+        np.linalg.norm(found.to_tensor() - x) / np.linalg.norm(x)
+    )
 
 
 def run_polyad(program: Path, x: Array, ranks: list[int]) -> tuple[float, float]:
     with tempfile.NamedTemporaryFile(suffix=".safetensors") as file:
         save_file({"x": np.ascontiguousarray(x)}, file.name)
         command = [str(program), file.name, "cp" if len(ranks) == 1 else "tucker", *map(str, ranks)]
-        result = json.loads(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))
+        result = json.loads(
+            subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        )
     return result["ms"], result["error"]
 
 
@@ -71,7 +75,8 @@ def main() -> None:
     parser.add_argument("--weights", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    print("| Tensor | Rank | Polyad, ms | TensorLy, ms | Speed-up | Polyad's error | TensorLy's error |")
+    print("| Tensor | Rank | Polyad, ms | TensorLy, ms | Speed-up |", end=" ")
+    print("Polyad's error | TensorLy's error |")
     print("|---" * 7 + "|")
     for name, x, ranks in cases(options.seed, options.weights):
         with threadpool_limits(1):

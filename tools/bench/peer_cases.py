@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import tensorly
 import torch
-from peer_ops import CASES, flat
 from safetensors.torch import save_file
 from tensorly import decomposition
 from torch import Tensor, nn
+
+from peer_ops import CASES, flat
 
 Tensors = dict[str, Tensor]
 

@@ -28,7 +28,9 @@ def flat(*parts: Tensor) -> Tensor:
 
 
 def lstm(x: Tensor, w: Tensor, u: Tensor, b: Tensor, c: Tensor, h: Tensor, cell: Tensor) -> Tensor:
-    return flat(*torch.lstm(x, (h[None], cell[None]), [w.T, u.T, b, c], True, 1, 0, True, False, True))
+    return flat(
+        *torch.lstm(x, (h[None], cell[None]), [w.T, u.T, b, c], True, 1, 0, True, False, True)
+    )
 
 
 def gru(x: Tensor, w: Tensor, u: Tensor, b: Tensor, c: Tensor, h: Tensor) -> Tensor:
@@ -37,7 +39,9 @@ def gru(x: Tensor, w: Tensor, u: Tensor, b: Tensor, c: Tensor, h: Tensor) -> Ten
 
 def masked_attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
     hidden = torch.tensor([[1, 1], [0, 0], [0, 1]]) == 0
-    return fn.scaled_dot_product_attention(queries, keys, values, bias.masked_fill(hidden, -torch.inf))
+    return fn.scaled_dot_product_attention(
+        queries, keys, values, bias.masked_fill(hidden, -torch.inf)
+    )
 
 
 def entropy(logits: Tensor, odd_one: int, **named: Any) -> Tensor:

@@ -26,7 +26,10 @@ DECLINED = 3
 
 def attributes_of(node: Any) -> dict[str, Any]:
     values = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
-    return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+    return {
+        name: value.decode() if isinstance(value, bytes) else value
+        for name, value in values.items()
+    }
 
 
 def is_ours(array: Any) -> bool:
@@ -90,7 +93,10 @@ def main() -> None:
                 passed.add(nodes[0].op_type)
             elif verdict == "WRONG" or options.verbose:
                 print(f"{verdict}: {case.name}: {reason}")
-    print(f"onnx {onnx.__version__}: {counts['right']} cases of {len(passed)} operators are right,", end=" ")
+    print(
+        f"onnx {onnx.__version__}: {counts['right']} cases of {len(passed)} operators are right,",
+        end=" ",
+    )
     print(f"{counts['WRONG']} are wrong, and {counts['declined']} need what Polyad lacks.")
     if operators - passed:
         print("No case was right for", *sorted(operators - passed))
