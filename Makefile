@@ -99,8 +99,7 @@ DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/rows.cpp
 # These load and assemble models or check operands, and leave the work to others. Optimising
 # them for size takes nothing from the speed, and much from a static program.
 COMPACT_SOURCES := $(wildcard src/nn/*.cpp src/io/text/json*.cpp) src/io/models/model_file.cpp \
-                   $(wildcard src/ops/network/*.cpp) \
-                   $(addprefix src/ops/,arithmetic.cpp elementwise.cpp matmul.cpp slicing.cpp) \
+                   $(filter-out %/indexing.cpp %/linear_algebra.cpp,$(call sources_in,src/ops)) \
                    $(addprefix src/vae/,model/autoencoder.cpp model/dcgan.cpp model/priors.cpp \
                                         settings.cpp storage.cpp)
 

@@ -16,7 +16,8 @@ for program in polyad polyad-tests; do
 done
 cp tools/gpu/gpu_check.sh "$bundle/check"
 cp tools/bench/torch_peer.py "$bundle"
-cp --parents tests/main.cpp tests/nn/golden_steps.json include/polyad/ops.hpp "$bundle"
+cp --parents tests/main.cpp tests/nn/golden_steps.json tests/*/pytorch_*.safetensors \
+  tests/decompose/tensorly.safetensors include/polyad/ops.hpp include/polyad/linalg.hpp "$bundle"
 
 # The driver and cuBLAS also load glibc's smaller libraries, which must match its main one.
 ldd "$bundle"/programs/* | grep -o '/[^ ]* (0x' | cut -d' ' -f1 | sort -u | while read -r library; do
