@@ -16,7 +16,7 @@ namespace {
 using Values = std::vector<double>;
 
 #define COMPILES(call)         \
-  [](auto x) {                 \
+  [](const auto& x) {          \
     return requires { call; }; \
   }(Tensor())
 
