@@ -1,7 +1,7 @@
 // With the other factors held, the best factor A of one mode solves the normal equations
 //
-//   A (the elementwise product of the others' Gram matrices) = (x unfolded) (their Khatri-Rao
-//   product)
+//   A (the others' Gram matrices, multiplied elementwise)
+//     = (x unfolded) (their Khatri-Rao product)
 //
 // The right side, known as the MTTKRP, is nearly all of the work. So the modes are cut into two
 // groups. One pass over x sums away the second group, and its small result serves every mode of the

@@ -11,6 +11,9 @@
 namespace polyad::decompose {
 namespace {
 
+// Sweeps find the squared error as a difference of numbers near 1, so below this it is rounding.
+constexpr double least_error = 5e-8;
+
 Factors extrapolated(const Factors& now, const Factors& before, double momentum) {
   Factors ahead = now;
   for (std::size_t i = 0; i < now.size(); ++i) {

@@ -14,9 +14,6 @@ using Factors = std::vector<Matrix>;
 /// Improves each factor in turn, and returns the error that is left.
 using Sweep = std::function<double(Factors&)>;
 
-/// Sweeps find the squared error as a difference of numbers near 1, so below this it is rounding.
-inline constexpr double least_error = 5e-8;
-
 struct Estimate {
   Factors factors;
   double error = HUGE_VAL;

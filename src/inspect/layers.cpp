@@ -5,6 +5,7 @@
 #include <ostream>
 #include <typeinfo>
 
+#include "nn/paths.hpp"
 #include "polyad/inspect.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
@@ -27,7 +28,7 @@ void add_layers(const std::string& name, const Module& module, std::vector<Layer
   for (const Tensor& parameter : module.parameters()) parameters += parameter.size();
   layers.push_back({name, class_name(module), module.description(), parameters});
   for (const auto& [part, child] : module.children())
-    add_layers(name.empty() ? part : join_text(name, '.', part), *child, layers);
+    add_layers(joined_path(name, part), *child, layers);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ Tensor state_of_pass(const Tensor& all, Index pass, Index passes) {
   if (!all.defined()) return all;
   require(all.rank() == 3 && all.shape()[0] == passes, "the starting state has shape ", all.shape(),
           ", not [", passes, ", batch, hidden]");
-  return reshape(slice(all, 0, pass, pass + 1), without_axis(all.shape(), 0));
+  return at_position(all, 0, pass);
 }
 
 }  // namespace

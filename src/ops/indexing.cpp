@@ -24,10 +24,6 @@ Tensor scatter_add(const Tensor& picked, const Tensor& indices, int axis, const 
       });
 }
 
-void require_addressable(const char* op, const Tensor& x, Index count) {
-  require(count <= INT32_MAX, op, ": shape ", x.shape(), " is too large for i32 indices");
-}
-
 }  // namespace
 
 Tensor gather(const Tensor& x, const Tensor& indices, int axis) {

@@ -107,12 +107,15 @@ Tensor chunk(const Tensor& x, std::int64_t index, std::int64_t count, int axis) 
   return take_range(x, {axis, index * (extent / count), extent / count});
 }
 
+Tensor at_position(const Tensor& x, int axis, Index position) {
+  return reshape(take_range(x, {axis, position, 1}), without_axis(x.shape(), axis));
+}
+
 std::vector<Tensor> unbind(const Tensor& x, AxisIndex axis) {
   const OpScope scope("unbind");
   axis = checked_axis("unbind", x, axis);
   std::vector<Tensor> parts;
-  for (Index i = 0; i < x.shape()[axis]; ++i)
-    parts.push_back(reshape(take_range(x, {axis, i, 1}), without_axis(x.shape(), axis)));
+  for (Index i = 0; i < x.shape()[axis]; ++i) parts.push_back(at_position(x, axis, i));
   return parts;
 }
 

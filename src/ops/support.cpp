@@ -43,6 +43,10 @@ void require_per_channel(const char* op, const char* name, const Tensor& values,
           ", not [", channels, "]");
 }
 
+void require_addressable(const char* op, const Tensor& x, Index count) {
+  require(count <= INT32_MAX, op, ": shape ", x.shape(), " is too large for i32 indices");
+}
+
 void require_indices(const char* op, const Tensor& indices, Index bound) {
   require_defined(op, indices);
   require(indices.dtype() == DType::i32, op, ": indices must be i32, not ", indices.dtype());

@@ -23,6 +23,8 @@ void require_one_dtype(const char* op, const Tensor& a, const Tensor& b);
 /// Checks that an optional operand has one value per channel.
 void require_per_channel(const char* op, const char* name, const Tensor& values, Index channels);
 void require_slope(const char* op, double negative_slope);
+/// Checks that i32 indices can tell `count` parts of x apart.
+void require_addressable(const char* op, const Tensor& x, Index count);
 /// Checks that i32 indices lie in [0, bound).
 void require_indices(const char* op, const Tensor& indices, Index bound);
 
@@ -75,6 +77,9 @@ Tensor index_table(Index count, const IndexAt& index_at) {
 /// These apply a function to each element, or to each broadcast pair. They record no gradient.
 Tensor map(const Unary& function, const Tensor& x);
 Tensor map(const char* op, Binary function, const Tensor& a, const Tensor& b);
+
+/// One position along an axis, without that axis. It trusts its arguments.
+Tensor at_position(const Tensor& x, int axis, Index position);
 
 /// An operand is kept only if the gradient that would read it is needed.
 inline Saved saved_if(bool needed, const Tensor& x) { return needed ? Saved(x) : Saved(); }

@@ -51,11 +51,10 @@ RecurrentResult unroll(Step step, const Tensor& x, const RecurrentWeights& w,
   // The inputs of all steps make one large product. With time first, each step's part is in one
   // piece.
   const Tensor from_inputs = linear(transpose(x, 0, 1), w.input, w.input_bias);
-  const Shape one_step = without_axis(from_inputs.shape(), 0);
   PoolVector<Tensor> outputs;
   for (Index t = 0; t < x.shape()[1]; ++t) {
-    state = step(reshape(slice(from_inputs, 0, t, t + 1), one_step),
-                 linear(state.hidden, w.hidden, w.hidden_bias), state);
+    state =
+        step(at_position(from_inputs, 0, t), linear(state.hidden, w.hidden, w.hidden_bias), state);
     outputs.push_back(state.hidden);
   }
   return {stack(outputs, 1), state};

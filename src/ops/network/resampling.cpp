@@ -89,8 +89,7 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridOptions& optio
   require_pictures(op, x);
   require(grid.rank() == 4 && grid.shape()[0] == x.shape()[0] && grid.shape()[3] == 2, op,
           ": the grid has shape ", grid.shape(), ", not [", x.shape()[0], ", height, width, 2]");
-  require(as_channels(x).rows <= INT32_MAX, op, ": shape ", x.shape(),
-          " is too large for i32 indices");
+  require_addressable(op, x, as_channels(x).rows);
   require(options.padding != PadMode::circular, op, ": there is no circular padding");
   const Tensor column = pixel_position(chunk(grid, 0, 2), x.shape()[2], options);
   const Tensor row = pixel_position(chunk(grid, 1, 2), x.shape()[1], options);
