@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -54,6 +55,8 @@ class Optimizer {
   };
   Optimizer(double learning_rate, std::vector<std::string> average_names);
   virtual void update(Slot& slot, const Tensor& gradient, double rate) = 0;
+  /// Updates all these, each of which has a gradient. By default it calls update() on each.
+  virtual void update_all(std::span<Slot* const> slots);
 
  private:
   std::vector<Slot> slots_;
@@ -75,6 +78,7 @@ class Adam : public Optimizer {
 
  private:
   void update(Slot& slot, const Tensor& gradient, double rate) override;
+  void update_all(std::span<Slot* const> slots) override;
   AdamOptions options_;
 };
 

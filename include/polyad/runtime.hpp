@@ -50,6 +50,11 @@ void use_emulated_device();
   detail::use_hardware_device(name);
 }
 
+/// Lets a GPU round the f32 factors of matrix products and convolutions to TF32, which has 10 bits
+/// of fraction instead of 23. It is off at first, whatever the environment says.
+void allow_tf32(bool allowed);
+bool tf32_allowed();
+
 /// Counters of the host's pool, which holds tensors, graphs and scratch space.
 struct MemoryUse {
   std::size_t live_bytes = 0;    ///< In use now.
@@ -58,7 +63,7 @@ struct MemoryUse {
   std::size_t held_bytes = 0;    ///< Live, cached and the pool's own records: what a limit bounds.
 };
 MemoryUse memory_use();
-/// Returns the cached bytes, and those of the active device, to the system.
+/// Returns the cached bytes, and those of every device that has been used, to the system.
 void release_cached_memory();
 
 /// From now on the pool holds at most this much, and a call that needs more throws std::bad_alloc.

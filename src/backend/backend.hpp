@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "backend/descriptors.hpp"
 #include "polyad/random.hpp"
@@ -21,6 +22,8 @@ class Backend {
 
   virtual void fill(DType dtype, Index count, double value, void* out) const;
   virtual void convert(DType from, DType to, Index count, const void* in, void* out) const;
+  /// Pictures' bytes, padded to whole words of four -> intensities [count] from 0 to 1.
+  virtual void unpack_levels(Index count, const void* in, float* out) const;
   /// The walk's first array is `in`, and its second is `out`.
   virtual void copy(DType dtype, const Walk& walk, const void* in, void* out) const;
   /// in [outer, length, inner] -> out [outer, count, inner]: out[o, j, i] = in[o, indices[j], i].
@@ -40,6 +43,10 @@ class Backend {
 
   virtual void map(DType dtype, const Unary& function, Index count, const void* in,
                    void* out) const;
+  /// out = gradient * the function's derivative. Formulas::chain() has the functions that it takes,
+  /// and says whether `kept` is their argument or their result.
+  virtual void map_gradient(DType dtype, const Unary& function, Index count, const void* kept,
+                            const void* gradient, void* out) const;
   /// The walk's arrays are `a` and `b`, with innermost steps of 0 or 1. `out` is written in order.
   virtual void map(DType dtype, Binary function, const Walk& walk, const void* a, const void* b,
                    void* out) const;
@@ -97,7 +104,7 @@ class Backend {
   virtual void bernoulli_gradient(DType dtype, Index count, double factor,
                                   const void* loss_gradient, const void* logits,
                                   const void* targets, void* out) const;
-  virtual void adam(const AdamUpdate& update) const;
+  virtual void adam(const AdamRates& rates, std::span<const AdamUpdate> updates) const;
 };
 
 /// The CPU's backend, which active_kernels() names. It is the one for pointers to the host's

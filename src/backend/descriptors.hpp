@@ -21,6 +21,7 @@ struct Unary {
     power,        // x ^ first
     rectify,      // x if positive, else first * x
     clamp,        // x held within [first, second]
+    square,       // x * x
     within,       // 1 if x is within [first, second], else 0
     exp,
     log,
@@ -35,6 +36,9 @@ struct Unary {
     erf,
     sigmoid,
     softplus,
+    silu,
+    gelu,
+    gelu_tanh,
   };
   Kind kind;
   double first = 0;
@@ -162,6 +166,13 @@ struct NormalizationGradients {
   void* shift;  ///< [channels]
 };
 
+/// What the updates of one Adam step share.
+struct AdamRates {
+  double beta1;
+  double beta2;
+  double epsilon;
+};
+
 /// One Adam update of `count` elements, with the bias corrections folded into `step` and
 /// `root_correction`:
 ///   parameter = parameter * decay - step * mean / (sqrt(square) * root_correction + epsilon)
@@ -172,11 +183,8 @@ struct AdamUpdate {
   const void* gradient;
   void* mean;    ///< The running average of the gradient.
   void* square;  ///< The running average of the squared gradient.
-  double beta1;
-  double beta2;
   double step;
   double root_correction;
-  double epsilon;
   double decay;
 };
 

@@ -1,4 +1,4 @@
-// What all devices share: the choice of one, the memory pool, the counts, and a product's checks.
+// What all devices share: the memory pool, the order of work, the counts, and a product's checks.
 #include "backend/device.hpp"
 
 #include <algorithm>
@@ -21,20 +21,27 @@ std::size_t capacity_for(std::size_t bytes) {
 
 std::size_t mebibytes(std::size_t bytes) { return (bytes >> 20) + (bytes % (1 << 20) > 0 ? 1 : 0); }
 
-void release_chosen_cache() {
-  if (Device* const device = chosen_device()) device->release_cache();
-}
+std::atomic<Device*> newest_device = nullptr;
+std::atomic<bool> is_tf32_allowed = false;
 
 }  // namespace
 
-void choose_device(Device* device) {
-  detail::chosen_device = device;
-  release_device_cache = release_chosen_cache;
-}
+void allow_tf32(bool allowed) { is_tf32_allowed = allowed; }
+bool tf32_allowed() { return is_tf32_allowed; }
 
 std::string_view active_device() {
   const Device* const device = chosen_device();
   return device != nullptr ? device->name() : "cpu";
+}
+
+// A device that fails to open is never chosen, and so never joins the list.
+void choose_device(Device* device) {
+  detail::chosen_device = device;
+  if (device == nullptr || std::exchange(device->is_listed_, true)) return;
+  device->older_ = newest_device.exchange(device);
+  release_device_cache = [] {
+    for (Device* each = newest_device; each != nullptr; each = each->older_) each->release_cache();
+  };
 }
 
 void* Device::allocate(std::size_t bytes) {
@@ -105,6 +112,7 @@ void Device::upload(const void* host, std::size_t bytes, void* memory) {
   if (bytes == 0) return;
   ++counts_.uploads;
   counts_.uploaded_bytes += static_cast<Index>(bytes);
+  flush();
   copy_in(host, bytes, memory);
 }
 
@@ -113,21 +121,47 @@ void Device::download(const void* memory, std::size_t bytes, void* host) {
   ++counts_.downloads;
   ++counts_.waits;
   counts_.downloaded_bytes += static_cast<Index>(bytes);
+  flush();
   copy_out(memory, bytes, host);
 }
 
 void Device::synchronize() {
   ++counts_.waits;
+  flush();
   wait();
 }
 
-void Device::gemm(const ColumnGemm& product) {
+void Device::gemm(ColumnGemm product) {
   const Index largest = std::max({product.m, product.n, product.k, product.a.leading,
                                   product.b.leading, product.c_leading, product.count});
   require(largest <= INT_MAX, "a matrix product on the ", name(), " device has an extent of ",
           largest, ", but may have at most ", INT_MAX);
-  ++counts_.launches;
+  product.tf32 = tf32_allowed();
+  begin_launch();
   multiply(product);
+}
+
+void Device::begin_launch() {
+  flush();
+  ++counts_.launches;
+}
+
+void Device::defer(std::span<const std::byte> record, MergedLaunch launch) {
+  const std::lock_guard lock(deferred_mutex_);
+  if (deferred_bytes_ + record.size() > deferred_.size()) launch_deferred();
+  if (deferred_bytes_ == 0) ++counts_.launches;
+  std::ranges::copy(record, deferred_.begin() + deferred_bytes_);
+  deferred_bytes_ += record.size();
+  merged_launch_ = launch;
+}
+
+void Device::flush() {
+  const std::lock_guard lock(deferred_mutex_);
+  launch_deferred();
+}
+
+void Device::launch_deferred() {
+  if (deferred_bytes_ > 0) merged_launch_({deferred_.data(), std::exchange(deferred_bytes_, 0)});
 }
 
 }  // namespace polyad

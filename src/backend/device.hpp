@@ -4,10 +4,12 @@
 // Device pointers may be offset on the host, but only kernels and this class can read them.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <map>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -43,6 +45,7 @@ struct ColumnGemm {
   Index c_step;
   Index count;
   bool accumulate;
+  bool tf32 = false;  ///< Whether f32 factors may be rounded to TF32.
 };
 
 /// What a device has been asked to do so far.
@@ -53,7 +56,7 @@ struct DeviceCounts {
   std::atomic<Index> downloaded_bytes;
   std::atomic<Index> waits;        ///< Every download is one too.
   std::atomic<Index> allocations;  ///< Those that the pool could not serve from its cache.
-  std::atomic<Index> launches;     ///< Kernels and products.
+  std::atomic<Index> launches;     ///< Kernels and products. Merged kernels count as one.
 };
 
 /// Thread-safe. A device is never destroyed, because static tensors may outlive any static of ours.
@@ -80,9 +83,23 @@ class Device {
   void download(const void* memory, std::size_t bytes, void* host);
   void synchronize();
   /// Every size must be positive.
-  void gemm(const ColumnGemm& product);
+  void gemm(ColumnGemm product);
+
+  /// Must come just before a kernel is queued.
+  void begin_launch();
+  /// Launches one kernel that runs these records in turn. See cuda/kernels/merged.hpp.
+  using MergedLaunch = void (*)(std::span<const std::byte> records);
+  static constexpr std::size_t most_merged_bytes = 4000;
+  /// Holds a small kernel's record back, so that it shares a launch with those that follow it. All
+  /// other work first launches what is held back.
+  virtual void defer(std::span<const std::byte> record, MergedLaunch launch);
 
   DeviceCounts& counts() { return counts_; }
+
+  // Tests lower these two, so that small cases take the paths of large ones.
+  Index scratch_limit = Index{256}
+                        << 20;  ///< The most bytes that a kernel should use for an array.
+  Index least_winograd_products = Index{1} << 29;
 
  protected:
   Device() = default;
@@ -102,6 +119,18 @@ class Device {
 
   Blocks::iterator grow_cache(std::size_t capacity);
   void discard_cache();
+  void flush();
+  void launch_deferred();
+
+  // The devices that were ever chosen form a list, for release_cached_memory().
+  friend void choose_device(Device* device);
+  Device* older_ = nullptr;
+  bool is_listed_ = false;
+
+  std::mutex deferred_mutex_;
+  std::array<std::byte, most_merged_bytes> deferred_{};
+  std::size_t deferred_bytes_ = 0;
+  MergedLaunch merged_launch_ = nullptr;
 
   std::mutex pool_mutex_;
   // A block's record moves between these two, so that a warm step allocates nothing on the host.

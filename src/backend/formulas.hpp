@@ -3,12 +3,24 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <type_traits>
 
 #include "backend/descriptors.hpp"
 #include "core/host_device.hpp"
 
 namespace polyad {
+
+/// gelu_tanh(x) = x sigmoid(x (gelu_linear + gelu_cubic x^2)), since (1 + tanh(u)) / 2 = sigmoid(2
+/// u).
+inline constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+inline constexpr double gelu_cubic = 0.044715 * gelu_linear;
+/// The standard normal density at 0.
+inline constexpr double normal_peak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+
+POLYAD_HOST_DEVICE inline float intensity_of(std::uint8_t level) {
+  return static_cast<float>(level) * (1.0F / 255);
+}
 
 template <class T>
 struct Formulas {
@@ -24,6 +36,14 @@ struct Formulas {
   /// log(1 + exp(x)), arranged so that the exponential cannot overflow.
   POLYAD_HOST_DEVICE static T softplus(T x) {
     return (x < 0 ? 0 : x) + std::log1p(std::exp(-std::abs(x)));
+  }
+
+  POLYAD_HOST_DEVICE static T normal_cdf(T x) {
+    return (1 + std::erf(x * static_cast<T>(1 / std::numbers::sqrt2))) / 2;
+  }
+
+  POLYAD_HOST_DEVICE static T gelu_gate(T x) {
+    return sigmoid(x * (static_cast<T>(gelu_linear) + static_cast<T>(gelu_cubic) * x * x));
   }
 
   /// Unlike std::max and std::min, these pass a NaN on from either side.
@@ -43,6 +63,7 @@ struct Formulas {
       case Unary::power: return std::pow(x, first);
       case Unary::rectify: return rectify(x, first);
       case Unary::clamp: return minimum(maximum(x, first), second);
+      case Unary::square: return x * x;
       case Unary::within: return x >= first && x <= second ? 1 : 0;
       case Unary::exp: return std::exp(x);
       case Unary::log: return std::log(x);
@@ -57,8 +78,49 @@ struct Formulas {
       case Unary::erf: return std::erf(x);
       case Unary::sigmoid: return sigmoid(x);
       case Unary::softplus: return softplus(x);
+      case Unary::silu: return x * sigmoid(x);
+      case Unary::gelu: return x * normal_cdf(x);
+      case Unary::gelu_tanh: return x * gelu_gate(x);
     }
     __builtin_unreachable();
+  }
+
+  /// gradient * the function's derivative, for the functions that networks apply to large tensors.
+  /// `kept` is the result of tanh and sigmoid, and the argument of the others.
+  POLYAD_HOST_DEVICE static T chain(Unary::Kind kind, T first, T second, T kept, T gradient) {
+    const T x = kept, y = kept;
+    switch (kind) {
+      case Unary::clamp: return x >= first && x <= second ? gradient : 0;
+      case Unary::square: return 2 * gradient * x;
+      case Unary::tanh: return gradient * (1 - y * y);
+      case Unary::sigmoid: return gradient * (y * (1 - y));
+      case Unary::silu: return gradient * gated_slope(x, sigmoid(x), 1);
+      case Unary::gelu:
+        return gradient * (normal_cdf(x) + x * static_cast<T>(normal_peak) * std::exp(-x * x / 2));
+      case Unary::gelu_tanh:
+        return gradient *
+               gated_slope(x, gelu_gate(x),
+                           static_cast<T>(gelu_linear) + static_cast<T>(3 * gelu_cubic) * x * x);
+      default: __builtin_unreachable();
+    }
+  }
+
+  /// The derivative of x gate, where gate = sigmoid(u) and u has the derivative `inner`.
+  POLYAD_HOST_DEVICE static T gated_slope(T x, T gate, T inner) {
+    const T spread = gate * (1 - gate);
+    return spread != 0 ? gate + x * spread * inner : gate;  // `inner` may have overflowed.
+  }
+
+  POLYAD_HOST_DEVICE static T neutral(Reducer reducer) {
+    return static_cast<T>(reducer == Reducer::sum   ? 0
+                          : reducer == Reducer::max ? -HUGE_VAL
+                                                    : HUGE_VAL);
+  }
+
+  POLYAD_HOST_DEVICE static T combine(Reducer reducer, T a, T b) {
+    return reducer == Reducer::sum   ? a + b
+           : reducer == Reducer::max ? maximum(a, b)
+                                     : minimum(a, b);
   }
 
   POLYAD_HOST_DEVICE static T evaluate(Binary function, T a, T b) {

@@ -15,6 +15,31 @@
 #include "polyad/optim.hpp"
 
 namespace polyad {
+namespace {
+
+AdamRates rates_of(const AdamOptions& options) {
+  return {options.beta1, options.beta2, options.epsilon};
+}
+
+AdamUpdate update_of(const auto& slot, const Tensor& gradient, double rate,
+                     const AdamOptions& options) {
+  // The averages start at zero, so after t steps they have reached only 1 - beta^t of their size.
+  const auto bias_correction = [&](double beta) {
+    return 1 - std::pow(beta, static_cast<double>(slot.steps));
+  };
+  count_flops(14, gradient.size());
+  return {.dtype = gradient.dtype(),
+          .count = gradient.size(),
+          .parameter = raw_for_update(slot.parameter),
+          .gradient = raw(gradient),
+          .mean = raw_for_update(slot.averages[0]),
+          .square = raw_for_update(slot.averages[1]),
+          .step = rate / bias_correction(options.beta1),
+          .root_correction = 1 / std::sqrt(bias_correction(options.beta2)),
+          .decay = 1 - rate * slot.weight_decay.value_or(options.weight_decay)};
+}
+
+}  // namespace
 
 Adam::Adam(const std::vector<Tensor>& parameters, const AdamOptions& options)
     : Optimizer(options.learning_rate, {"mean", "square"}), options_(options) {
@@ -26,23 +51,18 @@ Adam::Adam(const std::vector<Tensor>& parameters, const AdamOptions& options)
 }
 
 void Adam::update(Slot& slot, const Tensor& gradient, double rate) {
-  // The averages start at zero, so after t steps they have reached only 1 - beta^t of their size.
-  const auto bias_correction = [&](double beta) {
-    return 1 - std::pow(beta, static_cast<double>(slot.steps));
-  };
-  backend().adam({.dtype = gradient.dtype(),
-                  .count = gradient.size(),
-                  .parameter = raw_for_update(slot.parameter),
-                  .gradient = raw(gradient),
-                  .mean = raw_for_update(slot.averages[0]),
-                  .square = raw_for_update(slot.averages[1]),
-                  .beta1 = options_.beta1,
-                  .beta2 = options_.beta2,
-                  .step = rate / bias_correction(options_.beta1),
-                  .root_correction = 1 / std::sqrt(bias_correction(options_.beta2)),
-                  .epsilon = options_.epsilon,
-                  .decay = 1 - rate * slot.weight_decay.value_or(options_.weight_decay)});
-  count_flops(14, gradient.size());
+  const AdamUpdate one = update_of(slot, gradient, rate, options_);
+  backend().adam(rates_of(options_), {&one, 1});
+}
+
+// A GPU takes all the parameters in one launch.
+void Adam::update_all(std::span<Slot* const> slots) {
+  PoolVector<AdamUpdate> updates;
+  for (Slot* const slot : slots) {
+    updates.push_back(
+        update_of(*slot, slot->parameter.grad(), learning_rate() * slot->rate_factor, options_));
+  }
+  backend().adam(rates_of(options_), updates);
 }
 
 }  // namespace polyad

@@ -38,18 +38,30 @@ void Optimizer::add_parameters(const std::vector<Tensor>& parameters, const Para
 void Optimizer::step() {
   const WorkScope scope(Work::update, "optimizer step");
   const NoGrad no_grad;
+  PoolVector<Slot*> reached;
   for (Slot& slot : slots_) {
     const Tensor gradient = slot.parameter.grad();
     if (!gradient.defined()) continue;
     require(slot.averages.empty() || slot.averages[0].dtype() == gradient.dtype(),
             "Optimizer: a parameter became ", gradient.dtype(),
             " after it was added. Convert the module first");
-    ++slot.steps;
-    update(slot, gradient, learning_rate_ * slot.rate_factor);
-    slot.parameter.clear_grad();
-    if (const Checker* const checker = active_checker)
-      checker->check_update(&slot - slots_.data(), slot.parameter, gradient);
+    reached.push_back(&slot);
   }
+  for (Slot* const slot : reached) ++slot->steps;
+  update_all(reached);
+  PoolVector<Tensor> gradients;
+  for (Slot* const slot : reached) {
+    gradients.push_back(slot->parameter.grad());
+    slot->parameter.clear_grad();
+  }
+  const Checker* const checker = active_checker;
+  for (std::size_t i = 0; checker != nullptr && i < reached.size(); ++i)
+    checker->check_update(reached[i] - slots_.data(), reached[i]->parameter, gradients[i]);
+}
+
+void Optimizer::update_all(std::span<Slot* const> slots) {
+  for (Slot* const slot : slots)
+    update(*slot, slot->parameter.grad(), learning_rate_ * slot->rate_factor);
 }
 
 NamedTensors Optimizer::state() const {

@@ -1,3 +1,4 @@
+#include "backend/device.hpp"
 #include "backend/kernels.hpp"
 
 using namespace polyad;
@@ -19,8 +20,30 @@ std::string describe(Size2d size) {
   return std::to_string(size.height) + "x" + std::to_string(size.width);
 }
 
+// Makes a device cut small convolutions into blocks, and use Winograd's method for them.
+class LowLimits {
+ public:
+  explicit LowLimits(const std::string& name) {
+    const OnDevice on_device(name);
+    device_ = chosen_device();
+    swap();
+  }
+  ~LowLimits() { swap(); }
+
+ private:
+  void swap() {
+    if (device_ == nullptr) return;
+    std::swap(device_->scratch_limit, scratch_);
+    std::swap(device_->least_winograd_products, products_);
+  }
+
+  Device* device_;
+  Index scratch_ = 32 << 10, products_ = 0;
+};
+
 // The convolution, and the transposed one that goes back to the same image.
 void check_layer(const Layer& layer, Rng& rng, const std::string& device = test_device()) {
+  const LowLimits low_limits(device);
   const Tensor image =
       randn({layer.batch, layer.image.height, layer.image.width, layer.channels}, rng);
   const Tensor weight =
@@ -67,8 +90,9 @@ TEST_CASE("Fast convolutions match the plain one for any window", "[kernels]") {
                  {rng.below(4), rng.below(4)}},
                 rng);
   }
-  check_layer({5, 4, 9, 7, 4, 1, 0}, rng);  // The kernel covers the image.
-  check_layer({2, 3, 5, 4, 1, 1, 0}, rng);  // It covers one pixel.
+  check_layer({5, 4, 9, 7, 4, 1, 0}, rng);   // The kernel covers the image.
+  check_layer({2, 3, 5, 4, 1, 1, 0}, rng);   // It covers one pixel.
+  check_layer({2, 32, 1, 2, 3, 1, 1}, rng);  // A device cuts the weight's gradient into runs.
   check_layer({0, 8, 8, 8, 4, 2, 1}, rng);
 }
 

@@ -28,6 +28,12 @@ TEST_CASE("--device wins over POLYAD_DEVICE, and a wrong one is named", "[cli]")
   CHECK_THAT(unknown.err, ContainsSubstring("POLYAD_DEVICE: there is no device called 'gpu'"));
 }
 
+TEST_CASE("bench step counts a device's launches and waits", "[cli]") {
+  const Json report = Json::parse(bench({"--device", test_device(), "--tf32"}).out);
+  CHECK(report.at("launches").as_number() > 10);
+  CHECK(report.at("waits").as_number() == 1);
+}
+
 TEST_CASE("--device cuda works, or says what is missing", "[cli]") {
   const RunResult run = bench({"--device", "cuda"});
   if (available_devices()[1] == "cuda") {

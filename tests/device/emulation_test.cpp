@@ -60,6 +60,62 @@ TEST_CASE("the emulation catches races, even those that leave the right answer",
   CHECK_NOTHROW(launch(count, [=](Index i) { out[i] = in[0]; }));
 }
 
+TEST_CASE("the emulation catches a missing barrier in a block", "[emulation]") {
+  const Arrays arrays;
+  const auto out = arrays.out;
+  const auto run = [](const auto& body) { launch_blocks<float>(2, body); };
+  CHECK_FAULT(
+      "race in shared", run([](const Block<float>& block) {
+        block.each_thread([&](int thread) { block.shared[thread] = 1; });
+        block.each_thread([&](int thread) { block.shared[thread] = block.shared[thread ^ 1] + 1; });
+      }));
+  CHECK_FAULT("race in shared", run([](const Block<float>& block) {
+                block.each_thread([&](int thread) { block.shared[thread / 2] = 1; });
+              }));
+  CHECK_FAULT(
+      "never written", run([](const Block<float>& block) {
+        block.each_thread([&](int thread) { block.shared[thread] = block.shared[thread] + 1; });
+      }));
+  CHECK_FAULT("outside shared", run([](const Block<float>& block) {
+                block.each_thread([&](int thread) { block.shared[thread + 1] = 1; });
+              }));
+  CHECK_FAULT("two threads write",
+              run([=](const Block<float>& block) { block.each_thread([&](int) { out[0] = 1; }); }));
+  run([=](const Block<float>& block) {
+    block.each_thread([&](int thread) { block.shared[thread] = static_cast<float>(thread); });
+    block.each_thread([&](int thread) {
+      if (thread == 0) out[block.number] = block.shared[7 + static_cast<int>(block.number)];
+    });
+  });
+  CHECK(downloaded(arrays.fresh.data())[1] == 8);
+}
+
+TEST_CASE("a Divisor divides exactly, on both sides of 31 bits", "[emulation]") {
+  const Index numbers[] = {1,
+                           2,
+                           3,
+                           7,
+                           48,
+                           641,
+                           65535,
+                           65536,
+                           1000003,
+                           (1 << 30) + 1,
+                           INT32_MAX - 1,
+                           INT32_MAX,
+                           Index{1} << 31,
+                           Index{3} << 40};
+  for (const Index divisor : numbers) {
+    for (const Index near : numbers) {
+      for (const Index i :
+           {near - 1, near, near / divisor * divisor, near / divisor * divisor + divisor - 1}) {
+        const auto [quotient, remainder] = Divisor(divisor).divide(i);
+        REQUIRE(std::pair(quotient, remainder) == std::pair(i / divisor, i % divisor));
+      }
+    }
+  }
+}
+
 TEST_CASE("the emulation catches a missing write, also in a buffer used before", "[emulation]") {
   device().release_cache();
   const void* const used = Arrays().ones.data();
@@ -93,7 +149,7 @@ TEST_CASE("the emulation keeps the host's pointers and the device's apart", "[em
   CHECK_FAULT("host pointer", device().download(host, sizeof host, host));
   CHECK_FAULT("device pointer", device().upload(arrays.ones.data(), 4, arrays.fresh.data()));
   CHECK_FAULT("host pointer",
-              kernels.gemm({DType::f32, 1, 1, 1, MatrixView{host, 1},
+              kernels.gemm({DType::f64, 1, 1, 1, MatrixView{host, 1},
                             MatrixView{arrays.ones.data(), 1}, arrays.fresh.data(), 1}));
 #if __has_builtin(__builtin_clear_padding)
   CHECK_FAULT("host pointer",

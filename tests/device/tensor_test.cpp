@@ -113,7 +113,7 @@ TEST_CASE("long axes reduce as on the CPU, with their ties and NaNs", "[device]"
 }
 
 TEST_CASE("a convolution in several blocks matches the CPU's", "[device]") {
-  // A sample's patches take 18 KiB or 72 MiB, and a GPU has the higher limit.
+  // A sample's patches take 72 MiB on a GPU. convolution_test.cpp has blocks for the emulation.
   const std::int64_t side = test_device() == "cuda" ? 256 : 4;
   Rng rng(3);
   const std::vector inputs{randn({9, side, side, 16}, rng), randn({3, 3, 16, 2}, rng)};
@@ -142,6 +142,64 @@ TEST_CASE("a full device says so, and then goes on", "[device]") {
   release_cached_memory();
   ones({990});
   CHECK(device.counts().allocations == allocations + 1);
+}
+
+TEST_CASE("a device's cache is released after a switch back to the CPU", "[device]") {
+  const OnDevice on_device;
+  const DeviceCounts& counts = chosen_device()->counts();
+  ones({990});
+  use_device("cpu");
+  release_cached_memory();
+  use_device(test_device());
+  const std::int64_t allocations = counts.allocations;
+  ones({990});
+  CHECK(counts.allocations == allocations + 1);
+}
+
+TEST_CASE("small ops share a launch, and keep their order among large ones", "[device]") {
+  const OnDevice on_device;
+  const DeviceCounts& counts = chosen_device()->counts();
+  Tensor x = zeros({100});
+  chosen_device()->synchronize();
+  const std::int64_t launches = counts.launches;
+  for (int i = 0; i < 20; ++i) x = flip(x, 0) + 1;
+  CHECK(counts.launches - launches <= 2);
+  for (int i = 0; i < 300; ++i) {
+    x = x + 1;
+    if (i % 100 == 0) x = max(broadcast_to(x, {500, 100}), 0) + tensor({1}, {1});
+  }
+  CHECK(x.to_vector() == Values(100, 323));
+}
+
+TEST_CASE("Adam takes one launch for many parameters, each at its own rate", "[device]") {
+  const auto train = [](const std::string& device) {
+    const OnDevice on_device(device);
+    Adam adam({});
+    std::vector<Tensor> parameters;
+    for (int i = 0; i < 100; ++i) {
+      parameters.push_back(arange(i % 7 * 50).set_requires_grad());
+      adam.add_parameters({parameters.back()}, i);
+    }
+    sum(sin(concatenate(parameters, 0))).backward();
+    const std::int64_t launches = device == "cpu" ? 0 : chosen_device()->counts().launches.load();
+    adam.step();
+    if (device != "cpu") CHECK(chosen_device()->counts().launches - launches == 2);
+    return concatenate(parameters, 0).detach();
+  };
+  CHECK(relative_error(train(test_device()), train("cpu")) < 1e-6);
+}
+
+TEST_CASE("products are exact unless TF32 is allowed", "[device]") {
+  const OnDevice on_device;
+  Rng rng(4);
+  const std::int64_t side = test_device() == "cuda" ? 1024 : 64;
+  const Tensor a = randn({side, side}, rng);
+  const Tensor expected = matmul(cast(a, DType::f64), cast(a, DType::f64));
+  allow_tf32(true);
+  const double rounded = relative_error(matmul(a, a), expected);
+  allow_tf32(false);
+  CHECK(rounded < 2e-3);
+  CHECK(relative_error(matmul(a, a), expected) < 2e-6);
 }
 
 TEST_CASE("threads share a device, and the tensors that they read", "[device]") {

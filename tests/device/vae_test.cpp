@@ -1,7 +1,8 @@
 // The VAE on a device, against the CPU.
 #include <algorithm>
 
-#include "backend/device.hpp"
+#include "backend/cuda/instances.hpp"
+#include "experiments/vae/timing.hpp"
 #include "support/devices.hpp"
 #include "support/tensors.hpp"
 #include "vae/scenes.hpp"
@@ -67,15 +68,32 @@ TEST_CASE("a warm step uploads its batch, reads its losses, and allocates nothin
   losses_of(trainer, 2);
   const DeviceCounts& counts = chosen_device()->counts();
   const Index uploaded = counts.uploaded_bytes, downloaded = counts.downloaded_bytes;
-  const Index waits = counts.waits, allocations = counts.allocations, launches = counts.launches;
+  const Index waits = counts.waits, allocations = counts.allocations;
   trainer.step();
-  const Index pictures = options.batch * 8 * 8 * 3 * 4, labels = options.batch * 3 * 4;
+  const Index pictures = options.batch * 8 * 8 * 3, labels = options.batch * 3 * 4;
   CHECK(counts.uploaded_bytes - uploaded > pictures);
   CHECK(counts.uploaded_bytes - uploaded <= pictures + labels);
   CHECK(counts.downloaded_bytes - downloaded == 3 * 4);
-  CHECK(counts.waits - waits == 3);
+  CHECK(counts.waits - waits == 1);
   CHECK(counts.allocations == allocations);
-  CHECK(counts.launches - launches > 50);
+}
+
+TEST_CASE("a step of the benchmark makes few launches, and waits once", "[device][vae]") {
+  const OnDevice on_device("emulated");
+  struct DryRun {
+    DryRun() { emulated::set_dry_run(true); }
+    ~DryRun() { emulated::set_dry_run(false); }
+  } const dry_run;
+  const auto [size, ceiling] = GENERATE(table<int, int>({{32, 100}, {64, 180}}));
+  TimingOptions options{.runs = 1, .size = size};
+  options.model.width = 32;
+  options.model.latent = size;
+  options.model.batch = 128;
+  options.model.batch_norm = size == 64;
+  const Timing timing = time_training_step(options);
+  CHECK(timing.launches > 20);
+  CHECK(timing.launches <= ceiling);
+  CHECK(timing.waits == 1);
 }
 
 TEST_CASE("a run repeats exactly on a device, and resumes on either side", "[device][vae]") {

@@ -62,6 +62,7 @@ const std::vector<Flag>& common_flags() {
        "show each op's time, GFLOP/s and memory, and write a Chrome trace if one is named"},
       {"--check-nan", "", "stop at the first op that produces a NaN, and name it"},
       {"--device", "NAME", "cuda for a GPU, or emulated to check its kernels (default cpu)"},
+      {"--tf32", "", "let a GPU round the factors of its products, for speed"},
       {"--kernels", "NAME",
        "reference for the plain loops, or an instruction set (default the fastest)"},
       {"--help", "", "show this help", Use::optional, "-h"}};

@@ -65,6 +65,7 @@ Diagnostics::Diagnostics(const Arguments& arguments) : trace_path_(arguments.tex
   if (!trace_path_.empty()) claim_trace(trace_path_);
   if (arguments.has("--kernels")) choose_kernels(arguments.text("--kernels"));
   choose_device(arguments);
+  allow_tf32(arguments.has("--tf32"));
   if (arguments.has("--check-nan")) nan_check_.emplace();
   if (arguments.has("--profile"))
     profiler_.emplace(trace_path_.empty() ? 0 : Profiler::usual_traced_calls);

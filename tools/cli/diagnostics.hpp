@@ -1,4 +1,4 @@
-// --profile, --check-nan, --kernels and --device, which every command takes.
+// --profile, --check-nan, --kernels, --device and --tf32, which every command takes.
 #pragma once
 
 #include <optional>

@@ -11,7 +11,7 @@ failures=
 tiny='--size 8 --width 2 --latent 2 --batch 2'
 scratch=$(mktemp -d) || exit 1
 trap 'rm -rf "$scratch"' EXIT
-# Some containers set these, which would make the f32 products TF32.
+# Some containers set these, which would make PyTorch's f32 products TF32.
 unset NVIDIA_TF32_OVERRIDE TORCH_ALLOW_TF32_CUBLAS_OVERRIDE
 
 if [ "$device" = cuda ]; then
@@ -58,7 +58,8 @@ polyad() { with_cublas ./polyad "$@" --json --quiet; }
 
 check_parity() {
   echo "== Parity of the $device device with the CPU"
-  with_cublas "POLYAD_TEST_DEVICE=$device" "POLYAD_PROGRAM=$PWD/polyad" OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive \
+  # Polyad must stay exact in spite of the override.
+  with_cublas NVIDIA_TF32_OVERRIDE=1 "POLYAD_TEST_DEVICE=$device" "POLYAD_PROGRAM=$PWD/polyad" OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive \
     ./polyad-tests ${GPU_TEST_ARGUMENTS:+"$GPU_TEST_ARGUMENTS"} || failures="$failures, the parity tests"
 }
 
@@ -70,16 +71,17 @@ time_steps() {
     has_peer=
     echo "$python has no PyTorch for $peer_device, so Polyad is timed alone. Set PYTHON to choose another."
   }
-  row='%-55s %9s %13s %13s\n'
-  printf "$row" '' Polyad 'PyTorch f32' 'PyTorch TF32'
+  row='%-55s %11s %12s %12s %13s\n'
+  printf "$row" '' 'Polyad f32' 'PyTorch f32' 'Polyad TF32' 'PyTorch TF32'
   for sizes; do
     own=$(figure step_ms polyad bench step $sizes --device "$device")
+    rounded=$(figure step_ms polyad bench step $sizes --device "$device" --tf32)
     exact=- fast=-
     if [ -n "$has_peer" ]; then
       exact=$(figure step_ms in_time "$python" torch_peer.py step $sizes --device $peer_device)
       fast=$(figure step_ms in_time "$python" torch_peer.py step $sizes --device $peer_device --tf32)
     fi
-    print_row "$row" "$sizes" "$own" "$exact" "$fast"
+    print_row "$row" "$sizes" "$own" "$exact" "$rounded" "$fast"
   done
 }
 

@@ -131,7 +131,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                              std::size_t /*shared_bytes*/, cudaStream_t stream) {
   if (!has_selected) return cudaErrorInvalidResourceHandle;
-  if (fails(__func__)) return cudaErrorNoKernelImageForDevice;
+  if (fails(__func__)) return mock::machine().launch_failure;
   stream->queue.emplace_back([=, argument = *static_cast<int*>(arguments[0])] {
     reinterpret_cast<mock::Kernel>(const_cast<void*>(kernel))(argument, grid.x, block.x);
   });
@@ -150,7 +150,8 @@ cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
   return cublas_status_of(__func__);
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t /*mode*/) {
+cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t mode) {
+  mock::machine().math_mode = mode;
   return cublas_status_of(__func__);
 }
 

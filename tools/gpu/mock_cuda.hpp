@@ -12,7 +12,9 @@ struct Machine {
   int driver = CUDART_VERSION;  ///< 0 if there is none.
   int gpus = 1;
   std::string failing_call;  ///< Its next use fails.
+  cudaError_t launch_failure = cudaErrorNoKernelImageForDevice;
   int waits = 0;
+  int math_mode = 0;  ///< cuBLAS's latest.
 };
 
 Machine& machine();

@@ -1,4 +1,10 @@
 // cuda_device.cpp and cublas.cpp, which the emulation leaves out, against mock_cuda.cpp.
+#include "polyad/runtime.hpp"
+
+#include <cublas_v2.h>
+
+#include <cstdlib>
+#include <functional>
 #include <future>
 #include <numeric>
 #include <vector>
@@ -33,7 +39,6 @@ void check_refusals() {
   CHECK_REPORTED("cudaStreamCreateWithFlags", device());
   CHECK_REPORTED("cublasCreate_v2", device());
   CHECK_REPORTED("cublasSetStream_v2", device());
-  CHECK_REPORTED("cublasSetMathMode", device());
   CHECK_REPORTED("cudaMallocHost", device());
 }
 
@@ -98,6 +103,41 @@ void launch_one() {
   launch_kernel(reinterpret_cast<const void*>(kernel), 3, 256, arguments);
 }
 
+// Whatever else is queued, a deferred kernel must come first.
+void check_deferring() {
+  static std::size_t launched_bytes;
+  const DeviceBuffer memory(device(), 4);
+  int value = 0;
+  const std::function<void()> others[] = {
+      [&] { device().upload(&value, 4, memory.as<int>()); },
+      [&] { device().download(memory.as<int>(), 4, &value); }, [] { device().synchronize(); },
+      [] { device().begin_launch(); },
+      [&] {
+        float* const one = memory.as<float>();
+        device().gemm(
+            {DType::f32, 1, 1, 1, {one, 1, 0, false}, {one, 1, 0, false}, one, 1, 0, 1, false});
+      }};
+  for (const auto& other : others) {
+    launched_bytes = 0;
+    const std::byte record[8] = {};
+    for (int i = 0; i < 2; ++i)
+      device().defer(record,
+                     [](std::span<const std::byte> records) { launched_bytes = records.size(); });
+    CHECK(launched_bytes == 0);
+    other();
+    CHECK(launched_bytes == 16);
+  }
+}
+
+void check_math_modes() {
+  allow_tf32(true);
+  product_on<float>(device(), 0, 1);
+  CHECK(mock::machine().math_mode == CUBLAS_TF32_TENSOR_OP_MATH);
+  allow_tf32(false);
+  product_on<float>(device(), 0, 1);
+  CHECK(mock::machine().math_mode == CUBLAS_PEDANTIC_MATH);
+}
+
 void check_new_threads() {
   const auto on_new_thread = [](const auto& work) { std::async(std::launch::async, work).get(); };
   CHECK_NOTHROW(
@@ -116,6 +156,10 @@ void check_failures() {
   CHECK_REPORTED("cudaMemcpyAsync", device().download(memory.as<int>(), 4, &value));
   CHECK_REPORTED("cudaStreamSynchronize", device().download(memory.as<int>(), 4, &value));
   CHECK_REPORTED("cudaLaunchKernel", launch_one());
+  mock::machine().failing_call = "cudaLaunchKernel";
+  mock::machine().launch_failure = cudaErrorUnsupportedPtxVersion;
+  CHECK_THROWS_WITH(launch_one(), ContainsSubstring("the driver is too old to compile it"));
+  CHECK_REPORTED("cublasSetMathMode", product_on<float>(device(), 0, 1));
   CHECK_REPORTED("cublasSgemm_v2", product_on<float>(device(), 0, 1));
   CHECK_REPORTED("cublasDgemmStridedBatched", product_on<double>(device(), 0, 2));
   CHECK_REPORTED("cudaFree", device().release_cache());
@@ -125,6 +169,7 @@ void check_failures() {
 }
 
 TEST_CASE("the GPU's device makes the right calls, and reports each failure") {
+  setenv("NVIDIA_TF32_OVERRIDE", "1", 1);
   check_refusals();
   check_uploads();
   check_products();
@@ -132,6 +177,8 @@ TEST_CASE("the GPU's device makes the right calls, and reports each failure") {
   CHECK(launched.empty());
   device().synchronize();
   CHECK(launched == std::vector<unsigned>{7, 3, 256});
+  check_deferring();
+  check_math_modes();
   check_new_threads();
   check_failures();
 }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <string>
 
 #include "polyad/require.hpp"
@@ -18,6 +19,13 @@ void* open_library() {
     return library;
   reject("cannot use the cuda device: cuBLAS is missing (", reason, "). Install cuBLAS ",
          CUBLAS_VER_MAJOR, ", or add its folder to LD_LIBRARY_PATH");
+}
+
+// The default mode keeps every bit of an f32, unless this variable says otherwise. The pedantic one
+// ignores the variable, but also rules out some fast kernels.
+cublasMath_t exact_mode() {
+  return std::getenv("NVIDIA_TF32_OVERRIDE") != nullptr ? CUBLAS_PEDANTIC_MATH
+                                                        : CUBLAS_DEFAULT_MATH;
 }
 
 }  // namespace
@@ -37,15 +45,13 @@ void Cublas::checked(const Call<Function>& call, Arguments... arguments) const {
   throw Error(message);
 }
 
-Cublas::Cublas(cudaStream_t stream) {
+Cublas::Cublas(cudaStream_t stream) : exact_mode_(exact_mode()) {
   void* const library = open_library();
   [&](auto&... calls) { (find(library, calls), ...); }(describe_, create_, set_stream_,
                                                        set_math_mode_, sgemm_, dgemm_,
                                                        batched_sgemm_, batched_dgemm_);
   checked(create_, &handle_);
   checked(set_stream_, handle_, stream);
-  // This mode keeps every bit of an f32, so it does not use TF32.
-  checked(set_math_mode_, handle_, CUBLAS_DEFAULT_MATH);
 }
 
 // By default cuBLAS reads alpha and beta on the host, before it returns. With a beta of 0, c need
@@ -73,8 +79,10 @@ void Cublas::gemm(const ColumnGemm& product, const Single& single, const Batched
 
 void Cublas::gemm(const ColumnGemm& product) const {
   if (product.dtype == DType::f32) {
+    checked(set_math_mode_, handle_, product.tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : exact_mode_);
     gemm<float>(product, sgemm_, batched_sgemm_);
   } else {
+    checked(set_math_mode_, handle_, CUBLAS_DEFAULT_MATH);
     gemm<double>(product, dgemm_, batched_dgemm_);
   }
 }

@@ -36,6 +36,7 @@ class Cublas {
   Call<decltype(cublasSgemmStridedBatched)> batched_sgemm_{"cublasSgemmStridedBatched"};
   Call<decltype(cublasDgemmStridedBatched)> batched_dgemm_{"cublasDgemmStridedBatched"};
   cublasHandle_t handle_ = nullptr;
+  cublasMath_t exact_mode_;
 };
 
 }  // namespace polyad::cuda

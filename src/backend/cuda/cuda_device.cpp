@@ -12,13 +12,23 @@
 namespace polyad::cuda {
 namespace {
 
+const char* remedy_for(cudaError_t status) {
+  switch (status) {
+    case cudaErrorNoKernelImageForDevice:
+      return ". Build Polyad with this GPU in CUDA_ARCHITECTURES";
+    case cudaErrorUnsupportedPtxVersion:
+      return ". This build has only PTX for this GPU, and the driver is too old to compile it. "
+             "Update the driver, or build Polyad with this GPU in CUDA_ARCHITECTURES";
+    default: return "";
+  }
+}
+
 // A failure in queued work is reported by some later call.
 void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
   const std::string message = join_text(call, " failed: ", cudaGetErrorString(status));
   if (status == cudaErrorMemoryAllocation) throw DeviceFull(message);
-  const bool other_gpu = status == cudaErrorNoKernelImageForDevice;
-  throw Error(message + (other_gpu ? ". Build Polyad with this GPU in CUDA_ARCHITECTURES" : ""));
+  throw Error(message + remedy_for(status));
 }
 
 std::string version_text(int version) {
@@ -65,7 +75,6 @@ class CudaDevice final : public Device {
   const MixtureDevice& mixtures() const override { return mixture_device(); }
 
   void launch(const void* kernel, unsigned blocks, unsigned threads, void** arguments) {
-    ++counts().launches;
     select_gpu();
     check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, 0, stream_),
           "cudaLaunchKernel");

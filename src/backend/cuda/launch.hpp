@@ -15,6 +15,7 @@
 //   that is not private and has no `auto` result.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -22,9 +23,16 @@
 #include "core/host_device.hpp"
 
 // Each of these defines POLYAD_INSTANCE, and in that namespace:
-//   Index scratch_limit;                           The most scratch bytes a kernel should use.
 //   void launch(Index count, const Body& body);    Queues body(i) for each i in [0, count).
+//   void launch_blocks<Shared>(Index count, const Body& body);    See below.
+//   void launch_in_turn(const Program& program);   See kernels/merged.hpp.
 //   element_at(T* address)                         What DeviceArray's [] gives.
+//
+// launch_blocks() queues body(block) for `count` blocks of threads_per_block threads that can work
+// together. block.shared is an array of Shared with an element for each thread. The body's only
+// work is to call block.each_thread(phase), which runs phase(thread) on all threads and then waits
+// for them. Within a phase the rules above hold, and between phases all of a block's threads see
+// what the others wrote.
 #ifdef __CUDACC__
 #include "backend/cuda/launch_cuda.hpp"
 #else
@@ -49,12 +57,49 @@ class DeviceArray {
   T* data_;
 };
 
+template <class T>
+using In = DeviceArray<const T>;
+template <class T>
+using Out = DeviceArray<T>;
+
 /// Room on the device for `count` elements, until the end of the scope.
 template <class T>
 class Scratch : DeviceBuffer {
  public:
   explicit Scratch(Index count) : DeviceBuffer(device(), sizeof(T) * count) {}
   T* data() const { return as<T>(); }
+};
+
+/// A GPU has no instruction for division, and takes dozens for one of 64 bits. Where both numbers
+/// fit 31 bits, this multiplies by a reciprocal instead (Granlund and Montgomery 1994).
+class Divisor {
+ public:
+  Divisor() = default;
+  Divisor(Index value) : value_(value) {
+    if (value < 1 || value > INT32_MAX) return;
+    shift_ = static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(value - 1)));
+    multiplier_ = static_cast<std::uint32_t>((((Index{1} << shift_) - value) << 32) / value + 1);
+  }
+
+  POLYAD_HOST_DEVICE Index value() const { return value_; }
+
+  struct Result {
+    Index quotient;
+    Index remainder;
+  };
+  POLYAD_HOST_DEVICE Result divide(Index i) const {
+    if ((i | value_) > INT32_MAX) return {i / value_, i % value_};
+    const auto narrow = static_cast<std::uint32_t>(i);
+    const auto high = static_cast<std::uint32_t>(std::uint64_t{narrow} * multiplier_ >> 32);
+    const std::uint32_t quotient = (high + narrow) >> shift_;
+    return {quotient, narrow - quotient * static_cast<std::uint32_t>(value_)};
+  }
+
+ private:
+  Index value_ = 1;
+  // Side by side, the two could look like a host's pointer to the emulation.
+  alignas(8) std::uint32_t shift_ = 0;
+  alignas(8) std::uint32_t multiplier_ = 0;
 };
 
 /// The indices of an element in an array [outer, length, inner].
@@ -64,10 +109,10 @@ struct Place {
   Index inner;
 };
 
-POLYAD_HOST_DEVICE inline Place place_in(Index length, Index inner, Index i) {
-  const Index row = i / inner;
-  const Index outer = row / length;
-  return {outer, row - outer * length, i - row * inner};
+POLYAD_HOST_DEVICE inline Place place_in(const Divisor& length, const Divisor& inner, Index i) {
+  const auto [row, column] = inner.divide(i);
+  const auto [outer, position] = length.divide(row);
+  return {outer, position, column};
 }
 
 POLYAD_HOST_DEVICE constexpr Index divide_up(Index count, Index unit) {

@@ -87,7 +87,7 @@ class EmulatedDevice final : public Device {
     void* const block = Device::allocate(bytes);
     try {
       const std::lock_guard lock(mutex_);
-      memory_.open(block, bytes);
+      memory_.open(block, is_dry ? 0 : bytes);
     } catch (const std::bad_alloc&) {
       Device::free(block);
       throw;
@@ -103,11 +103,17 @@ class EmulatedDevice final : public Device {
     Device::free(block);
   }
 
+  // A freed buffer is closed at once, so the kernel cannot wait. It is deferred only to be counted.
+  void defer(std::span<const std::byte> record, MergedLaunch launch) override {
+    launch(record);
+    Device::defer(record, [](std::span<const std::byte> /*records*/) {});
+  }
+
   // Stepping through the indices by a random stride visits each once, if the stride and the count
   // have no common factor.
   void run(Index count, void (*call)(const void*, Index), const void* body) {
+    if (is_dry) return;
     const std::lock_guard lock(mutex_);
-    ++counts().launches;
     memory_.begin_launch(count);
     Index step = order_.below(count);
     while (std::gcd(step, count) != 1) ++step;
@@ -121,6 +127,8 @@ class EmulatedDevice final : public Device {
 
   /// For the bodies, which run() calls with the lock held.
   Memory& memory() { return memory_; }
+
+  bool is_dry = false;
 
  private:
   void* acquire_block(std::size_t bytes) override {
@@ -140,6 +148,7 @@ class EmulatedDevice final : public Device {
 
   void copy_in(const void* host, std::size_t bytes, void* memory) override {
     refuse_device_pointer(host);
+    if (is_dry) return;
     const std::lock_guard lock(mutex_);
     memory_.begin_launch(1);
     std::memcpy(memory_.write(memory, bytes, sizeof(float)), host, bytes);
@@ -148,7 +157,11 @@ class EmulatedDevice final : public Device {
   void copy_out(const void* memory, std::size_t bytes, void* host) override {
     refuse_device_pointer(host);
     const std::lock_guard lock(mutex_);
-    std::memcpy(host, memory_.peek(memory, bytes), bytes);
+    if (is_dry) {
+      std::memset(host, 0, bytes);
+    } else {
+      std::memcpy(host, memory_.peek(memory, bytes), bytes);
+    }
   }
 
   void wait() override {}
@@ -159,6 +172,7 @@ class EmulatedDevice final : public Device {
     if (product.dtype == DType::i32) report_fault("GEMM takes f32 or f64");
     if (std::min({product.m, product.n, product.k, product.count}) < 1)
       report_fault("GEMM was given a size that is not positive");
+    if (is_dry) return;
     const auto unit = static_cast<std::size_t>(byte_size(product.dtype));
     const auto read = [&](void* column, std::size_t bytes) {
       return memory_.read(column, bytes, unit);
@@ -216,6 +230,8 @@ EmulatedDevice& instance() {
 }  // namespace
 
 Device& device() { return instance(); }
+
+void set_dry_run(bool is_dry) { instance().is_dry = is_dry; }
 
 const void* check_read(const void* address, std::size_t bytes) {
   return instance().memory().read(address, bytes, bytes);

@@ -32,6 +32,19 @@ void Backend::map(DType dtype, const Unary& function, Index count, const void* i
   });
 }
 
+void Backend::map_gradient(DType dtype, const Unary& function, Index count, const void* kept,
+                           const void* gradient, void* out) const {
+  with_real_type(dtype, [&]<class T>(T) {
+    const auto first = static_cast<T>(function.first);
+    const auto second = static_cast<T>(function.second);
+    for (Index i = 0; i < count; ++i) {
+      static_cast<T*>(out)[i] = static_cast<T>(formulas::chain(function.kind, first, second,
+                                                               static_cast<const T*>(kept)[i],
+                                                               static_cast<const T*>(gradient)[i]));
+    }
+  });
+}
+
 void Backend::map(DType dtype, Binary function, const Walk& walk, const void* a, const void* b,
                   void* out) const {
   const Walk::Loop loop = walk.run();
@@ -52,16 +65,12 @@ void Backend::map(DType dtype, Binary function, const Walk& walk, const void* a,
 // in [outer, length, inner] -> out [outer, inner]
 void Backend::reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
                      void* out) const {
-  const Binary combine = reducer == Reducer::sum   ? Binary::add
-                         : reducer == Reducer::max ? Binary::maximum
-                                                   : Binary::minimum;
-  const double start = reducer == Reducer::sum ? 0 : reducer == Reducer::max ? -HUGE_VAL : HUGE_VAL;
   with_real_type(dtype, [&]<class T>(T) {
     for_each_fibre(axis, [&](Index position, Index offset) {
-      double result = start;
+      double result = formulas::neutral(reducer);
       for (Index i = 0; i < axis.length; ++i) {
         result =
-            formulas::evaluate(combine, result, static_cast<const T*>(in)[offset + i * axis.inner]);
+            formulas::combine(reducer, result, static_cast<const T*>(in)[offset + i * axis.inner]);
       }
       static_cast<T*>(out)[position] = static_cast<T>(result);
     });

@@ -41,6 +41,11 @@ void Backend::convert(DType from, DType to, Index count, const void* in, void* o
   });
 }
 
+void Backend::unpack_levels(Index count, const void* in, float* out) const {
+  const auto* const levels = static_cast<const std::uint8_t*>(in);
+  std::transform(levels, levels + count, out, intensity_of);
+}
+
 void Backend::copy(DType dtype, const Walk& walk, const void* in, void* out) const {
   const Walk::Loop loop = walk.run();
   const Index runs = walk.run_count();

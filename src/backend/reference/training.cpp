@@ -32,19 +32,21 @@ void Backend::bernoulli_gradient(DType dtype, Index count, double factor, const 
   });
 }
 
-void Backend::adam(const AdamUpdate& update) const {
-  with_real_type(update.dtype, [&]<class T>(T) {
-    for (Index i = 0; i < update.count; ++i) {
-      const double gradient = static_cast<const T*>(update.gradient)[i];
-      T& mean = static_cast<T*>(update.mean)[i];
-      T& square = static_cast<T*>(update.square)[i];
-      T& parameter = static_cast<T*>(update.parameter)[i];
-      mean = static_cast<T>(update.beta1 * mean + (1 - update.beta1) * gradient);
-      square = static_cast<T>(update.beta2 * square + (1 - update.beta2) * gradient * gradient);
-      const double size = std::sqrt(square) * update.root_correction + update.epsilon;
-      parameter = static_cast<T>(parameter * update.decay - update.step * mean / size);
-    }
-  });
+void Backend::adam(const AdamRates& rates, std::span<const AdamUpdate> updates) const {
+  for (const AdamUpdate& update : updates) {
+    with_real_type(update.dtype, [&]<class T>(T) {
+      for (Index i = 0; i < update.count; ++i) {
+        const double gradient = static_cast<const T*>(update.gradient)[i];
+        T& mean = static_cast<T*>(update.mean)[i];
+        T& square = static_cast<T*>(update.square)[i];
+        T& parameter = static_cast<T*>(update.parameter)[i];
+        mean = static_cast<T>(rates.beta1 * mean + (1 - rates.beta1) * gradient);
+        square = static_cast<T>(rates.beta2 * square + (1 - rates.beta2) * gradient * gradient);
+        const double size = std::sqrt(square) * update.root_correction + rates.epsilon;
+        parameter = static_cast<T>(parameter * update.decay - update.step * mean / size);
+      }
+    });
+  }
 }
 
 }  // namespace polyad

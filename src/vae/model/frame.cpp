@@ -1,7 +1,12 @@
 #include "vae/model/frame.hpp"
 
+#include <functional>
 #include <numeric>
 
+#include "autograd/state.hpp"
+#include "backend/backend.hpp"
+#include "backend/device.hpp"
+#include "backend/formulas.hpp"
 #include "core/threads/parallel.hpp"
 #include "core/watch.hpp"
 #include "polyad/require.hpp"
@@ -91,18 +96,29 @@ Tensor Frame::load(const ImageSet& images, std::span<const std::int64_t> rows) c
   require(picture_shape(images) == picture_, "the pictures have the shape ", picture_shape(images),
           " (height, width, channels), but the model takes ", picture_);
   Tensor batch = empty(batch_of(std::ssize(rows), padded_));
-  float* const values = batch.mutable_values<float>().data();
   const std::int64_t height = picture_[0], size = padded_.size();
   const std::int64_t line = picture_[1] * picture_[2], padded_line = padded_[1] * padded_[2];
-  for_each_picture(std::ssize(rows), [&](std::int64_t index) {
+  const auto place = [&]<class T>(std::int64_t index, T* all, auto convert) {
     const std::uint8_t* const from = images.picture(rows[index]).data();
-    float* const to = values + index * size;
-    if (size != height * line) std::fill_n(to, size, 0.0F);
-    for (std::int64_t y = 0; y < height; ++y) {
-      convert_run(from + y * line, to + corner_ + y * padded_line, line,
-                  [](std::uint8_t level) { return static_cast<float>(level) * (1.0F / 255); });
-    }
-    if (picture_[2] == 4) multiply_by_alpha(to, size / 4);
+    T* const to = all + index * size;
+    if (size != height * line) std::fill_n(to, size, T{0});
+    for (std::int64_t y = 0; y < height; ++y)
+      convert_run(from + y * line, to + corner_ + y * padded_line, line, convert);
+  };
+  // Bytes reach a device in a quarter of the time.
+  if (current_device() != nullptr && picture_[2] != 4) {
+    Tensor words = empty({(batch.size() + 3) / 4}, DType::i32);
+    auto* const levels =
+        reinterpret_cast<std::uint8_t*>(words.mutable_values<std::int32_t>().data());
+    for_each_picture(std::ssize(rows),
+                     [&](std::int64_t index) { place(index, levels, std::identity()); });
+    backend().unpack_levels(batch.size(), raw(words), static_cast<float*>(raw(batch)));
+    return batch;
+  }
+  float* const values = batch.mutable_values<float>().data();
+  for_each_picture(std::ssize(rows), [&](std::int64_t index) {
+    place(index, values, [](std::uint8_t level) { return intensity_of(level); });
+    if (picture_[2] == 4) multiply_by_alpha(values + index * size, size / 4);
   });
   return batch;
 }

@@ -64,7 +64,10 @@ double Trainer::learn() {
   });
 
   // The losses are read first, so that a device can run the backward pass while the host goes on.
-  double means[] = {loss.total.item(), loss.reconstruction.item(), loss.divergence.item()};
+  // As one tensor, they cost a single wait.
+  const Tensor parts =
+      stack({loss.total.detach(), loss.reconstruction.detach(), loss.divergence.detach()});
+  double means[] = {parts.at({0}), parts.at({1}), parts.at({2})};
   slice.backward(loss.total, means);
   const auto [total, reconstruction, divergence] = means;
   require_loss_below(total, most_loss_of_a_step);

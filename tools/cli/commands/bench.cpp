@@ -9,7 +9,6 @@ namespace {
 VaeOptions bench_defaults() {
   VaeOptions options;
   options.width = options.latent = 32;
-  options.latent = 32;
   options.batch = 128;
   options.beta = 1;
   options.learning_rate = 5e-4;
@@ -24,27 +23,33 @@ TimingOptions timing_options(const Arguments& arguments) {
   return options;
 }
 
-Json report(const TimingOptions& setup, const std::string& what, double milliseconds,
+Json report(const TimingOptions& setup, const std::string& what, const Timing& timing,
             Console& console) {
+  const double milliseconds = timing.milliseconds;
   const double peak_mib = peak_resident_mib();
   const double rate = 1000 * static_cast<double>(setup.model.batch) / milliseconds;
   console.print(fixed(milliseconds, 3), " ms a ", what, ", ", fixed(rate, 0),
                 " pictures a second, ", fixed(peak_mib, 0),
                 " MiB at the peak (threads: ", thread_count(), ", kernels: ", active_kernels(),
                 ", device: ", active_device(), ")");
-  return Json::object({{what + "_ms", milliseconds},
-                       {"peak_mib", peak_mib},
-                       {"pictures_per_second", rate},
-                       {"size", setup.size},
-                       {"channels", setup.channels},
-                       {"width", setup.model.width},
-                       {"latent", setup.model.latent},
-                       {"batch", setup.model.batch},
-                       {"batch_norm", setup.model.batch_norm},
-                       {"steps", setup.runs},
-                       {"threads", thread_count()},
-                       {"kernels", active_kernels()},
-                       {"device", active_device()}});
+  Json result = Json::object({{what + "_ms", milliseconds},
+                              {"peak_mib", peak_mib},
+                              {"pictures_per_second", rate},
+                              {"size", setup.size},
+                              {"channels", setup.channels},
+                              {"width", setup.model.width},
+                              {"latent", setup.model.latent},
+                              {"batch", setup.model.batch},
+                              {"batch_norm", setup.model.batch_norm},
+                              {"steps", setup.runs},
+                              {"threads", thread_count()},
+                              {"kernels", active_kernels()},
+                              {"device", active_device()}});
+  if (active_device() == "cpu") return result;
+  console.print("Launches: ", timing.launches, ", waits: ", timing.waits);
+  result["launches"] = timing.launches;
+  result["waits"] = timing.waits;
+  return result;
 }
 
 Json bench_step(const Arguments& arguments, Console& console) {

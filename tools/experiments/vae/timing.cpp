@@ -31,35 +31,45 @@ VaeOptions with_enough_epochs(const TimingOptions& options) {
 }
 
 template <class Work>
-double median_ms(std::int64_t runs, const Work& work) {
+Timing time_runs(std::int64_t runs, const Work& work) {
+  Timing timing;
   std::vector<double> times;
   times.reserve(runs);
   for (std::int64_t run = -warm_up_runs; run < runs; ++run) {
     const auto start = std::chrono::steady_clock::now();
-    work();
-    if (Device* const device = chosen_device()) device->synchronize();
+    if (Device* const device = chosen_device()) {
+      const DeviceCounts& counts = device->counts();
+      const Index launches = counts.launches, waits = counts.waits;
+      work();
+      timing.launches = counts.launches - launches;
+      timing.waits = counts.waits - waits;
+      device->synchronize();
+    } else {
+      work();
+    }
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     if (run >= 0) times.push_back(time.count());
   }
   std::ranges::sort(times);
-  return (times[(runs - 1) / 2] + times[runs / 2]) / 2;
+  timing.milliseconds = (times[(runs - 1) / 2] + times[runs / 2]) / 2;
+  return timing;
 }
 
 }  // namespace
 
-double time_training_step(const TimingOptions& options) {
+Timing time_training_step(const TimingOptions& options) {
   const LabelledImages data = pictures_for(options);
   Trainer trainer(data.images, data.labels, with_enough_epochs(options));
-  return median_ms(options.runs, [&] { trainer.step(); });
+  return time_runs(options.runs, [&] { trainer.step(); });
 }
 
-double time_sampling(const TimingOptions& options) {
+Timing time_sampling(const TimingOptions& options) {
   const LabelledImages data = pictures_for(options);
   // Untrained weights take as long as trained ones.
   const Vae model = Trainer(data.images, data.labels, with_enough_epochs(options)).finish();
   const Combination any = model.combination("");
   Rng rng(options.model.seed);
-  return median_ms(options.runs, [&] { model.sample(any, options.model.batch, rng); });
+  return time_runs(options.runs, [&] { model.sample(any, options.model.batch, rng); });
 }
 
 double peak_resident_mib() {

@@ -14,11 +14,17 @@ struct TimingOptions {
   std::int64_t channels = 3;
 };
 
-/// The median milliseconds of a step, from assembling the batch to the optimizer's update.
-double time_training_step(const TimingOptions& options);
+struct Timing {
+  double milliseconds = 0;  ///< The median.
+  /// What the last run asked of the device, if there is one. The timer's own wait is left out.
+  std::int64_t launches = 0, waits = 0;
+};
 
-/// The median milliseconds from drawing a batch of codes to having their pictures as bytes.
-double time_sampling(const TimingOptions& options);
+/// A step, from assembling the batch to the optimizer's update.
+Timing time_training_step(const TimingOptions& options);
+
+/// From drawing a batch of codes to having their pictures as bytes.
+Timing time_sampling(const TimingOptions& options);
 
 /// The largest resident size of this process so far.
 double peak_resident_mib();

@@ -49,7 +49,7 @@ class CpuBackend final : public Backend {
                       const void* targets, void* out) const override;
   void bernoulli_gradient(DType dtype, Index count, double factor, const void* loss_gradient,
                           const void* logits, const void* targets, void* out) const override;
-  void adam(const AdamUpdate& update) const override;
+  void adam(const AdamRates& rates, std::span<const AdamUpdate> updates) const override;
 
   // cpu_backend.cpp
   void random_fill(DType dtype, Distribution distribution, Rng rng, Index count,

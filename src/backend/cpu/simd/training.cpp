@@ -13,16 +13,16 @@ POLYAD_INLINE V flush_subnormal(V x) {
 }
 
 template <class T>
-void update_adam(const AdamUpdate& update) {
+void update_adam(const AdamRates& rates, const AdamUpdate& update) {
   const auto narrow = [](double value) { return static_cast<T>(value); };
   flat_pass<T>(
       update.count,
       [parameters = static_cast<T*>(update.parameter),
        gradients = static_cast<const T*>(update.gradient), means = static_cast<T*>(update.mean),
-       squares = static_cast<T*>(update.square), beta1 = narrow(update.beta1),
-       rest1 = narrow(1 - update.beta1), beta2 = narrow(update.beta2),
-       rest2 = narrow(1 - update.beta2), step = narrow(update.step),
-       correction = narrow(update.root_correction), epsilon = narrow(update.epsilon),
+       squares = static_cast<T*>(update.square), beta1 = narrow(rates.beta1),
+       rest1 = narrow(1 - rates.beta1), beta2 = narrow(rates.beta2),
+       rest2 = narrow(1 - rates.beta2), step = narrow(update.step),
+       correction = narrow(update.root_correction), epsilon = narrow(rates.epsilon),
        decay = narrow(update.decay)](Index i, auto access) {
         const Vector<T> gradient = access.load(gradients + i);
         const Vector<T> mean = flush_subnormal(beta1 * access.load(means + i) + rest1 * gradient);
@@ -65,8 +65,9 @@ void CpuBackend::bernoulli_gradient(DType dtype, Index count, double factor,
   });
 }
 
-void CpuBackend::adam(const AdamUpdate& update) const {
-  with_real_type(update.dtype, [&]<class T>(T) { update_adam<T>(update); });
+void CpuBackend::adam(const AdamRates& rates, std::span<const AdamUpdate> updates) const {
+  for (const AdamUpdate& update : updates)
+    with_real_type(update.dtype, [&]<class T>(T) { update_adam<T>(rates, update); });
 }
 
 }  // namespace polyad::POLYAD_ISA

@@ -12,6 +12,7 @@ class DeviceBackend final : public Backend {
   // movement.cpp
   void fill(DType dtype, Index count, double value, void* out) const override;
   void convert(DType from, DType to, Index count, const void* in, void* out) const override;
+  void unpack_levels(Index count, const void* in, float* out) const override;
   void copy(DType dtype, const Walk& walk, const void* in, void* out) const override;
   void gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
               const void* in, void* out) const override;
@@ -25,6 +26,8 @@ class DeviceBackend final : public Backend {
   // map.cpp
   void map(DType dtype, const Unary& function, Index count, const void* in,
            void* out) const override;
+  void map_gradient(DType dtype, const Unary& function, Index count, const void* kept,
+                    const void* gradient, void* out) const override;
   void map(DType dtype, Binary function, const Walk& walk, const void* a, const void* b,
            void* out) const override;
   void reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
@@ -34,7 +37,7 @@ class DeviceBackend final : public Backend {
   // gemm.cpp
   void gemm(const Gemm& product, const Batch& batch = {}) const override;
 
-  // convolution.cpp
+  // convolution/
   void convolve(const Window& window, const void* image, const void* weight,
                 const Epilogue& epilogue, void* output) const override;
   void convolve_adjoint(const Window& window, const void* output, const void* weight,
@@ -47,7 +50,7 @@ class DeviceBackend final : public Backend {
   void pool_gradient(const Window& window, Pooling pooling, const void* image,
                      const void* output_gradient, void* image_gradient) const override;
 
-  // fused.cpp
+  // channels.cpp
   void apply_epilogue(const Channels& layout, const Epilogue& epilogue,
                       void* values) const override;
   void rectifier_gradient(const Channels& layout, double negative_slope, const void* result,
@@ -57,32 +60,13 @@ class DeviceBackend final : public Backend {
   void normalize(const Normalization& norm, const void* x, void* out) const override;
   void normalize_gradient(const Normalization& norm, bool own_moments, const void* x,
                           const void* gradient, const NormalizationGradients& out) const override;
+
+  // training.cpp
   void bernoulli_loss(DType dtype, Index count, double factor, const void* logits,
                       const void* targets, void* out) const override;
   void bernoulli_gradient(DType dtype, Index count, double factor, const void* loss_gradient,
                           const void* logits, const void* targets, void* out) const override;
-  void adam(const AdamUpdate& update) const override;
+  void adam(const AdamRates& rates, std::span<const AdamUpdate> updates) const override;
 };
-
-template <class T>
-using In = DeviceArray<const T>;
-template <class T>
-using Out = DeviceArray<T>;
-
-inline Index element_count(const Walk& walk) { return walk.run_count() * walk.run().extent; }
-
-/// The offsets of a walk's i-th element. Contiguous arrays have one loop, and need no division.
-POLYAD_KERNEL inline Walk::Offsets offsets_at(const Walk& walk, Index i) {
-  Walk::Offsets offsets{0, 0};
-  for (int level = walk.depth - 1; level >= 0; --level) {
-    const Walk::Loop& loop = walk.loops[level];
-    const Index outer = level > 0 ? i / loop.extent : 0;
-    const Index position = i - outer * loop.extent;
-    offsets.first += position * loop.first_step;
-    offsets.second += position * loop.second_step;
-    i = outer;
-  }
-  return offsets;
-}
 
 }  // namespace polyad::POLYAD_INSTANCE

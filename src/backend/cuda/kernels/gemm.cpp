@@ -1,13 +1,14 @@
-// Matrix products, which cuBLAS does.
+// Matrix products, which cuBLAS does unless they are tiny.
 #include "backend/cuda/kernels/device_backend.hpp"
+#include "backend/cuda/kernels/merged.hpp"
 
 namespace polyad::POLYAD_INSTANCE {
 namespace {
 
 template <class T>
 struct ClearMatrices {
-  Index rows;
-  Index columns;
+  Divisor rows;
+  Divisor columns;
   Index stride;
   Index step;
   Out<T> out;
@@ -16,6 +17,18 @@ struct ClearMatrices {
     out[matrix * step + row * stride + column] = 0;
   }
 };
+
+bool is_tiny(const Gemm& g, const Batch& batch) {
+  return g.dtype == DType::f32 && batch.count == 1 && !g.accumulate && g.c_stride == g.columns &&
+         g.depth <= longest_merged_loop && g.rows * g.columns * g.depth <= 2 * most_merged_terms;
+}
+
+PlainProduct<float> plain_product(const Gemm& g) {
+  const auto row_step = [](const MatrixView& view) { return view.transposed ? 1 : view.stride; };
+  const auto column_step = [](const MatrixView& view) { return view.transposed ? view.stride : 1; };
+  return {g.columns,     g.depth,          g.a.data, row_step(g.a), column_step(g.a), g.b.data,
+          row_step(g.b), column_step(g.b), g.c};
+}
 
 }  // namespace
 
@@ -29,6 +42,7 @@ void DeviceBackend::gemm(const Gemm& product, const Batch& batch) const {
                                      product.c});
     });
   }
+  if (is_tiny(product, batch)) return launch_or_merge(count, plain_product(product));
   device().gemm({.dtype = product.dtype,
                  .m = product.columns,
                  .n = product.rows,

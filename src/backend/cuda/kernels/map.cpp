@@ -1,64 +1,23 @@
-// Maps and reductions. Every thread of a launch takes the same branch of a switch, so one kernel
-// serves all the functions.
+// Maps and reductions.
 #include "backend/cuda/kernels/device_backend.hpp"
+#include "backend/cuda/kernels/merged.hpp"
 #include "backend/cuda/kernels/reduction.hpp"
-#include "backend/formulas.hpp"
 
 namespace polyad::POLYAD_INSTANCE {
 namespace {
 
-template <class T>
-struct MapUnary {
-  Unary::Kind kind;
-  T first;
-  T second;
-  In<T> in;
-  Out<T> out;
-  POLYAD_KERNEL void operator()(Index i) const {
-    out[i] = Formulas<T>::evaluate(kind, first, second, in[i]);
-  }
-};
+// Into how many pieces a tree cuts an axis, where each piece has one thread.
+Index piece_count(Index length) { return length <= 32 ? 1 : divide_up(length, 16); }
 
-template <class T>
-struct MapBinary {
-  Binary function;
-  Walk walk;
-  In<T> a;
-  In<T> b;
-  Out<T> out;
-  POLYAD_KERNEL void operator()(Index i) const {
-    const Walk::Offsets at = offsets_at(walk, i);
-    out[i] = Formulas<T>::evaluate(function, a[at.first], b[at.second]);
-  }
-};
-
-template <class T>
-struct ExtremeOfPiece {
-  ElementAt<T> element;
-  Index pieces;
-  bool largest;
-  T start;
-  Out<T> out;
-  POLYAD_KERNEL void operator()(Index i) const {
-    const auto [outer, piece, inner] = place_in(pieces, element.axis.inner, i);
-    T result = start;
-    for (Index position = piece; position < element.axis.length; position += pieces) {
-      const T value = element(outer, position, inner);
-      result = largest ? Formulas<T>::maximum(result, value) : Formulas<T>::minimum(result, value);
-    }
-    out[i] = result;
-  }
-};
-
-template <class T>
-void find_extremes(const Axis& axis, bool largest, const void* in, void* out) {
-  const Index pieces = piece_count(axis.length);
-  const Index count = axis.outer * pieces * axis.inner;
-  const auto start = static_cast<T>(largest ? -HUGE_VAL : HUGE_VAL);
-  if (pieces == 1) return launch(count, ExtremeOfPiece<T>{{axis, in}, 1, largest, start, out});
-  const Scratch<T> partial(count);
-  launch(count, ExtremeOfPiece<T>{{axis, in}, pieces, largest, start, partial.data()});
-  find_extremes<T>({axis.outer, pieces, axis.inner}, largest, partial.data(), out);
+// Each level of the tree is small enough to be merged.
+void reduce_small(Reducer reducer, const Axis& axis, const void* in, void* out) {
+  const Index pieces = piece_count(axis.length), count = axis.outer * pieces * axis.inner;
+  if (pieces == 1)
+    return launch_or_merge(count, ReducePiece<float>{reducer, axis.length, 1, axis.inner, in, out});
+  const Scratch<float> partial(count);
+  launch_or_merge(count,
+                  ReducePiece<float>{reducer, axis.length, pieces, axis.inner, in, partial.data()});
+  reduce_small(reducer, {axis.outer, pieces, axis.inner}, partial.data(), out);
 }
 
 // One level of the tree for argmax: each thread picks the best of its candidate positions.
@@ -67,16 +26,17 @@ template <class T>
 struct ArgmaxOfPiece {
   ElementAt<T> element;
   ElementAt<std::int32_t> candidates;
-  Index pieces;
+  Divisor pieces;
+  Divisor columns;
   Out<std::int32_t> out;
 
   POLYAD_KERNEL void operator()(Index i) const {
-    const auto [outer, piece, inner] = place_in(pieces, element.axis.inner, i);
+    const auto [outer, piece, inner] = place_in(pieces, columns, i);
     Index best_position = -1;
     T best = 0;
-    for (Index at = piece; at < candidates.axis.length; at += pieces) {
-      const Index position = candidates.in.is_null() ? at : candidates(outer, at, inner);
-      const T value = element(outer, position, inner);
+    for (Index at = piece; at < candidates.axis.length; at += pieces.value()) {
+      const Index position = candidates.in.is_null() ? at : candidates(outer, at, inner).at[0];
+      const T value = element(outer, position, inner).at[0];
       if (best_position < 0 || beats(value, best) ||
           (position < best_position && !beats(best, value))) {
         best_position = position;
@@ -102,9 +62,9 @@ void find_argmax(const ElementAt<T>& element, const ElementAt<std::int32_t>& can
   const Index pieces = piece_count(candidates.axis.length);
   const Axis next{element.axis.outer, pieces, element.axis.inner};
   const Index count = next.outer * pieces * next.inner;
-  if (pieces == 1) return launch(count, ArgmaxOfPiece<T>{element, candidates, 1, out});
+  if (pieces == 1) return launch(count, ArgmaxOfPiece<T>{element, candidates, 1, next.inner, out});
   const Scratch<std::int32_t> best_positions(count);
-  launch(count, ArgmaxOfPiece<T>{element, candidates, pieces, best_positions.data()});
+  launch(count, ArgmaxOfPiece<T>{element, candidates, pieces, next.inner, best_positions.data()});
   find_argmax(element, {next, best_positions.data()}, out);
 }
 
@@ -113,30 +73,35 @@ void find_argmax(const ElementAt<T>& element, const ElementAt<std::int32_t>& can
 void DeviceBackend::map(DType dtype, const Unary& function, Index count, const void* in,
                         void* out) const {
   with_real_type(dtype, [&]<class T>(T) {
-    launch(count, MapUnary<T>{function.kind, static_cast<T>(function.first),
-                              static_cast<T>(function.second), in, out});
+    launch_or_merge(count, MapUnary<T>{static_cast<T>(function.first),
+                                       static_cast<T>(function.second), in, out, function.kind});
+  });
+}
+
+void DeviceBackend::map_gradient(DType dtype, const Unary& function, Index count, const void* kept,
+                                 const void* gradient, void* out) const {
+  with_real_type(dtype, [&]<class T>(T) {
+    launch_or_merge(
+        count, MapGradient<T>{static_cast<T>(function.first), static_cast<T>(function.second), kept,
+                              gradient, out, function.kind});
   });
 }
 
 void DeviceBackend::map(DType dtype, Binary function, const Walk& walk, const void* a,
                         const void* b, void* out) const {
   with_real_type(dtype, [&]<class T>(T) {
-    launch(element_count(walk), MapBinary<T>{function, walk, a, b, out});
+    with_device_walk(walk, [&]<class Path>(Index count, const Path& path) {
+      launch_or_merge(count, MapBinary<T, Path>{function, path, a, b, out});
+    });
   });
 }
 
 void DeviceBackend::reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
                            void* out) const {
-  reduce_array(dtype, reducer, axis, in, out);
-}
-
-void reduce_array(DType dtype, Reducer reducer, const Axis& axis, const void* in, void* out) {
+  if (dtype == DType::f32 && axis.outer * axis.length * axis.inner <= 2 * most_merged_elements)
+    return reduce_small(reducer, axis, in, out);
   with_real_type(dtype, [&]<class T>(T) {
-    if (reducer == Reducer::sum) {
-      sum_terms(axis, ElementAt<T>{axis, in}, static_cast<T*>(out));
-    } else {
-      find_extremes<T>(axis, reducer == Reducer::max, in, out);
-    }
+    reduce_terms<T>(reducer, axis, ElementAt<T>{axis, in}, StoreResult<T>{out});
   });
 }
 

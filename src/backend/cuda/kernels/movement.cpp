@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "backend/cuda/kernels/device_backend.hpp"
-#include "backend/formulas.hpp"
+#include "backend/cuda/kernels/merged.hpp"
 #include "core/draws.hpp"
 
 namespace polyad::POLYAD_INSTANCE {
@@ -19,41 +19,11 @@ void with_bits_type(DType dtype, const Body& body) {
   }
 }
 
-template <class T>
-struct Fill {
-  T value;
-  Out<T> out;
-  POLYAD_KERNEL void operator()(Index i) const { out[i] = value; }
-};
-
-template <class From, class To>
-struct Convert {
-  In<From> in;
-  Out<To> out;
-  POLYAD_KERNEL void operator()(Index i) const { out[i] = saturate<To>(in[i]); }
-};
-
-template <class T>
-struct Copy {
-  Walk walk;
-  In<T> in;
-  Out<T> out;
+struct UnpackLevels {
+  In<std::uint32_t> in;
+  Out<float> out;
   POLYAD_KERNEL void operator()(Index i) const {
-    const Walk::Offsets at = offsets_at(walk, i);
-    out[at.second] = in[at.first];
-  }
-};
-
-template <class T>
-struct Gather {
-  Axis axis;
-  In<std::int32_t> indices;
-  Index count;
-  In<T> in;
-  Out<T> out;
-  POLYAD_KERNEL void operator()(Index i) const {
-    const auto [outer, pick, inner] = place_in(count, axis.inner, i);
-    out[i] = in[(outer * axis.length + indices[pick]) * axis.inner + inner];
+    out[i] = intensity_of(static_cast<std::uint8_t>(in[i / 4] >> (8 * (i % 4))));
   }
 };
 
@@ -65,32 +35,23 @@ struct Gather {
 template <class T>
 struct ScatterAdd {
   Axis axis;
-  Index bands;
+  Divisor bands;
+  Divisor columns;
   Index runs;
   In<std::int32_t> indices;
   Index count;
   In<T> in;
   Out<T> out;
   POLYAD_KERNEL void operator()(Index i) const {
-    const auto [row, band, inner] = place_in(bands, axis.inner, i);
+    const auto [row, band, inner] = place_in(bands, columns, i);
     const Index run = row / axis.outer, outer = row % axis.outer;
-    const Index band_length = divide_up(axis.length, bands), first = band * band_length;
+    const Index band_length = divide_up(axis.length, bands.value()), first = band * band_length;
     for (Index pick = run; pick < count; pick += runs) {
       const Index position = indices[pick];
       if (position < first || position >= first + band_length) continue;
       out[(row * axis.length + position) * axis.inner + inner] +=
           in[(outer * count + pick) * axis.inner + inner];
     }
-  }
-};
-
-template <class T>
-struct OneHot {
-  In<std::int32_t> indices;
-  Index classes;
-  Out<T> out;
-  POLYAD_KERNEL void operator()(Index i) const {
-    out[i] = indices[i / classes] == i % classes ? T{1} : T{0};
   }
 };
 
@@ -119,23 +80,34 @@ const Backend& device_backend() {
 }
 
 void DeviceBackend::fill(DType dtype, Index count, double value, void* out) const {
-  with_any_type(dtype, [&]<class T>(T) { launch(count, Fill<T>{saturate<T>(value), out}); });
+  with_any_type(dtype, [&]<class T>(T) {
+    launch_or_merge(count, Fill<T>{saturate<T>(value), out});
+  });
 }
 
 void DeviceBackend::convert(DType from, DType to, Index count, const void* in, void* out) const {
   with_any_type(from, [&]<class From>(From) {
-    with_any_type(to, [&]<class To>(To) { launch(count, Convert<From, To>{in, out}); });
+    with_any_type(to, [&]<class To>(To) { launch_or_merge(count, Convert<From, To>{in, out}); });
   });
 }
 
+void DeviceBackend::unpack_levels(Index count, const void* in, float* out) const {
+  launch(count, UnpackLevels{in, out});
+}
+
 void DeviceBackend::copy(DType dtype, const Walk& walk, const void* in, void* out) const {
-  with_bits_type(dtype, [&]<class T>(T) { launch(element_count(walk), Copy<T>{walk, in, out}); });
+  with_bits_type(dtype, [&]<class T>(T) {
+    with_device_walk(walk, [&]<class Path>(Index count, const Path& path) {
+      launch_or_merge(count, Copy<T, Path>{path, in, out});
+    });
+  });
 }
 
 void DeviceBackend::gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
                            const void* in, void* out) const {
   with_bits_type(dtype, [&]<class T>(T) {
-    launch(axis.outer * count * axis.inner, Gather<T>{axis, indices, count, in, out});
+    launch_or_merge(axis.outer * count * axis.inner,
+                    Gather<T>{axis.length, count, axis.inner, indices, in, out});
   });
 }
 
@@ -143,16 +115,20 @@ void DeviceBackend::scatter_add(DType dtype, const Axis& axis, const std::int32_
                                 Index count, const void* in, void* out) const {
   const Index fibres = axis.outer * axis.inner;
   if (fibres == 0 || count == 0) return;
+  const Index size = fibres * axis.length;
+  if (dtype == DType::f32 && count <= longest_merged_loop && size * count <= 4 * most_merged_terms)
+    return launch_or_merge(size,
+                           CollectPicks<float>{axis.length, axis.inner, count, indices, in, out});
   // More runs give each thread less to read. With this many, their sums are no larger than `in`.
   const Index runs = std::max<Index>(count / std::max<Index>(axis.length, 512), 1);
   // Every band reads the same indices again, so there are only enough bands to keep a GPU busy.
   const Index bands = std::min({axis.length, count, divide_up(65536, runs * fibres)});
   with_real_type(dtype, [&]<class T>(T) {
     const auto add_runs_to = [&](void* sums) {
-      launch(runs * fibres * bands, ScatterAdd<T>{axis, bands, runs, indices, count, in, sums});
+      launch(runs * fibres * bands,
+             ScatterAdd<T>{axis, bands, axis.inner, runs, indices, count, in, sums});
     };
     if (runs == 1) return add_runs_to(out);
-    const Index size = fibres * axis.length;
     const Scratch<T> sums(runs * size);
     convert(dtype, dtype, size, out, sums.data());
     fill(dtype, (runs - 1) * size, 0, sums.data() + size);
@@ -164,7 +140,7 @@ void DeviceBackend::scatter_add(DType dtype, const Axis& axis, const std::int32_
 void DeviceBackend::one_hot(DType dtype, const std::int32_t* indices, Index count, Index classes,
                             void* out) const {
   with_any_type(dtype, [&]<class T>(T) {
-    launch(count * classes, OneHot<T>{indices, classes, out});
+    launch_or_merge(count * classes, OneHot<T>{indices, classes, out});
   });
 }
 

@@ -32,8 +32,9 @@ struct Pool {
   Pooling pooling;
   In<T> image;
   Out<T> output;
+  PixelGrid pixel_at{w.y.output, w.x.output, w.channels};
   POLYAD_KERNEL void operator()(Index i) const {
-    const Pixel at = pixel_at(w.y.output, w.x.output, w.channels, i);
+    const Pixel at = pixel_at(i);
     output[i] = pooling == Pooling::max ? image[largest_in_window(w, image, at)] : average(at);
   }
 
@@ -55,9 +56,11 @@ struct PoolGradient {
   In<T> image;
   In<T> output_gradient;
   Out<T> image_gradient;
+  PixelGrid pixel_at = image_grid(w);
+  Covering rows_over = w.y, columns_over = w.x;
   POLYAD_KERNEL void operator()(Index i) const {
-    const Pixel at = pixel_at(w.y.image, w.x.image, w.channels, i);
-    const Range rows = covering(w.y, at.y), columns = covering(w.x, at.x);
+    const Pixel at = pixel_at(i);
+    const Range rows = rows_over(at.y), columns = columns_over(at.x);
     const bool is_max = pooling == Pooling::max;
     T total = 0;
     for (Index y = rows.first; y < rows.last; ++y) {

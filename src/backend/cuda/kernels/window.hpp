@@ -23,11 +23,16 @@ POLYAD_KERNEL inline Range covered_by(const Slide& slide, Index output) {
 }
 
 /// The outputs whose windows hold a position of the image.
-POLYAD_KERNEL inline Range covering(const Slide& slide, Index position) {
-  const Index padded = position + slide.padding;
-  return {padded < slide.kernel ? 0 : (padded - slide.kernel) / slide.stride + 1,
-          std::min(padded / slide.stride + 1, slide.output)};
-}
+struct Covering {
+  Covering(const Slide& along) : slide(along), stride(along.stride) {}
+  POLYAD_KERNEL Range operator()(Index position) const {
+    const Index padded = position + slide.padding;
+    return {padded < slide.kernel ? 0 : stride.divide(padded - slide.kernel).quotient + 1,
+            std::min(stride.divide(padded).quotient + 1, slide.output)};
+  }
+  Slide slide;
+  Divisor stride;
+};
 
 struct Pixel {
   Index sample;
@@ -36,10 +41,19 @@ struct Pixel {
   Index channel;
 };
 
-POLYAD_KERNEL inline Pixel pixel_at(Index height, Index width, Index channels, Index i) {
-  const auto [row, x, channel] = place_in(width, channels, i);
-  return {row / height, row % height, x, channel};
-}
+/// Finds the i-th element of an array [samples, height, width, channels].
+struct PixelGrid {
+  Divisor height;
+  Divisor width;
+  Divisor channels;
+  POLYAD_KERNEL Pixel operator()(Index i) const {
+    const auto [row, x, channel] = place_in(width, channels, i);
+    const auto [sample, y] = height.divide(row);
+    return {sample, y, x, channel};
+  }
+};
+
+inline PixelGrid image_grid(const Window& w) { return {w.y.image, w.x.image, w.channels}; }
 
 POLYAD_KERNEL inline Index image_offset(const Window& w, const Pixel& at) {
   return ((at.sample * w.y.image + at.y) * w.x.image + at.x) * w.channels + at.channel;

@@ -12,7 +12,7 @@
 //   adjoint            M = Z U'      d += B' M B
 //   weight_gradient    M = V' Z      g  = G' M G
 //
-// winograd_schemes.hpp derives A, B and G. With stride 2, each of the image's four phases counts as
+// backend/winograd.hpp derives A, B and G. With stride 2, each of the image's four phases counts as
 // channels of its own. The transforms write the very layouts that the product reads.
 #include "backend/cpu/simd/convolution/convolution.hpp"
 #include "backend/cpu/simd/convolution/winograd_weights.hpp"
@@ -195,24 +195,20 @@ const ConvolutionMethod* method_if_suited(const Window& w) {
   using T = Tiles<Scheme>;
   static constexpr ConvolutionMethod method{forward<Scheme>, adjoint<Scheme>,
                                             weight_gradient<Scheme>};
-  constexpr Index kernel = Index{T::taps} * Scheme::stride;
-  if (w.y.kernel != kernel || w.x.kernel != kernel || w.y.stride != Scheme::stride ||
-      w.x.stride != Scheme::stride)
-    return nullptr;
   // The transforms cost time too. Those of the pictures pay only if there are many channels, and
   // that of the weights only if there are many tiles.
   const Index tiles =
       w.batch * divide_up(w.y.output, T::outputs) * divide_up(w.x.output, T::outputs);
-  const bool saves_work = tiles * T::points < w.batch * w.y.output * w.x.output * T::taps * T::taps;
-  return saves_work && tiles >= 24 && smaller(w.channels, w.features) >= 8 ? &method : nullptr;
+  return winograd::saves_work<Scheme>(w) && tiles >= 24 && smaller(w.channels, w.features) >= 8
+             ? &method
+             : nullptr;
 }
 
 }  // namespace
 
 const ConvolutionMethod* winograd_method(const Window& window) {
-  if (window.dtype != DType::f32) return nullptr;
-  return window.y.stride == 2 ? method_if_suited<Stride2Scheme>(window)
-                              : method_if_suited<Stride1Scheme>(window);
+  return window.y.stride == 2 ? method_if_suited<winograd::Stride2Scheme>(window)
+                              : method_if_suited<winograd::Stride1Scheme>(window);
 }
 
 }  // namespace polyad::POLYAD_ISA

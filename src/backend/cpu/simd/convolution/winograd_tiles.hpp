@@ -1,7 +1,7 @@
 // Winograd's transforms of one tile, to the points and back. A vector holds neighbouring channels.
 #pragma once
 
-#include "backend/cpu/simd/convolution/winograd_schemes.hpp"
+#include "backend/cpu/simd/convolution/winograd_transforms.hpp"
 #include "backend/cpu/simd/passes.hpp"
 #include "backend/cpu/simd/product.hpp"
 

@@ -22,7 +22,11 @@ struct LineView {
 /// Launches body(line, row) for each entry of an array [lines, width].
 template <class Body>
 void for_each_entry(Index lines, Index width, Body body) {
-  launch(lines * width, [=] POLYAD_KERNEL(Index i) { body(i / width, i % width); });
+  const Divisor length = width;
+  launch(lines * width, [=] POLYAD_KERNEL(Index i) {
+    const auto [line, row] = length.divide(i);
+    body(line, row);
+  });
 }
 
 /// A matrix [rows, columns] that sums are added to. If `last` [columns] is given, the sums have one

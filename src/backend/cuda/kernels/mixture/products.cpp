@@ -10,23 +10,31 @@ namespace {
 // Below this size, GEMM's tiles would be mostly padding.
 constexpr Index most_direct_products = 64;
 
-void add_to(Totals totals, DeviceArray<const double> sums) {
-  launch(totals.size(), [=] POLYAD_KERNEL(Index i) {
+struct AddToTotals {
+  Totals totals;
+  POLYAD_KERNEL void operator()(Index i, const Values<double>& sum) const {
     const Index row = i / totals.columns;
     const Index column = i % totals.columns;
     if (row < totals.rows) {
-      totals.matrix[row * totals.stride + column] += sums[i];
+      totals.matrix[row * totals.stride + column] += sum.at[0];
     } else {
-      totals.last[column] += sums[i];
+      totals.last[column] += sum.at[0];
     }
-  });
-}
+  }
+};
+
+// Adapts term(outer, position, inner), which gives a number, to reduce_terms().
+template <class Term>
+struct WideTerm {
+  Term term;
+  POLYAD_KERNEL Values<double> operator()(Index outer, Index position, Index inner) const {
+    return {term(outer, position, inner)};
+  }
+};
 
 template <class Term>
 void add_terms(const Axis& axis, const Term& term, const Totals& totals) {
-  const Scratch<double> sums(totals.size());
-  sum_terms(axis, term, sums.data());
-  add_to(totals, sums.data());
+  reduce_terms<double>(Reducer::sum, axis, WideTerm<Term>{term}, AddToTotals{totals});
 }
 
 template <class T>
@@ -76,7 +84,10 @@ void weigh(const T* row_weights, Lines<const T> lines, T* result) {
 
 template <class T>
 void add_along(Axis axis, DeviceArray<const T> values, const Totals& totals) {
-  add_terms(axis, ElementAt<T>{axis, values}, totals);
+  const auto term = [=] POLYAD_KERNEL(Index outer, Index position, Index inner) -> double {
+    return values[(outer * axis.length + position) * axis.inner + inner];
+  };
+  add_terms(axis, term, totals);
 }
 
 // Each run of rows gets its own product. That gives a GPU enough to do at once although the result

@@ -2,10 +2,10 @@
 //
 // Windows overlap, so threads that each added one patch to the image would race. Instead, each
 // thread owns one element of the image, and collects its terms from all the patches that cover it.
-#include <algorithm>
+#include <numeric>
 
-#include "backend/cuda/kernels/device_backend.hpp"
-#include "backend/cuda/kernels/window.hpp"
+#include "backend/backend.hpp"
+#include "backend/cuda/kernels/convolution/method.hpp"
 #include "backend/formulas.hpp"
 
 namespace polyad::POLYAD_INSTANCE {
@@ -19,9 +19,10 @@ struct ToPatches {
   Window w;
   In<T> image;
   Out<T> patches;
+  PixelGrid pixel_at{w.y.output, w.x.output, w.x.kernel* w.channels};
   POLYAD_KERNEL void operator()(Index i) const {
     const Index run = w.x.kernel * w.channels, line = w.x.image * w.channels;
-    const Pixel at = pixel_at(w.y.output, w.x.output, run, i);
+    const Pixel at = pixel_at(i);
     const Index across = start_of(w.x, at.x) * w.channels + at.channel;
     const Index target = (i - at.channel) * w.y.kernel + at.channel;
     for (Index tap = 0; tap < w.y.kernel; ++tap) {
@@ -40,9 +41,11 @@ struct FromPatches {
   In<T> bias;
   T negative_slope;
   Out<T> image;
+  PixelGrid pixel_at = image_grid(w);
+  Covering rows_over = w.y, columns_over = w.x;
   POLYAD_KERNEL void operator()(Index i) const {
-    const Pixel at = pixel_at(w.y.image, w.x.image, w.channels, i);
-    const Range rows = covering(w.y, at.y), columns = covering(w.x, at.x);
+    const Pixel at = pixel_at(i);
+    const Range rows = rows_over(at.y), columns = columns_over(at.x);
     T total = 0;
     for (Index y = rows.first; y < rows.last; ++y) {
       for (Index x = columns.first; x < columns.last; ++x) {
@@ -75,14 +78,13 @@ bool is_own_patches(const Window& w) {
          ((is_pixel(w.y) && is_pixel(w.x)) || (is_whole(w.y) && is_whole(w.x)));
 }
 
-// Cuts the batch into blocks whose patches fit scratch_limit. For each, it calls
+// Cuts the batch into blocks whose patches fit the scratch limit. For each, it calls
 // visit(first sample, number of samples, room for their patches).
 template <class T, class Visit>
 void for_each_block(const Window& w, const Visit& visit) {
   const Sizes sizes(w);
   const Index each = sizes.pixels * sizes.patch;
-  const Index fitting = scratch_limit / std::max<Index>(each * sizeof(T), 1);
-  const Index block = std::max<Index>(std::min(w.batch, fitting), 1);
+  const Index block = samples_per_block(w, each * sizeof(T));
   const Scratch<T> patches(block * each);
   for (Index first = 0; first < w.batch; first += block)
     visit(first, std::min(block, w.batch - first), patches.data());
@@ -100,59 +102,67 @@ void for_each_block_of_patches(const Window& w, const void* image, const Visit& 
   });
 }
 
+template <class T>
+void forward(const Window& w, const void* image, const void* weight, const Epilogue& epilogue,
+             void* output) {
+  const Sizes sizes(w);
+  for_each_block_of_patches<T>(w, image, [&](Index first, Index samples, const T* patches) {
+    device_backend().gemm({w.dtype, samples * sizes.pixels, w.features, sizes.patch,
+                           MatrixView{patches, sizes.patch}, MatrixView{weight, w.features},
+                           static_cast<T*>(output) + first * sizes.output, w.features});
+  });
+  device_backend().apply_epilogue({w.dtype, w.batch * sizes.pixels, w.features}, epilogue, output);
+}
+
+template <class T>
+void adjoint(const Window& w, const void* output, const void* weight, const Epilogue& epilogue,
+             void* image) {
+  const Sizes sizes(w);
+  const auto find_patches = [&](Index first, Index samples, void* patches) {
+    device_backend().gemm(
+        {w.dtype, samples * sizes.pixels, sizes.patch, w.features,
+         MatrixView{static_cast<const T*>(output) + first * sizes.output, w.features},
+         MatrixView{weight, w.features, true}, patches, sizes.patch});
+  };
+  if (is_own_patches(w)) {
+    find_patches(0, w.batch, image);
+    const Index pixels = w.batch * w.y.image * w.x.image;
+    return device_backend().apply_epilogue({w.dtype, pixels, w.channels}, epilogue, image);
+  }
+  for_each_block<T>(w, [&](Index first, Index samples, T* patches) {
+    find_patches(first, samples, patches);
+    launch(samples * sizes.image,
+           FromPatches<T>{w, patches, epilogue.bias, static_cast<T>(epilogue.negative_slope),
+                          Out<T>(image) + first * sizes.image});
+  });
+}
+
+// Every block adds to the sums of the same runs.
+template <class T>
+void weight_gradient(const Window& w, const void* image, const void* output, void* weight) {
+  const Sizes sizes(w);
+  const Index size = sizes.patch * w.features;
+  const Index block = samples_per_block(w, sizes.pixels * sizes.patch * sizeof(T));
+  const Index runs = runs_for(std::gcd(block, w.batch) * sizes.pixels, size);
+  const Scratch<T> sums(runs > 1 ? runs * size : 0);
+  for_each_block_of_patches<T>(w, image, [&](Index first, Index samples, const T* patches) {
+    const Index run = samples * sizes.pixels / runs;
+    device_backend().gemm(
+        {w.dtype, sizes.patch, w.features, run, MatrixView{patches, sizes.patch, true},
+         MatrixView{static_cast<const T*>(output) + first * sizes.output, w.features},
+         runs > 1 ? sums.data() : weight, w.features, first > 0},
+        {runs, run * sizes.patch, run * w.features, size});
+  });
+  if (runs > 1)
+    device_backend().reduce(w.dtype, Reducer::sum, {1, runs, size}, sums.data(), weight);
+}
+
 }  // namespace
 
-void DeviceBackend::convolve(const Window& window, const void* image, const void* weight,
-                             const Epilogue& epilogue, void* output) const {
-  const Sizes sizes(window);
-  const Index features = window.features;
-  with_real_type(window.dtype, [&]<class T>(T) {
-    for_each_block_of_patches<T>(window, image, [&](Index first, Index samples, const T* patches) {
-      gemm({window.dtype, samples * sizes.pixels, features, sizes.patch,
-            MatrixView{patches, sizes.patch}, MatrixView{weight, features},
-            static_cast<T*>(output) + first * sizes.output, features});
-    });
-  });
-  apply_epilogue({window.dtype, window.batch * sizes.pixels, features}, epilogue, output);
-}
-
-void DeviceBackend::convolve_adjoint(const Window& window, const void* output, const void* weight,
-                                     const Epilogue& epilogue, void* image) const {
-  const Sizes sizes(window);
-  const Index features = window.features;
-  with_real_type(window.dtype, [&]<class T>(T) {
-    const auto find_patches = [&](Index first, Index samples, void* patches) {
-      gemm({window.dtype, samples * sizes.pixels, sizes.patch, features,
-            MatrixView{static_cast<const T*>(output) + first * sizes.output, features},
-            MatrixView{weight, features, true}, patches, sizes.patch});
-    };
-    if (is_own_patches(window)) {
-      find_patches(0, window.batch, image);
-      const Index pixels = window.batch * window.y.image * window.x.image;
-      return apply_epilogue({window.dtype, pixels, window.channels}, epilogue, image);
-    }
-    for_each_block<T>(window, [&](Index first, Index samples, T* patches) {
-      find_patches(first, samples, patches);
-      launch(samples * sizes.image,
-             FromPatches<T>{window, patches, epilogue.bias, static_cast<T>(epilogue.negative_slope),
-                            Out<T>(image) + first * sizes.image});
-    });
-  });
-}
-
-void DeviceBackend::convolve_weight_gradient(const Window& window, const void* image,
-                                             const void* output, void* weight) const {
-  const Sizes sizes(window);
-  const Index features = window.features;
-  if (window.batch == 0) return fill(window.dtype, sizes.patch * features, 0, weight);
-  with_real_type(window.dtype, [&]<class T>(T) {
-    for_each_block_of_patches<T>(window, image, [&](Index first, Index samples, const T* patches) {
-      gemm({window.dtype, sizes.patch, features, samples * sizes.pixels,
-            MatrixView{patches, sizes.patch, true},
-            MatrixView{static_cast<const T*>(output) + first * sizes.output, features}, weight,
-            features, first > 0});
-    });
-  });
+const ConvolutionMethod& im2col_method(const Window& window) {
+  static constexpr ConvolutionMethod f32{forward<float>, adjoint<float>, weight_gradient<float>};
+  static constexpr ConvolutionMethod f64{forward<double>, adjoint<double>, weight_gradient<double>};
+  return window.dtype == DType::f32 ? f32 : f64;
 }
 
 }  // namespace polyad::POLYAD_INSTANCE
