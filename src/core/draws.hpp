@@ -13,7 +13,9 @@ namespace polyad::draws {
 // The constants are those of SplitMix64 (Steele, Lea and Flood 2014).
 inline constexpr std::uint64_t golden_step = 0x9e3779b97f4a7c15;
 
-POLYAD_HOST_DEVICE inline std::uint64_t scramble(std::uint64_t x) {
+/// A Word is a std::uint64_t, or a vector of them.
+template <class Word>
+[[gnu::always_inline]] POLYAD_HOST_DEVICE inline Word scramble(Word x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
   x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
   return x ^ (x >> 31);
@@ -25,7 +27,8 @@ struct State {
   std::uint64_t position;
 };
 
-POLYAD_HOST_DEVICE inline std::uint64_t bits(std::uint64_t key, std::uint64_t position) {
+template <class Word>
+[[gnu::always_inline]] POLYAD_HOST_DEVICE inline Word bits(std::uint64_t key, Word position) {
   return scramble(key + (position + 1) * golden_step);
 }
 

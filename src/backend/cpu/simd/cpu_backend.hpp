@@ -7,11 +7,29 @@ namespace polyad::POLYAD_ISA {
 
 class CpuBackend final : public Backend {
  public:
+  // movement.cpp
+  void fill(DType dtype, Index count, double value, void* out) const override;
+  void convert(DType from, DType to, Index count, const void* in, void* out) const override;
+  void copy(DType dtype, const Walk& walk, const void* in, void* out) const override;
+  void gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
+              const void* in, void* out) const override;
+  void scatter_add(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
+                   const void* in, void* out) const override;
+
   // map.cpp
   void map(DType dtype, const Unary& function, Index count, const void* in,
            void* out) const override;
+  void map_gradient(DType dtype, const Unary& function, Index count, const void* kept,
+                    const void* gradient, void* out) const override;
+
+  // broadcast.cpp
   void map(DType dtype, Binary function, const Walk& walk, const void* a, const void* b,
            void* out) const override;
+
+  // reduce.cpp
+  void reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
+              void* out) const override;
+  void argmax(DType dtype, const Axis& axis, const void* in, std::int32_t* out) const override;
 
   // gemm.cpp
   void gemm(const Gemm& product, const Batch& batch) const override;
@@ -30,8 +48,6 @@ class CpuBackend final : public Backend {
                      const void* output_gradient, void* image_gradient) const override;
 
   // channels.cpp
-  void reduce(DType dtype, Reducer reducer, const Axis& axis, const void* in,
-              void* out) const override;
   void apply_epilogue(const Channels& layout, const Epilogue& epilogue,
                       void* values) const override;
   void rectifier_gradient(const Channels& layout, double negative_slope, const void* result,
@@ -51,7 +67,7 @@ class CpuBackend final : public Backend {
                           const void* logits, const void* targets, void* out) const override;
   void adam(const AdamRates& rates, std::span<const AdamUpdate> updates) const override;
 
-  // cpu_backend.cpp
+  // random.cpp
   void random_fill(DType dtype, Distribution distribution, Rng rng, Index count,
                    void* out) const override;
 };

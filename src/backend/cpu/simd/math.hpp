@@ -45,12 +45,12 @@ POLYAD_INLINE auto is_nan(V x) {
 /// These pass a NaN on from either side.
 template <class V>
 POLYAD_INLINE V maximum(V a, V b) {
-  return ((a >= b) | is_nan(a)) ? a : b;
+  return (a >= b || is_nan(a)) ? a : b;
 }
 
 template <class V>
 POLYAD_INLINE V minimum(V a, V b) {
-  return ((a <= b) | is_nan(a)) ? a : b;
+  return (a <= b || is_nan(a)) ? a : b;
 }
 
 template <class V>
@@ -178,6 +178,71 @@ POLYAD_INLINE V tanh(V x) {
   const V e = scale * parts.excess + (scale - 1);
   const V result = e / (2 + e);
   return x > 0 ? -result : result;
+}
+
+/// `size`, which is not negative, with the sign of x.
+template <class V>
+POLYAD_INLINE V with_sign_of(V x, V size) {
+  return from_bits<Lane<V>>(bits_of(size) | (bits_of(x) ^ bits_of(abs(x))));
+}
+
+/// To the nearest integer, and to the even one at a tie. A number this large has no fraction.
+template <class V>
+POLYAD_INLINE V round(V x) {
+  using T = Lane<V>;
+  constexpr auto large = static_cast<T>(IntegerFor<T>{1} << Format<T>::fraction_bits);
+  const V size = abs(x);
+  return size < large ? with_sign_of(x, (size + large) - large) : x;
+}
+
+/// Where sine() holds.
+inline constexpr double largest_angle = 1e6;
+
+/// sin(x + Quarters pi / 2). x is n quarter turns and a rest of at most an eighth, whose sine and
+/// cosine come from Taylor's series.
+template <int Quarters, class V>
+POLYAD_INLINE V sine(V x) {
+  using T = Lane<V>;
+  using Wide = Vector<double, lanes<T> * sizeof(double)>;
+  const V shifted = x * static_cast<T>(0.63661977236758134308) + Format<T>::rounder;
+  const Wide n = __builtin_convertvector(shifted - Format<T>::rounder, Wide);
+  // pi / 2 in three parts. The first two are so short that their products with n are exact.
+  const V rest = __builtin_convertvector(__builtin_convertvector(x, Wide) - n * 0x1.921fb544p+0 -
+                                             n * 0x1.0b4611a6p-34 - n * 0x1.3198a2e037073p-69,
+                                         V);
+  const V square = rest * rest;
+  V odd = broadcast(T{1}), even = odd;
+  POLYAD_UNROLL for (int k = sizeof(T) == 4 ? 10 : 16; k > 0; k -= 2) {
+    odd = 1 - odd * (square * (1 / static_cast<T>(k * (k + 1))));
+    even = 1 - even * (square * (1 / static_cast<T>(k * (k - 1))));
+  }
+  const Bits<T> quarter = bits_of(shifted) + Quarters;
+  const V value = (quarter & 1) != 0 ? even : odd * rest;
+  return (quarter & 2) != 0 ? -value : value;
+}
+
+/// erfc(x) / exp(-x^2) for x from 0 to 10. The polynomial is a least-squares fit, good to 2e-7.
+POLYAD_INLINE Vector<float> scaled_erfc(Vector<float> x) {
+  constexpr float coefficients[] = {-0.0601087064F, 0.289446115F,   -0.496829569F,
+                                    0.288515151F,   -0.0333990194F, 0.205360427F,
+                                    0.242479384F,   0.282453835F,   0.282082349F};
+  const Vector<float> t = 2 / (2 + x);
+  Vector<float> series{};
+  POLYAD_UNROLL for (const float coefficient : coefficients) series = series * t + coefficient;
+  return series * t;
+}
+
+/// Near 0, 1 - erfc would cancel, so there it is Taylor's series.
+POLYAD_INLINE Vector<float> erf(Vector<float> x) {
+  const Vector<float> size = abs(x), square = x * x;
+  Vector<float> series{};
+  float factorial = 40320;
+  POLYAD_UNROLL for (int k = 8; k >= 0; --k) {
+    series = 1.1283791671F / (factorial * static_cast<float>(2 * k + 1)) - series * square;
+    factorial /= static_cast<float>(k > 0 ? k : 1);
+  }
+  return size < 0.9F ? series * x
+                     : with_sign_of(x, 1 - exp_nonpositive(-square) * scaled_erfc(size));
 }
 
 }  // namespace polyad::POLYAD_ISA

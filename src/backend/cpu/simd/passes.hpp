@@ -31,6 +31,16 @@ POLYAD_INLINE void zero_run(T* values, Index count) {
   std::memset(values, 0, static_cast<std::size_t>(count) * sizeof(T));
 }
 
+/// Calls body(first, count) on all threads, for pieces of [0, items) where each item has this many
+/// elements.
+template <class Body>
+void for_each_piece(Index items, Index item_size, const Body& body) {
+  const Index piece = larger(piece_size / larger(item_size, 1), 1);
+  parallel_for(divide_up(items, piece), [&](Index task, int /*worker*/) {
+    body(task * piece, smaller(piece, items - task * piece));
+  });
+}
+
 /// Calls body(offset, access) to cover [0, count), as for_each_vector does.
 template <class T, class Body>
 void flat_pass(Index count, const Body& body) {

@@ -10,57 +10,87 @@ struct Prefetcher {
 
   POLYAD_INLINE void advance() {
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    if (vector_bytes == 64) __builtin_prefetch(reinterpret_cast<const void*>(address + 64), 0, 2);
     address += step;
   }
 };
 
+// Hides where a pointer came from. Otherwise the compiler keeps one for each row, and runs out of
+// registers.
+template <class T>
+POLYAD_INLINE void make_opaque(const T*& pointer) {
+  asm("" : "+r"(pointer));
+}
+
 // Keeps Rows x Vectors sums in registers. At 6 x 2, each step loads 8 values for 12 multiply-adds,
 // which is enough independent work to keep both FMA units busy, and it fills 15 of 16 registers.
+// With 32 registers, 12 x 2 reads b half as often.
 template <int Rows, int Vectors, class T>
 POLYAD_INLINE void multiply_group(const Product<T>& p, const T* a, const T* b, T* c,
                                   Prefetcher& prefetcher) {
+  constexpr int bands = (Rows + 3) / 4;
   const Index a_row_step = p.a_row_step;
   const Index a_depth_step = p.a_depth_step;
   const Index b_step = p.b_step;
   const Index c_step = p.c_step;
+  const T* band[bands];
+  POLYAD_UNROLL for (int i = 0; i < bands; ++i) band[i] = a + 4 * i * a_row_step;
   Vector<T> sums[Rows][Vectors] = {};
-  _Pragma("GCC unroll 2") for (Index k = p.depth; k > 0; --k, a += a_depth_step, b += b_step) {
+  for (Index k = p.depth; k > 0; --k, b += b_step) {
     prefetcher.advance();
     Vector<T> right[Vectors];
     POLYAD_UNROLL for (int v = 0; v < Vectors; ++v) right[v] = load(b + v * lanes<T>);
     POLYAD_UNROLL for (int row = 0; row < Rows; ++row) {
-      const Vector<T> left = broadcast(a[row * a_row_step]);
+      const Vector<T> left = broadcast(band[row / 4][row % 4 * a_row_step]);
       POLYAD_UNROLL for (int v = 0; v < Vectors; ++v) sums[row][v] += left * right[v];
     }
+    POLYAD_UNROLL for (int i = 0; i < bands; ++i) make_opaque(band[i] += a_depth_step);
   }
-  const bool accumulate = p.accumulate;
-  POLYAD_UNROLL for (int row = 0; row < Rows; ++row) {
-    POLYAD_UNROLL for (int v = 0; v < Vectors; ++v) {
-      T* const target = c + row * c_step + v * lanes<T>;
-      store(target, accumulate ? sums[row][v] + load(target) : sums[row][v]);
+  if (p.accumulate) {
+    POLYAD_UNROLL for (int row = 0; row < Rows; ++row) {
+      POLYAD_UNROLL for (int v = 0; v < Vectors; ++v) sums[row][v] +=
+          load(c + row * c_step + v * lanes<T>);
     }
   }
+  POLYAD_UNROLL for (int row = 0; row < Rows; ++row, c += c_step) {
+    POLYAD_UNROLL for (int v = 0; v < Vectors; ++v) store(c + v * lanes<T>, sums[row][v]);
+  }
+}
+
+// The rows of the next group. Fewer than four leave the FMA units idle, so the last groups share
+// the rows evenly.
+POLYAD_INLINE Index next_group(Index left) {
+  if (vector_registers >= 32) {
+    if (left == 8 || left == 16 || left == 13 || left == 14) return 8;
+    if (left >= 12) return 12;
+  }
+  return left > 2 * group_rows + 2 || left % group_rows == 0
+             ? group_rows
+             : divide_up(left, divide_up(left, group_rows));
 }
 
 template <int Vectors, class T>
 void multiply_panel(const Product<T>& p, const T* b, T* c) {
+  constexpr Index tallest = vector_registers >= 32 ? 12 : group_rows;
   const T* a = p.a;
   Prefetcher prefetcher{
       reinterpret_cast<std::uintptr_t>(b) + p.b_lookahead * sizeof(T),
-      p.b_lookahead == 0 ? 0 : divide_up(2 * vector_bytes, divide_up(p.rows, group_rows))};
+      p.b_lookahead == 0 ? 0 : divide_up(2 * vector_bytes, divide_up(p.rows, tallest))};
   for (Index left = p.rows; left > 0;) {
-    // Fewer than four rows leave the FMA units idle, so the last groups share the rows evenly.
-    const Index rows = left > 2 * group_rows + 2 || left % group_rows == 0
-                           ? group_rows
-                           : divide_up(left, divide_up(left, group_rows));
-    if (p.upcoming != nullptr) p.upcoming->fetch(p.depth / 8);
+    const Index rows = next_group(left);
+    if (p.upcoming != nullptr) p.upcoming->fetch(p.depth * rows / 48);
     switch (rows) {
       case 1: multiply_group<1, Vectors>(p, a, b, c, prefetcher); break;
       case 2: multiply_group<2, Vectors>(p, a, b, c, prefetcher); break;
       case 3: multiply_group<3, Vectors>(p, a, b, c, prefetcher); break;
       case 4: multiply_group<4, Vectors>(p, a, b, c, prefetcher); break;
       case 5: multiply_group<5, Vectors>(p, a, b, c, prefetcher); break;
-      default: multiply_group<group_rows, Vectors>(p, a, b, c, prefetcher);
+      case 6: multiply_group<6, Vectors>(p, a, b, c, prefetcher); break;
+      default:
+        if constexpr (tallest == 12) {
+          rows == 8 ? multiply_group<8, Vectors>(p, a, b, c, prefetcher)
+                    : multiply_group<12, Vectors>(p, a, b, c, prefetcher);
+        }
     }
     a += rows * p.a_row_step;
     c += rows * p.c_step;
@@ -118,47 +148,53 @@ void multiply_panels(const Product<T>& p) {
   }
 }
 
-// A square of 16-byte vectors, which every instruction set can shuffle cheaply.
-POLYAD_INLINE void transpose_square(const float* from, Index from_step, float* to, Index to_step) {
-  using Row = Vector<float, 16>;
-  Row rows[4];
-  POLYAD_UNROLL for (int i = 0; i < 4; ++i) rows[i] = load<16>(from + i * from_step);
-  // Interleaving the first half of the rows with the second, twice, is a transpose.
-  POLYAD_UNROLL for (int round = 0; round < 2; ++round) {
-    const Row before[4] = {rows[0], rows[1], rows[2], rows[3]};
-    POLYAD_UNROLL for (Index i = 0; i < 2; ++i) {
-      const Row a = before[i];
-      const Row b = before[i + 2];
-      rows[2 * i] = Row{a[0], b[0], a[1], b[1]};
-      rows[2 * i + 1] = Row{a[2], b[2], a[3], b[3]};
+// The lanes of the first halves of a and b in turn, or of their second halves.
+template <std::size_t Half, class V, std::size_t... Lanes>
+POLYAD_INLINE V interleave(V a, V b, std::index_sequence<Lanes...> /*all*/) {
+  constexpr std::size_t count = sizeof...(Lanes);
+  return __builtin_shufflevector(a, b, (Half * count / 2 + Lanes / 2 + Lanes % 2 * count)...);
+}
+
+// Interleaving the first half of the rows with the second, log2(side) times, is a transpose.
+template <Index Bytes, class T>
+POLYAD_INLINE void transpose_square(const T* from, Index from_step, T* to, Index to_step) {
+  constexpr Index side = Bytes / sizeof(T);
+  constexpr auto all = std::make_index_sequence<side>{};
+  Vector<T, Bytes> rows[side], before[side];
+  POLYAD_UNROLL for (Index i = 0; i < side; ++i) rows[i] = load<Bytes>(from + i * from_step);
+  POLYAD_UNROLL for (int round = 0; round < __builtin_ctzll(side); ++round) {
+    POLYAD_UNROLL for (Index i = 0; i < side; ++i) before[i] = rows[i];
+    POLYAD_UNROLL for (Index i = 0; i < side / 2; ++i) {
+      rows[2 * i] = interleave<0>(before[i], before[i + side / 2], all);
+      rows[2 * i + 1] = interleave<1>(before[i], before[i + side / 2], all);
     }
   }
-  POLYAD_UNROLL for (int i = 0; i < 4; ++i) store(to + i * to_step, rows[i]);
+  POLYAD_UNROLL for (Index i = 0; i < side; ++i) store(to + i * to_step, rows[i]);
 }
 
-POLYAD_INLINE void transpose_square(const double* from, Index from_step, double* to,
-                                    Index to_step) {
-  using Row = Vector<double, 16>;
-  const Row a = load<16>(from);
-  const Row b = load<16>(from + from_step);
-  store(to, Row{a[0], b[0]});
-  store(to + to_step, Row{a[1], b[1]});
-}
-
-template <class T>
+// AVX2 shuffles cheaply only within 16 bytes. The edges take smaller squares, and then elements.
+template <Index Bytes = (vector_bytes == 64 ? 64 : 16), class T>
 void transpose_squares(const T* from, Index from_step, Index rows, Index columns, T* to,
                        Index to_step) {
-  constexpr Index side = 16 / sizeof(T);
-  for (Index top = 0; top < rows; top += side) {
-    Index left = 0;
-    for (; top + side <= rows && left + side <= columns; left += side) {
-      transpose_square(from + top * from_step + left, from_step, to + left * to_step + top,
-                       to_step);
+  constexpr Index side = Bytes / sizeof(T), narrower = Bytes > 16 ? 16 : sizeof(T);
+  const Index height = rows / side * side, width = columns / side * side;
+  for (Index top = 0; top < height; top += side) {
+    for (Index left = 0; left < width; left += side) {
+      if constexpr (side == 1) {
+        to[left * to_step + top] = from[top * from_step + left];
+      } else {
+        transpose_square<Bytes>(from + top * from_step + left, from_step, to + left * to_step + top,
+                                to_step);
+      }
     }
-    for (Index row = top; row < smaller(top + side, rows); ++row) {
-      for (Index column = left; column < columns; ++column)
-        to[column * to_step + row] = from[row * from_step + column];
-    }
+  }
+  if constexpr (side > 1) {
+    if (width < columns)
+      transpose_squares<narrower>(from + width, from_step, height, columns - width,
+                                  to + width * to_step, to_step);
+    if (height < rows)
+      transpose_squares<narrower>(from + height * from_step, from_step, rows - height, columns,
+                                  to + height, to_step);
   }
 }
 

@@ -10,7 +10,7 @@ namespace polyad::POLYAD_ISA {
 template <class T>
 inline constexpr Index panel_width = 2 * lanes<T>;
 
-/// Rows are worked on in groups of at most this many.
+/// Rows are worked on in groups of this many, or of twice as many where the registers suffice.
 inline constexpr Index group_rows = 6;
 
 /// Memory that the caller will need next. Products of blocks in cache leave the memory bus idle, so

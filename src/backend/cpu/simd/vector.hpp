@@ -9,8 +9,14 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "backend/descriptors.hpp"
+
+#if defined(__AVX2__) && !defined(POLYAD_VECTOR_BYTES)
+#define POLYAD_MASKED_ACCESS
+#include <immintrin.h>
+#endif
 
 #define POLYAD_INLINE [[gnu::always_inline]] inline
 #define POLYAD_UNROLL _Pragma("GCC unroll 16")
@@ -26,6 +32,12 @@ inline constexpr Index vector_bytes = 64;
 inline constexpr Index vector_bytes = 32;
 #else
 inline constexpr Index vector_bytes = 16;
+#endif
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr int vector_registers = 32;
+#else
+inline constexpr int vector_registers = 16;
 #endif
 
 template <class T, Index Bytes>
@@ -84,6 +96,37 @@ POLYAD_INLINE double lane_sum(V value) {
   return total;
 }
 
+template <class V, class Combine, std::size_t... Lanes>
+POLYAD_INLINE auto combine_halves(V value, const Combine& combine,
+                                  std::index_sequence<Lanes...> /*half*/) {
+  return combine(__builtin_shufflevector(value, value, Lanes...),
+                 __builtin_shufflevector(value, value, (Lanes + sizeof...(Lanes))...));
+}
+
+/// Combines the lanes by halving the vector, which is quicker than taking one after another.
+template <class V, class Combine>
+POLYAD_INLINE Lane<V> fold(V value, const Combine& combine) {
+  constexpr std::size_t half = sizeof(V) / sizeof(Lane<V>) / 2;
+  if constexpr (half == 1) {
+    return combine(value[0], value[1]);
+  } else {
+    return fold(combine_halves(value, combine, std::make_index_sequence<half>{}), combine);
+  }
+}
+
+template <class V>
+POLYAD_INLINE Lane<V> folded_sum(V value) {
+  return fold(value, [](auto a, auto b) { return a + b; });
+}
+
+/// 0, 1, 2 and so on.
+template <class T>
+POLYAD_INLINE Vector<T> lane_numbers() {
+  Vector<T> numbers{};
+  POLYAD_UNROLL for (int lane = 0; lane < lanes<T>; ++lane) numbers[lane] = static_cast<T>(lane);
+  return numbers;
+}
+
 /// Loads and stores whole vectors.
 struct Whole {
   template <class T>
@@ -95,15 +138,57 @@ struct Whole {
     POLYAD_ISA::store(to, value);
   }
   template <class V>
-  POLYAD_INLINE V mask(V value) const {
+  POLYAD_INLINE V mask(V value, V /*rest*/ = V{}) const {
     return value;
   }
 };
 
-/// Loads and stores only the first `count` lanes. The others load as zero, and mask() zeroes them.
+/// Loads and stores only the first `count` lanes. The others load as zero, and mask() replaces
+/// them.
 struct Part {
   Index count;
 
+  template <class T>
+  POLYAD_INLINE Bits<T> used() const {
+    return lane_numbers<IntegerFor<T>>() < static_cast<IntegerFor<T>>(count);
+  }
+  template <class V>
+  POLYAD_INLINE V mask(V value, V rest = V{}) const {
+    return used<Lane<V>>() ? value : rest;
+  }
+
+#if defined(POLYAD_MASKED_ACCESS) && defined(__AVX512F__)
+  POLYAD_INLINE __mmask16 bits() const { return static_cast<__mmask16>((1U << count) - 1); }
+  POLYAD_INLINE Vector<float> load(const float* from) const {
+    return _mm512_maskz_loadu_ps(bits(), from);
+  }
+  POLYAD_INLINE Vector<double> load(const double* from) const {
+    return _mm512_maskz_loadu_pd(static_cast<__mmask8>(bits()), from);
+  }
+  POLYAD_INLINE void store(float* to, Vector<float> value) const {
+    _mm512_mask_storeu_ps(to, bits(), value);
+  }
+  POLYAD_INLINE void store(double* to, Vector<double> value) const {
+    _mm512_mask_storeu_pd(to, static_cast<__mmask8>(bits()), value);
+  }
+#elif defined(POLYAD_MASKED_ACCESS)
+  template <class T>
+  POLYAD_INLINE __m256i bits() const {
+    return __builtin_bit_cast(__m256i, used<T>());
+  }
+  POLYAD_INLINE Vector<float> load(const float* from) const {
+    return _mm256_maskload_ps(from, bits<float>());
+  }
+  POLYAD_INLINE Vector<double> load(const double* from) const {
+    return _mm256_maskload_pd(from, bits<double>());
+  }
+  POLYAD_INLINE void store(float* to, Vector<float> value) const {
+    _mm256_maskstore_ps(to, bits<float>(), value);
+  }
+  POLYAD_INLINE void store(double* to, Vector<double> value) const {
+    _mm256_maskstore_pd(to, bits<double>(), value);
+  }
+#else
   template <class T>
   [[gnu::noinline]] Vector<T> load(const T* from) const {
     Vector<T> value{};
@@ -114,11 +199,7 @@ struct Part {
   [[gnu::noinline]] void store(T* to, Vector<T> value) const {
     std::memcpy(to, &value, static_cast<std::size_t>(count) * sizeof(T));
   }
-  template <class V>
-  V mask(V value) const {
-    for (Index lane = count; lane < lanes<Lane<V>>; ++lane) value[lane] = 0;
-    return value;
-  }
+#endif
 };
 
 /// Covers [0, count) with calls body(offset, access), where access is Whole, or Part at the end.

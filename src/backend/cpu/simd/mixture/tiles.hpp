@@ -2,9 +2,6 @@
 // registers.
 #pragma once
 
-#include <cstddef>
-#include <utility>
-
 #include "backend/cpu/simd/vector.hpp"
 #include "backend/mixture_kernels.hpp"
 
@@ -21,23 +18,6 @@ template <int Most, class Body>
 POLYAD_INLINE void for_each_group(Index count, const Body& body, Index first = 0) {
   for (; first + Most <= count; first += Most) body(first, GroupSize<Most>{});
   if constexpr (Most > 1) for_each_group<Most - 1>(count, body, first);
-}
-
-template <class V, std::size_t... Lanes>
-POLYAD_INLINE auto add_halves(V value, std::index_sequence<Lanes...> /*half*/) {
-  using Half = Vector<Lane<V>, sizeof(V) / 2>;
-  return Half{value[Lanes]...} + Half{value[Lanes + sizeof...(Lanes)]...};
-}
-
-// Adds the lanes by halving the vector, which is quicker than adding one lane after another.
-template <class V>
-POLYAD_INLINE Lane<V> folded_sum(V value) {
-  constexpr std::size_t half = sizeof(V) / sizeof(Lane<V>) / 2;
-  if constexpr (half == 1) {
-    return value[0] + value[1];
-  } else {
-    return folded_sum(add_halves(value, std::make_index_sequence<half>{}));
-  }
 }
 
 // left [Left, width], right [Right, width] -> sums [Left, Right], with rows `sums_step` apart
