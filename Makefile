@@ -94,7 +94,7 @@ OPENMP_SOURCE := src/core/threads/team_openmp.cpp
 LEFT_OUT := $(if $(WITH_BLAS),src/backend/cpu/no_blas.cpp,$(BLAS_SOURCES)) \
             $(if $(WITH_OPENMP),src/core/threads/team_none.cpp,$(OPENMP_SOURCE)) $(MPI_LEFT_OUT)
 # KERNELS reaches only these.
-DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp reference/rows.cpp) \
+DISPATCH_SOURCES := $(addprefix src/backend/,cpu/dispatch.cpp cpu/fused_kernels.cpp reference/rows.cpp) \
                     $(addprefix src/backend/reference/mixture/,em.cpp moments.cpp products.cpp)
 # These load and assemble models or check operands, and leave the work to others. Optimising
 # them for size takes nothing from the speed, and much from a static program.

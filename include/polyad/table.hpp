@@ -67,8 +67,9 @@ struct TableNotation {
 };
 
 namespace detail {
+struct StoredRows;
 struct TableState;
-}
+}  // namespace detail
 
 /// Named columns of numbers, with NaN for a missing cell and no infinities. The values of a large
 /// table stay on disk. A Table never changes, is cheap to copy, and serves many threads at once.
@@ -95,6 +96,7 @@ class Table {
   Table select(const std::vector<std::string>& names) const;
 
  private:
+  friend struct detail::StoredRows;
   std::shared_ptr<const detail::TableState> state_;
 };
 

@@ -60,6 +60,13 @@ detail::Storage* storage_of(const Tensor& x);
 /// The same values under another shape of the same size, outside any graph.
 Tensor alias(const Tensor& x, const Shape& shape);
 
+/// x with its last two axes swapped, outside any graph. Its values are made when they are first
+/// read.
+Tensor deferred_transpose(const Tensor& x);
+/// If x is such a tensor and has not been read, its transpose, which must not be written to.
+/// Otherwise it is undefined.
+Tensor stored_transpose(const Tensor& x);
+
 Tensor empty_like(const Tensor& x);
 
 /// True if backward() leaves a gradient in this tensor, rather than passing it on.

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "backend/backend.hpp"
 #include "backend/device.hpp"
 #include "core/pool.hpp"
 
@@ -11,12 +12,24 @@ namespace {
 // One lock serves all tensors, since their transfers share one stream anyway.
 constinit std::mutex transfer_mutex;
 
+const Backend& backend_of(const Device* device) {
+  return device != nullptr ? device->backend() : host_backend();
+}
+
 }  // namespace
 
 Storage::Storage(std::size_t bytes) : bytes_(bytes) {
   if (current_device() != nullptr) return;
   host_ = pool_allocate(bytes);
   current_.store(on_host, std::memory_order_relaxed);
+}
+
+Storage::Storage(const Matrices& matrices, const std::shared_ptr<Storage>& source)
+    : bytes_(source->bytes_), matrices_(matrices) {
+  const std::lock_guard lock(transfer_mutex);
+  source_ = source->snapshot_.lock();
+  if (source_ == nullptr)
+    source->snapshot_ = source_ = std::allocate_shared<Snapshot>(PoolAllocator<Snapshot>(), source);
 }
 
 Storage::~Storage() {
@@ -26,25 +39,50 @@ Storage::~Storage() {
 
 void* Storage::write(Device* device) {
   void* const values = read(device);
+  if (!snapshot_.expired()) preserve_snapshot(device);
   current_.store(device != nullptr ? on_device : on_host, std::memory_order_release);
   index_bound = INT64_MAX;
   return values;
 }
 
+std::shared_ptr<Storage> Storage::transposes(const Matrices& matrices) const {
+  if (current_.load(std::memory_order_acquire) != 0) return nullptr;
+  const std::lock_guard lock(transfer_mutex);
+  return source_ != nullptr && matrices == matrices_ ? *source_ : nullptr;
+}
+
+void Storage::preserve_snapshot(Device* device) {
+  const auto copy = std::allocate_shared<Storage>(PoolAllocator<Storage>(), bytes_);
+  backend_of(device).convert(DType::i32, DType::i32, static_cast<Index>(bytes_ / 4), read(device),
+                             copy->write(device));
+  const std::lock_guard lock(transfer_mutex);
+  if (const auto snapshot = std::exchange(snapshot_, {}).lock()) *snapshot = copy;
+}
+
 void* Storage::fetch(Device* device) {
   const std::lock_guard lock(transfer_mutex);
-  if (device == nullptr) {
-    update_host();
-    return host_;
+  return update(device);
+}
+
+void* Storage::update(Device* device) {
+  device == nullptr ? update_host() : update_device(*device);
+  void* const values = device == nullptr ? host_ : memory_;
+  if (source_ != nullptr) {
+    const auto [dtype, count, rows, columns] = matrices_;
+    Walk walk;
+    walk.add_loop(count, rows * columns, rows * columns);
+    walk.add_loop(rows, 1, columns);
+    walk.add_loop(columns, rows, 1);
+    backend_of(device).copy(dtype, walk, (*source_)->update(device), values);
+    source_ = nullptr;
   }
-  update_device(*device);
-  return memory_;
+  current_ |= device == nullptr ? on_host : on_device;
+  return values;
 }
 
 void Storage::update_host() {
   if (host_ == nullptr) host_ = pool_allocate(bytes_);
   if (current_ == on_device) device_->download(memory_, bytes_, host_);
-  current_ |= on_host;
 }
 
 void Storage::update_device(Device& device) {
@@ -58,7 +96,6 @@ void Storage::update_device(Device& device) {
     device_ = &device;
   }
   if (current_ == on_host) device.upload(host_, bytes_, memory_);
-  current_ |= on_device;
 }
 
 }  // namespace polyad::detail

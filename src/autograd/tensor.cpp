@@ -25,6 +25,15 @@ void* update_on(Device* device, const Tensor& x) {
   return storage_of(x)->write(device);
 }
 
+Shape transposed(Shape shape) {
+  std::swap(shape[-2], shape[-1]);
+  return shape;
+}
+
+detail::Matrices as_matrices(DType dtype, const Shape& shape) {
+  return {dtype, shape.size() / (shape[-2] * shape[-1]), shape[-2], shape[-1]};
+}
+
 // A null shared_ptr can still have a deleter. So the reason takes no room in other tensors.
 struct Reason {
   const char* text;
@@ -77,6 +86,23 @@ void* raw_for_update(const Tensor& x) { return update_on(current_device(), x); }
 Tensor alias(const Tensor& x, const Shape& shape) {
   const TensorState& state = TensorAccess::state(x);
   return TensorAccess::make({shape, state.dtype, state.size, state.storage, nullptr});
+}
+
+Tensor deferred_transpose(const Tensor& x) {
+  raw(x);  // A chain of deferred transposes would be made recursively.
+  const Shape shape = transposed(x.shape());
+  auto storage = std::allocate_shared<detail::Storage>(PoolAllocator<detail::Storage>(),
+                                                       as_matrices(x.dtype(), shape),
+                                                       TensorAccess::state(x).storage);
+  return TensorAccess::make({shape, x.dtype(), x.size(), std::move(storage), nullptr});
+}
+
+Tensor stored_transpose(const Tensor& x) {
+  if (x.rank() < 2 || x.size() == 0) return {};
+  auto storage = storage_of(x)->transposes(as_matrices(x.dtype(), x.shape()));
+  if (storage == nullptr) return {};
+  return TensorAccess::make(
+      {transposed(x.shape()), x.dtype(), x.size(), std::move(storage), nullptr});
 }
 
 bool is_sole_owner(const Tensor& x) {

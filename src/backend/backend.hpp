@@ -26,6 +26,8 @@ class Backend {
   virtual void unpack_levels(Index count, const void* in, float* out) const;
   /// The walk's first array is `in`, and its second is `out`.
   virtual void copy(DType dtype, const Walk& walk, const void* in, void* out) const;
+  /// The same for f32 and f64, but it adds to `out`, no element of which the walk visits twice.
+  virtual void add_into(DType dtype, const Walk& walk, const void* in, void* out) const;
   /// in [outer, length, inner] -> out [outer, count, inner]: out[o, j, i] = in[o, indices[j], i].
   virtual void gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
                       const void* in, void* out) const;

@@ -133,7 +133,14 @@ struct Window {
   Slide x;
   Index channels;
   Index features;
+  /// If set, each feature sees only the channel of its own number. There are as many of both, and
+  /// the weights are [y.kernel, x.kernel, 1, features].
+  bool is_depthwise = false;
 };
+
+[[gnu::always_inline]] constexpr Index weight_channels(const Window& w) {
+  return w.is_depthwise ? 1 : w.channels;
+}
 
 enum class Pooling { max, average };
 

@@ -72,7 +72,7 @@ struct EmKernels {
   /// Adds the sums over the rows of weights[j] x[c] and of weights[j] x[c]^2. Meanwhile it
   /// prefetches the first lines of the `upcoming` block, if that is not null.
   void (*diagonal_statistics)(Lines<const T> weights, Lines<const T> x, double* first,
-                              double* second, const T* upcoming);
+                              double* second, const void* upcoming);
   void (*scatter)(const Scatter<T>& job);
   /// offsets [components], distances [components, width]
   ///     -> distances (in place), precisions [components, width]

@@ -1,6 +1,7 @@
 // Functions of each element. Each line gives a function, and then its derivative.
 #include <numbers>
 
+#include "backend/formulas.hpp"
 #include "ops/support.hpp"
 
 namespace polyad {
@@ -19,6 +20,34 @@ Tensor elementwise(const char* op, const Unary& function, const Tensor& x, Of ar
       op, y, {x},
       [derivative, kept = Saved(argument == Of::x ? x : y)](
           const Tensor& grad, InputGradients& inputs) { inputs.add(0, grad * derivative(*kept)); });
+}
+
+Tensor map_gradient(const Unary& function, const Tensor& grad, const Tensor& kept) {
+  Tensor passed = overwritable(grad);
+  backend().map_gradient(grad.dtype(), function, grad.size(), raw(kept), raw(grad), raw(passed));
+  count_flops(2, grad.size());
+  return passed;
+}
+
+// For the functions that networks apply to large tensors. Their gradient is one kernel, unless it
+// is being recorded. Then it is chain(gradient, kept), which is made of ops.
+template <class Chain>
+Tensor fused(const char* op, const Unary& function, const Tensor& x, Of argument, Chain chain) {
+  const OpScope scope(op);
+  require_real(op, {x});
+  const Tensor y = map(function, x);
+  return record_differentiable(
+      op, y, {x},
+      [function, chain, kept = Saved(argument == Of::x ? x : y)](const Tensor& grad,
+                                                                 InputGradients& inputs) {
+        inputs.add(0, is_recording() ? chain(grad, *kept) : map_gradient(function, grad, *kept));
+      });
+}
+
+// The derivative of x sigmoid(u), given u and its own derivative.
+Tensor gated_slope(const Tensor& x, const Tensor& u, const Tensor& du) {
+  const Tensor gate = sigmoid(u);
+  return gate + x * gate * (1 - gate) * du;
 }
 
 // Flat almost everywhere, so it records no gradient.
@@ -56,10 +85,9 @@ Tensor sqrt(const Tensor& x) {
 }
 
 Tensor square(const Tensor& x) {
-  const OpScope scope("square");
-  return record_differentiable(
-      "square", map("square", Binary::multiply, x, x), {x},
-      [x = Saved(x)](const Tensor& grad, InputGradients& inputs) { inputs.add(0, 2 * grad * *x); });
+  if (is_integer(x)) return narrowed("square", square(widened(x)));
+  return fused("square", {Unary::square}, x, Of::x,
+               [](const Tensor& grad, const Tensor& at) { return 2 * grad * at; });
 }
 
 Tensor pow(const Tensor& x, double exponent) {
@@ -86,8 +114,8 @@ Tensor cos(const Tensor& x) {
 }
 
 Tensor tanh(const Tensor& x) {
-  return elementwise("tanh", {Unary::tanh}, x, Of::y,
-                     [](const Tensor& y) { return 1 - square(y); });
+  return fused("tanh", {Unary::tanh}, x, Of::y,
+               [](const Tensor& grad, const Tensor& y) { return grad * (1 - square(y)); });
 }
 
 Tensor erf(const Tensor& x) {
@@ -97,8 +125,8 @@ Tensor erf(const Tensor& x) {
 }
 
 Tensor sigmoid(const Tensor& x) {
-  return elementwise("sigmoid", {Unary::sigmoid}, x, Of::y,
-                     [](const Tensor& y) { return y * (1 - y); });
+  return fused("sigmoid", {Unary::sigmoid}, x, Of::y,
+               [](const Tensor& grad, const Tensor& y) { return grad * (y * (1 - y)); });
 }
 
 Tensor softplus(const Tensor& x) {
@@ -110,35 +138,34 @@ Tensor clamp(const Tensor& x, double low, double high) {
   const OpScope scope("clamp");
   require(low <= high, "clamp: the low bound ", low, " is not at most the high bound ", high);
   if (is_integer(x)) return narrowed("clamp", clamp(widened(x), low, high));
-  require_real("clamp", {x});
-  return record_differentiable(
-      "clamp", map({Unary::clamp, low, high}, x), {x},
-      [low, high, x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
-        inputs.add(0, gate(grad, map({Unary::within, low, high}, *x)));
-      });
+  return fused("clamp", {Unary::clamp, low, high}, x, Of::x,
+               [low, high](const Tensor& grad, const Tensor& at) {
+                 return gate(grad, map({Unary::within, low, high}, at));
+               });
 }
 
 Tensor relu(const Tensor& x) { return rectify("relu", x, 0); }
 Tensor leaky_relu(const Tensor& x, double slope) { return rectify("leaky_relu", x, slope); }
 
+// x times the normal distribution function.
 Tensor gelu(const Tensor& x) {
-  const OpScope scope("gelu");
-  require_real("gelu", {x});
-  return x * (0.5 + 0.5 * erf(x / std::numbers::sqrt2));
+  return fused("gelu", {Unary::gelu}, x, Of::x, [](const Tensor& grad, const Tensor& at) {
+    return grad *
+           (0.5 + 0.5 * erf(at / std::numbers::sqrt2) + normal_peak * at * exp(-0.5 * square(at)));
+  });
 }
 
-// (1 + tanh(u)) / 2 is sigmoid(2 u).
 Tensor gelu_tanh(const Tensor& x) {
-  const OpScope scope("gelu_tanh");
-  require_real("gelu_tanh", {x});
-  constexpr double gain = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x * sigmoid(x * (gain + gain * 0.044715 * square(x)));
+  return fused("gelu_tanh", {Unary::gelu_tanh}, x, Of::x, [](const Tensor& grad, const Tensor& at) {
+    const Tensor cubic = gelu_cubic * square(at);
+    return grad * gated_slope(at, at * (gelu_linear + cubic), gelu_linear + 3 * cubic);
+  });
 }
 
 Tensor silu(const Tensor& x) {
-  const OpScope scope("silu");
-  require_real("silu", {x});
-  return x * sigmoid(x);
+  return fused("silu", {Unary::silu}, x, Of::x, [](const Tensor& grad, const Tensor& at) {
+    return grad * gated_slope(at, at, ones({}, at.dtype()));
+  });
 }
 
 Tensor cast(const Tensor& x, DType dtype) {

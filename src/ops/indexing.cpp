@@ -13,7 +13,8 @@ const std::int32_t* raw_indices(const Tensor& indices) {
   return static_cast<const std::int32_t*>(raw(indices));
 }
 
-// The adjoint of gather: adds each picked value to the place in `total` that it came from.
+}  // namespace
+
 Tensor scatter_add(const Tensor& picked, const Tensor& indices, int axis, const Tensor& total) {
   backend().scatter_add(picked.dtype(), around_axis(total.shape(), axis), raw_indices(indices),
                         indices.size(), raw(picked), raw_for_update(total));
@@ -23,8 +24,6 @@ Tensor scatter_add(const Tensor& picked, const Tensor& indices, int axis, const 
         inputs.add(0, gather(grad, *indices, axis));
       });
 }
-
-}  // namespace
 
 Tensor gather(const Tensor& x, const Tensor& indices, int axis) {
   const OpScope scope("gather");

@@ -23,6 +23,11 @@ Shape fill_in_free_extent(Shape shape, const Tensor& x) {
   return shape;
 }
 
+bool swaps_last_two(const AxisOrder& order, int rank) {
+  return rank >= 2 && order.at(rank - 1) == rank - 2 &&
+         std::is_sorted(order.begin(), order.begin() + rank - 1);
+}
+
 }  // namespace
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
@@ -52,15 +57,25 @@ Tensor permute(const Tensor& x, std::span<const int> order) {
     shape.push_back(x.shape()[axis]);
     steps.push_back(from_strides[axis]);
   }
-  const Shape to_strides = strides_of(shape);
-  Walk walk;
-  for (int axis = 0; axis < shape.rank(); ++axis)
-    walk.add_loop(shape[axis], steps[axis], to_strides[axis]);
-  const Tensor result = empty(shape, x.dtype());
-  backend().copy(x.dtype(), walk, raw(x), raw(result));
+  Tensor result;
+  if (swaps_last_two(inverse, x.rank()) && !is_integer(x) && x.size() > 0) {
+    result = deferred_transpose(x);
+  } else {
+    const Shape to_strides = strides_of(shape);
+    Walk walk;
+    for (int axis = 0; axis < shape.rank(); ++axis)
+      walk.add_loop(shape[axis], steps[axis], to_strides[axis]);
+    result = empty(shape, x.dtype());
+    backend().copy(x.dtype(), walk, raw(x), raw(result));
+  }
   return record_differentiable(
       "permute", result, {x}, [inverse](const Tensor& grad, InputGradients& inputs) {
-        inputs.add(0, permute(grad, std::span(inverse).first(grad.rank())));
+        // A product gives a transposed factor its gradient as a transpose too, and the two cancel.
+        Tensor stored = swaps_last_two(inverse, grad.rank()) && !is_recording()
+                            ? stored_transpose(grad)
+                            : Tensor();
+        inputs.add(0, stored.defined() ? std::move(stored)
+                                       : permute(grad, std::span(inverse).first(grad.rank())));
       });
 }
 

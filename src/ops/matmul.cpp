@@ -8,22 +8,29 @@ namespace {
 
 enum class Transpose { neither, left, right };
 
-// a [batch, rows, depth] times b [batch, depth, columns], either stored transposed if asked.
-Tensor product(const Tensor& a, const Tensor& b, Transpose transpose) {
+// A factor [batch, rows, columns] for the kernel. If it is a transpose that has yet to be made, the
+// kernel reads the original the other way round.
+struct Factor {
+  Factor(const Tensor& x, bool is_transposed) : original(stored_transpose(x)) {
+    const Tensor& stored = original.defined() ? original : x;
+    view = {raw(stored), stored.shape()[2], is_transposed != original.defined()};
+  }
+  Tensor original;
+  MatrixView view{};
+};
+
+// a [batch, rows, depth] times b [batch, depth, columns], either stored transposed if asked. If
+// `total` is defined, the product is added to that.
+Tensor product(const Tensor& a, const Tensor& b, Transpose transpose, const Tensor& total = {}) {
   const bool left = transpose == Transpose::left;
   const bool right = transpose == Transpose::right;
   const Index rows = a.shape()[left ? 2 : 1];
   const Index depth = a.shape()[left ? 1 : 2];
   const Index columns = b.shape()[right ? 1 : 2];
-  Tensor result = empty({a.shape()[0], rows, columns}, a.dtype());
-  backend().gemm({a.dtype(),
-                  rows,
-                  columns,
-                  depth,
-                  {raw(a), a.shape()[2], left},
-                  {raw(b), b.shape()[2], right},
-                  raw(result),
-                  columns},
+  Tensor result = total.defined() ? total : empty({a.shape()[0], rows, columns}, a.dtype());
+  const Factor first(a, left), second(b, right);
+  backend().gemm({a.dtype(), rows, columns, depth, first.view, second.view, raw_for_update(result),
+                  columns, total.defined()},
                  {a.shape()[0], rows * depth, depth * columns, rows * columns});
   count_flops(2, result.size(), depth);
   return result;
@@ -58,7 +65,8 @@ class Factors {
         a_stack_(a_stack),
         b_stack_(b_stack),
         a_(saved_if(b.requires_grad(), a)),
-        b_(saved_if(a.requires_grad(), b)) {}
+        b_(saved_if(a.requires_grad(), b)),
+        b_is_transpose_(b.requires_grad() && stored_transpose(b).defined()) {}
 
   void backward(const Tensor& grad, InputGradients& inputs) const {
     const Tensor dy = reshape(grad, with_extent(a_stack_, 2, b_stack_[2]));
@@ -66,15 +74,22 @@ class Factors {
       const Tensor da = recorded_product(dy, reshape(*b_, b_stack_), Transpose::right);
       inputs.add(0, reshape(da, a_shape_));
     }
-    if (inputs.wanted(1)) {
-      const Tensor db = recorded_product(reshape(*a_, a_stack_), dy, Transpose::left);
-      inputs.add(1, reshape(db, b_shape_));
+    if (!inputs.wanted(1)) return;
+    const Tensor a = reshape(*a_, a_stack_);
+    // A weight that serves each step of a loop gets its gradients added up in place.
+    if (Tensor total = inputs.take(1); total.defined()) {
+      product(a, dy, Transpose::left, total);
+      return inputs.add(1, std::move(total));
     }
+    const Tensor db = b_is_transpose_ ? transpose(recorded_product(dy, a, Transpose::left))
+                                      : recorded_product(a, dy, Transpose::left);
+    inputs.add(1, reshape(db, b_shape_));
   }
 
  private:
   Shape a_shape_, b_shape_, a_stack_, b_stack_;
   Saved a_, b_;
+  bool b_is_transpose_;
 };
 
 Tensor stacked_product(const Tensor& a, const Tensor& b, const Shape& a_stack, const Shape& b_stack,

@@ -2,6 +2,7 @@
 #include <array>
 #include <limits>
 
+#include "backend/fused_kernels.hpp"
 #include "ops/support.hpp"
 
 namespace polyad {
@@ -29,7 +30,11 @@ ReducedAxes neighbours(const Shape& shape, int first, int last, const Shape& res
           result};
 }
 
-// Calls reduction(x, ReducedAxes). Axes that are not neighbours are first moved to the end.
+Tensor total(const Tensor& x, const ReducedAxes& axes);
+Tensor average(const Tensor& x, const ReducedAxes& axes);
+
+// Calls reduction(x, ReducedAxes). Sums and means take axes that are not neighbours in turns. For
+// the others, whose gradients see the whole, those axes are first moved to the end.
 Tensor along(const char* op, const Tensor& x, const Axes& axes, bool keep_axis,
              Tensor (*reduction)(const Tensor&, const ReducedAxes&)) {
   const OpScope scope(op);
@@ -45,6 +50,13 @@ Tensor along(const char* op, const Tensor& x, const Axes& axes, bool keep_axis,
   const int first = count > 0 ? order.at(front) : 0;
   if (count == 0 || order.at(back - 1) == first + count - 1)
     return reduction(x, neighbours(x.shape(), first, first + count, result));
+  if ((reduction == total || reduction == average) && !is_integer(x)) {
+    Tensor rest = x;
+    for (int i = front; i < back; ++i)
+      rest = reduction(rest, neighbours(rest.shape(), order.at(i), order.at(i) + 1,
+                                        with_extent(rest.shape(), order.at(i), 1)));
+    return reshape(rest, result);
+  }
   const Tensor moved = permute(x, std::span(order).first(x.rank()));
   return reduction(moved, neighbours(moved.shape(), front, back, result));
 }
@@ -109,9 +121,41 @@ Tensor finite_max(const char* op, const Tensor& x, const ReducedAxes& axes) {
   return clamp(reduce(op, Reducer::max, x, axes), -most, most);
 }
 
-Tensor minus_max(const char* op, const Tensor& x, int axis) {
+Tensor composed_softmax(const char* op, bool is_log, const Tensor& x, int axis) {
+  const Tensor shifted = x.detach() - finite_max(op, x, neighbours(x.shape(), axis, axis + 1, {}));
+  const Tensor weights = exp(shifted), total = sum(weights, axis, true);
+  return is_log ? shifted - log(total) : weights / total;
+}
+
+// The fused kernels take rows that lie in one piece.
+const SoftmaxKernels* kernels_for(const Tensor& x, const Axis& around) {
+  return around.inner == 1 && x.size() > 0 ? softmax_kernels(x.dtype()) : nullptr;
+}
+
+// The softmax, or its logarithm.
+Tensor shares(const char* op, bool is_log, const Tensor& x, int axis) {
+  const OpScope scope(op);
   axis = checked_axis(op, x, axis);
-  return x.detach() - finite_max(op, x, neighbours(x.shape(), axis, axis + 1, {}));
+  const Axis around = around_axis(x.shape(), axis);
+  const Softmax job{around.outer, around.length, is_log};
+  const SoftmaxKernels* const kernels = kernels_for(x, around);
+  const Tensor y = kernels != nullptr ? empty_like(x) : composed_softmax(op, is_log, x, axis);
+  if (kernels != nullptr) {
+    kernels->forward(job, floats(x), floats(y));
+    count_flops(5, x.size());
+  }
+  return record_differentiable(
+      op, y, {x}, [=, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
+        const SoftmaxKernels* const fused = kernels_for(grad, around);
+        if (fused == nullptr || is_recording()) {
+          return inputs.add(0, is_log ? grad - exp(*y) * sum(grad, axis, true)
+                                      : *y * (grad - sum(grad * *y, axis, true)));
+        }
+        Tensor passed = overwritable(grad);
+        fused->backward(job, floats(*y), floats(grad), floats(passed));
+        count_flops(4, grad.size());
+        inputs.add(0, std::move(passed));
+      });
 }
 
 Tensor log_of_total(const Tensor& x, const ReducedAxes& axes) {
@@ -122,8 +166,8 @@ Tensor log_of_total(const Tensor& x, const ReducedAxes& axes) {
       "logsumexp", alias(result, axes.result), {x},
       [axes, x = Saved(x)](const Tensor& grad, InputGradients& inputs) {
         const auto [outer, length, inner] = axes.around;
-        const Tensor shares = softmax(reshape(*x, {outer, length, inner}), 1);
-        inputs.add(0, reshape(grad, axes.kept) * reshape(shares, x->shape()));
+        const Tensor weights = softmax(reshape(*x, {outer, length, inner}), 1);
+        inputs.add(0, reshape(grad, axes.kept) * reshape(weights, x->shape()));
       });
 }
 
@@ -154,25 +198,8 @@ Tensor logsumexp(const Tensor& x, const Axes& axes, KeepAxis keep_axis) {
   return along("logsumexp", x, axes, keep_axis, log_of_total);
 }
 
-Tensor softmax(const Tensor& x, AxisIndex axis) {
-  const OpScope scope("softmax");
-  const Tensor weights = exp(minus_max("softmax", x, axis));
-  const Tensor y = weights / sum(weights, axis, true);
-  return record_differentiable("softmax", y, {x},
-                               [axis, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
-                                 inputs.add(0, *y * (grad - sum(grad * *y, axis, true)));
-                               });
-}
-
-Tensor log_softmax(const Tensor& x, AxisIndex axis) {
-  const OpScope scope("log_softmax");
-  const Tensor shifted = minus_max("log_softmax", x, axis);
-  const Tensor y = shifted - log(sum(exp(shifted), axis, true));
-  return record_differentiable("log_softmax", y, {x},
-                               [axis, y = Saved(y)](const Tensor& grad, InputGradients& inputs) {
-                                 inputs.add(0, grad - exp(*y) * sum(grad, axis, true));
-                               });
-}
+Tensor softmax(const Tensor& x, AxisIndex axis) { return shares("softmax", false, x, axis); }
+Tensor log_softmax(const Tensor& x, AxisIndex axis) { return shares("log_softmax", true, x, axis); }
 
 // After the round with distance d, each element is the sum of up to 2 d elements that end with it.
 // So a few passes do it on any device, and rounding errors grow as in a pairwise sum.

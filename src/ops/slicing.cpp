@@ -16,9 +16,10 @@ struct Range {
   Index step = 1;
 };
 
-enum class Copy { out_of_whole, into_whole };
+enum class Copy { out_of_whole, into_whole, onto_whole };
 
-// `part` has the shape of `whole`, but for the range's count along its axis.
+// `part` has the shape of `whole`, but for the range's count along its axis. A copy onto the
+// whole adds to it.
 void copy_range(Copy direction, const Tensor& whole, const Range& range, const Tensor& part) {
   if (part.size() == 0) return;
   const bool is_out = direction == Copy::out_of_whole;
@@ -32,6 +33,8 @@ void copy_range(Copy direction, const Tensor& whole, const Range& range, const T
   add_loop(inner, 1, 1);
   void* const first = static_cast<std::byte*>(is_out ? raw(whole) : raw_for_update(whole)) +
                       range.start * inner * byte_size(whole.dtype());
+  if (direction == Copy::onto_whole)
+    return backend().add_into(whole.dtype(), walk, raw(part), first);
   backend().copy(whole.dtype(), walk, is_out ? first : raw(part), is_out ? raw(part) : first);
 }
 
@@ -56,7 +59,8 @@ Tensor take_range(const Tensor& x, const Range& range) {
         // A whole gradient for each slice would make a loop over slices quadratic.
         Tensor total = inputs.take(0);
         if (!total.defined()) return inputs.add(0, place_range(grad, range, shape, 0));
-        copy_range(Copy::into_whole, total, range, take_range(total, range) + grad);
+        copy_range(Copy::onto_whole, total, range, grad);
+        count_flops(grad.size());
         inputs.add(0, std::move(total));
       });
 }

@@ -64,6 +64,9 @@ Tensor scalar_like(const char* op, const Tensor& like, double value);
 /// A batch of labels is picked on the host, where checking it does not wait for a device.
 inline bool is_host_labels(const Tensor& x) { return is_integer(x) && storage_of(x)->is_on_host(); }
 
+/// raw(), for the kernels that take f32 alone.
+inline float* floats(const Tensor& x) { return static_cast<float*>(raw(x)); }
+
 /// i32 [count], made on the host.
 template <class IndexAt>
 Tensor index_table(Index count, const IndexAt& index_at) {
@@ -93,6 +96,9 @@ Tensor gate(const Tensor& x, const Tensor& mask);
 /// gradient. If bias_gradient is defined, it receives the sum over all but the last axis.
 Tensor through_rectifier(const Tensor& gradient, const Tensor& y, double slope,
                          const Tensor& bias_gradient = {});
+
+/// The adjoint of gather: adds each picked value to the place in `total` that it came from.
+Tensor scatter_add(const Tensor& picked, const Tensor& indices, int axis, const Tensor& total);
 
 /// The gradient of broadcasting: sums over the axes along which `shape` was repeated.
 Tensor sum_to(const Tensor& gradient, const Shape& shape);

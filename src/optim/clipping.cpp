@@ -7,18 +7,28 @@
 #include "polyad/optim.hpp"
 
 namespace polyad {
+namespace {
+
+double total_norm(const std::vector<Tensor>& parameters, bool widens) {
+  Tensor squares = zeros({}, DType::f64);
+  for (const Tensor& parameter : parameters) {
+    const Tensor gradient = parameter.grad();
+    if (gradient.defined())
+      squares =
+          squares + cast(sum(square(widens ? cast(gradient, DType::f64) : gradient)), DType::f64);
+  }
+  return std::sqrt(squares.item());
+}
+
+}  // namespace
 
 double clip_grad_norm(const std::vector<Tensor>& parameters, double limit) {
   const OpScope scope("clip_grad_norm");
   require(limit >= 0, "clip_grad_norm: the limit must be at least 0, not ", limit);
   require_distinct_parameters("clip_grad_norm", parameters);
-  // In f64, since it is just the gradients that need clipping whose squares overflow f32.
-  Tensor squares = zeros({}, DType::f64);
-  for (const Tensor& parameter : parameters) {
-    if (parameter.grad().defined())
-      squares = squares + sum(square(cast(parameter.grad(), DType::f64)));
-  }
-  const double norm = std::sqrt(squares.item());
+  // f32 is quicker, but it is just the gradients that need clipping whose squares may overflow it.
+  double norm = total_norm(parameters, false);
+  if (!(norm > 1e-12 && std::isfinite(norm))) norm = total_norm(parameters, true);
   if (norm <= limit || !std::isfinite(norm)) return norm;
   for (const Tensor& parameter : parameters) {
     Tensor gradient = parameter.grad();

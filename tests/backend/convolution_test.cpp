@@ -14,6 +14,7 @@ struct Layer {
   Size2d kernel;
   Size2d stride;
   Size2d padding;
+  std::int64_t groups = 1;
 };
 
 std::string describe(Size2d size) {
@@ -46,12 +47,13 @@ void check_layer(const Layer& layer, Rng& rng, const std::string& device = test_
   const LowLimits low_limits(device);
   const Tensor image =
       randn({layer.batch, layer.image.height, layer.image.width, layer.channels}, rng);
-  const Tensor weight =
-      randn({layer.kernel.height, layer.kernel.width, layer.channels, layer.features}, rng);
+  const Tensor weight = randn(
+      {layer.kernel.height, layer.kernel.width, layer.channels / layer.groups, layer.features},
+      rng);
   INFO("image " << to_string(image.shape()) << ", weight " << to_string(weight.shape())
                 << ", stride " << describe(layer.stride) << ", padding "
                 << describe(layer.padding));
-  ConvOptions options{.stride = layer.stride, .padding = layer.padding};
+  ConvOptions options{.stride = layer.stride, .padding = layer.padding, .groups = layer.groups};
   const Tensor output = randn_like(conv2d(image, weight, {}, options), rng);
   // A rectifier's gradient jumps at 0, where rounding may pick either side, so only values go
   // through one.
@@ -126,6 +128,75 @@ TEST_CASE("Fast convolutions match the plain one across their block sizes", "[ke
   };
   Rng rng(13);
   for (const Layer& layer : layers) check_layer(layer, rng, large_case_device());
+}
+
+TEST_CASE("Fast depthwise convolutions match the plain one", "[kernels]") {
+  Rng rng(15);
+  for (int trial = 0; trial < 16; ++trial) {
+    const Size2d kernel{between(rng, 1, 5), between(rng, 1, 5)};
+    const std::int64_t channels = between(rng, 2, 21);
+    check_layer({between(rng, 1, 3),
+                 {kernel.height + rng.below(5), kernel.width + rng.below(5)},
+                 channels,
+                 channels,
+                 kernel,
+                 {between(rng, 1, 3), between(rng, 1, 3)},
+                 {rng.below(4), rng.below(4)},
+                 channels},
+                rng);
+  }
+  check_layer({2, 7, 171, 171, 3, 1, 1, 171}, rng, large_case_device());
+  check_layer({1, {3, 300}, 8, 8, 3, 1, 1, 8}, rng, large_case_device());
+}
+
+TEST_CASE("The adjoint of a few large pictures is the same in bands", "[kernels]") {
+  Rng rng(16);
+  check_layer({2, {141, 130}, 1, 2, 4, 2, 1}, rng, "cpu");
+  check_layer({1, {200, 400}, 1, 1, {1, 2}, 3, {2, 0}}, rng, "cpu");  // No window reads some lines.
+}
+
+TEST_CASE("Groups, dilation and uneven padding equal a dense kernel with zeros", "[kernels]") {
+  Rng rng(17);
+  for (int trial = 0; trial < 30; ++trial) {
+    const std::int64_t groups = between(rng, 1, 9), in = between(rng, 1, 3),
+                       out = between(rng, 1, trial % 5 == 0 ? 17 : 2);
+    const Size2d kernel{between(rng, 1, 3), between(rng, 1, 3)},
+        dilation{between(rng, 1, 4), between(rng, 1, 3)};
+    const Size2d span{(kernel.height - 1) * dilation.height + 1,
+                      (kernel.width - 1) * dilation.width + 1};
+    const Size2d stride{between(rng, 1, 3), between(rng, 1, 2)}, start{rng.below(3), rng.below(3)},
+        end{rng.below(3), rng.below(3)};
+    const Tensor weight = randn({kernel.height, kernel.width, in, groups * out}, rng, DType::f64);
+    Tensor dense = zeros({span.height, span.width, groups * in, groups * out}, DType::f64);
+    for (std::int64_t i = 0; i < weight.size(); ++i) {
+      const std::int64_t feature = i % (groups * out), row = i / (groups * out), tap = row / in;
+      const std::int64_t place =
+          tap / kernel.width * dilation.height * span.width + tap % kernel.width * dilation.width;
+      dense.mutable_values<
+          double>()[((place * groups + feature / out) * in + row % in) * groups * out + feature] =
+          weight.values<double>()[i];
+    }
+    Tensor x = randn({2, span.height + rng.below(6), span.width + rng.below(6), groups * in}, rng,
+                     DType::f64)
+                   .set_requires_grad();
+    ConvOptions options{.stride = stride,
+                        .padding = start,
+                        .dilation = dilation,
+                        .groups = groups,
+                        .end_padding = end};
+    INFO("trial " << trial);
+    const Tensor expected =
+        conv2d(pad(pad(x, 1, start.height, end.height), 2, start.width, end.width), dense, {},
+               {.stride = stride});
+    CHECK(relative_error(conv2d(x, weight, {}, options), expected) < 1e-12);
+
+    const Tensor y = randn_like(expected, rng);
+    expected.backward(y);
+    options.output_padding = {
+        (x.shape()[1] + start.height + end.height - span.height) % stride.height,
+        (x.shape()[2] + start.width + end.width - span.width) % stride.width};
+    CHECK(relative_error(conv_transpose2d(y, weight, {}, options), x.grad()) < 1e-12);
+  }
 }
 
 TEST_CASE("Fast pooling matches the plain one", "[kernels]") {

@@ -32,7 +32,9 @@ const NamedUnary unary_functions[] = {
     {"relu", relu},
     {"pow", [](const Tensor& x) { return pow(x, 3); }},
     {"sin", sin},
+    {"cos", cos},
     {"erf", erf},
+    {"square", square},
     {"x / 3", [](const Tensor& x) { return x / 3; }},
     {"3 / x", [](const Tensor& x) { return 3 / x; }},
     {"2 - x", [](const Tensor& x) { return 2 - x; }},
@@ -104,6 +106,99 @@ TEST_CASE("Fast maps match the plain ones", "[kernels]") {
                           {0.1 + rand({count}, rng)});
     }
   }
+}
+
+TEST_CASE("Fused activations match the plain ones, far out too", "[kernels]") {
+  Rng rng(9);
+  for (const auto function : {gelu, gelu_tanh, silu, tanh, sigmoid, erf}) {
+    check_against_plain([&](const Inputs& in) { return function(in[0]); },
+                        {4 * randn({1003}, rng)});
+    check_against_plain([&](const Inputs& in) { return function(in[0]); },
+                        {tensor({5}, {-1e18, -200, 0.5, 200, 1e18})});
+  }
+}
+
+TEST_CASE("Fast rounding and sines of large angles are those of the C library", "[kernels]") {
+  const std::vector<double> points{-0.0,      0.5,    1.5,      -2.5, 2.4999, -0.3,
+                                   8388607.5, 999999, -1000001, 3e9,  1e30};
+  for (const std::string& kernels : fast_kernels()) {
+    const RuntimeScope scope(kernels, 1);
+    for (const DType dtype : {DType::f32, DType::f64}) {
+      const Tensor x = cast(tensor({std::ssize(points)}, std::span<const double>(points)), dtype);
+      for (std::int64_t i = 0; i < x.size(); ++i) {
+        const double value = x.at({i});
+        INFO(kernels << " " << value);
+        CHECK(round(x).at({i}) == std::rint(value));
+        CHECK(floor(x).at({i}) == std::floor(value));
+        CHECK(sin(x).at({i}) == Approx(std::sin(value)).margin(1e-7));
+        CHECK(cos(x).at({i}) == Approx(std::cos(value)).margin(1e-7));
+      }
+    }
+  }
+}
+
+TEST_CASE("Fast broadcasting along a short last axis matches the plain one", "[kernels]") {
+  const std::pair<Shape, Shape> pairs[] = {{{2, 701, 8, 2}, {2, 1, 8, 1}},
+                                           {{1500, 3}, {3}},
+                                           {{1500, 1}, {1, 3}},
+                                           {{3, 1, 401, 3}, {1, 2, 401, 1}}};
+  Rng rng(10);
+  for (const auto& [left, right] : pairs) {
+    INFO(to_string(left) << " and " << to_string(right));
+    check_against_plain([](const Inputs& in) { return (in[0] - in[1]) / in[1]; },
+                        {3 + rand(left, rng), 1 + rand(right, rng)}, large_case_device());
+  }
+}
+
+TEST_CASE("Fast moves and reductions match the plain ones along every axis", "[kernels]") {
+  const Shape shapes[] = {{3, 5, 2}, {2, 131, 67}, {1, 17011, 1}, {150, 3, 137}, {2, 1100, 3}};
+  Rng rng(11);
+  for (const Shape& shape : shapes) {
+    const Tensor x = randn(shape, rng);
+    for (int axis = 0; axis < 3; ++axis) {
+      INFO(to_string(shape) << ", axis " << axis);
+      const Tensor picks = cast(rand({7}, rng) * static_cast<double>(shape[axis]), DType::i32);
+      const auto moved = [&](const Inputs& in) {
+        const Tensor both = concatenate(
+            {slice(in[0], axis, 0, to_end, 2), gather(in[0], picks, axis), flip(in[0], axis)},
+            axis);
+        return transpose(both, axis, (axis + 1) % 3);
+      };
+      check_against_plain(moved, {x}, large_case_device());
+      check_against_plain(
+          [&](const Inputs& in) { return max(in[0], axis) - min(in[0], axis) + mean(in[0], axis); },
+          {x}, large_case_device());
+    }
+    check_against_plain(
+        [](const Inputs& in) {
+          return mean(1 + in[0], {0, 2});
+        },
+        {x}, large_case_device());
+  }
+}
+
+TEST_CASE("Fast extremes pass a NaN on from any place", "[kernels]") {
+  for (const std::string& kernels : fast_kernels()) {
+    const RuntimeScope scope(kernels, 2);
+    for (const std::int64_t place : {0, 69, 2100, 20999}) {
+      Tensor x = zeros({300, 70});
+      x.mutable_values<float>()[place] = NAN;
+      CHECK(std::isnan(max(x).item()));
+      CHECK(std::isnan(min(x, 0).at({place % 70})));
+      CHECK(std::isnan(max(x, 1).at({place / 70})));
+    }
+  }
+}
+
+TEST_CASE("Every kernel set draws the same numbers", "[kernels]") {
+  const auto draws = [](const std::string& kernels) {
+    const RuntimeScope scope(kernels, 3);
+    Rng rng(12);
+    const Tensor normal = randn({20003}, rng);
+    return concatenate({normal, rand({20003}, rng)}, 0);
+  };
+  for (const std::string& kernels : fast_kernels())
+    CHECK(identical(draws(kernels), draws("reference")));
 }
 
 TEST_CASE("Fast broadcasting matches the plain one", "[kernels]") {

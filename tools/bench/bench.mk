@@ -4,8 +4,10 @@ DECOMPOSE_BENCH := $(BUILD)/decompose-bench
 NETWORKS := $(BUILD)/networks
 
 .PHONY: bench bench-shared bench-decompositions check-networks
-bench: $(PROGRAM) $(ENGINE_BENCH) ## Time Polyad beside PyTorch, if PYTHON has it
+bench: $(PROGRAM) $(ENGINE_BENCH) $(NETWORKS) $(BUILD)/moment-bench ## Time Polyad beside PyTorch and scikit-learn, if PYTHON has them
 	@$(PYTHON) tools/bench/compare_training.py --build $(BUILD)
+	@$(PYTHON) tools/bench/compare_networks.py --build $(BUILD)
+	@echo; $(PYTHON) tools/bench/compare_mixtures.py --build $(BUILD) iteration objective streaming
 
 bench-shared: $(PROGRAM) ## Time jobs alone, two at once, and beside other load
 	@$(PYTHON) tools/bench/shared_machine.py $(PROGRAM)

@@ -37,6 +37,7 @@ def main() -> None:
         "iteration": partial(speed.em_iteration, shape=speed.TALK),
         "tall-iteration": partial(speed.em_iteration, shape=speed.TALL),
         "objective": speed.objective,
+        "streaming": speed.streaming,
         "scaling": speed.scaling,
         "memory": speed.memory,
         "success": quality.success,

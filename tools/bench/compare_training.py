@@ -1,4 +1,4 @@
-"""Time Polyad and PyTorch in turns, and print the ratios. Run it on an idle machine."""
+"""Time the VAE in Polyad and PyTorch in turns, and print the ratios. Run it on an idle machine."""
 
 import argparse
 import importlib.util
@@ -16,8 +16,6 @@ CASES = {
     "one channel": "step --channels 1 --steps 20",
     "sample, batch 1": "sample --batch 1 --steps 500",
     "sample, batch 256": "sample --batch 256 --steps 20",
-    "3x3 CNN": "cnn",
-    "MLP": "mlp",
 }
 LAYER_TABLES = ["32 32 128", "64 32 128"]
 
@@ -31,12 +29,10 @@ def run(command: list[str], threads: int) -> str:
 
 def measure(command: list[str], threads: int) -> Result:
     reply = json.loads(run(command, threads))
-    return {"ms": reply.get("step_ms") or reply["sample_ms"], "mib": reply.get("peak_mib", 0)}
+    return {"ms": reply.get("step_ms") or reply["sample_ms"], "mib": reply["peak_mib"]}
 
 
 def polyad_command(build: Path, case: str) -> list[str]:
-    if case in ("cnn", "mlp"):
-        return [str(build / "engine-bench"), case]
     return [str(build / "polyad"), "bench", *case.split(), "--json", "--quiet"]
 
 
@@ -57,8 +53,7 @@ def compare(name: str, options: argparse.Namespace) -> None:
         theirs.append(measure(peer_command(CASES[name], options), options.threads))
     ratio = statistics.median(b["ms"] / a["ms"] for a, b in zip(ours, theirs, strict=True))
     line = f"{name:20} {median_of(ours, 'ms'):9.2f} {median_of(theirs, 'ms'):10.2f} {ratio:7.2f}x"
-    if median_of(ours, "mib") > 0:
-        line += f" {median_of(ours, 'mib'):11.0f} {median_of(theirs, 'mib'):11.0f}"
+    line += f" {median_of(ours, 'mib'):11.0f} {median_of(theirs, 'mib'):11.0f}"
     print(line, flush=True)
 
 

@@ -45,9 +45,9 @@ def whole_command(bench: Bench) -> None:
         show_ratio(bench, name, partial(seconds, ours), partial(seconds, theirs))
 
 
-def our_iteration(bench: Bench, table: Path, count: int, covariance: str) -> float:
+def our_iteration(bench: Bench, table: Path, count: int, covariance: str, more: str = "") -> float:
     flags = f"-k {count} --covariance {covariance} --method em --iterations 15 --tolerance 0"
-    report = bench.fit(table, flags)
+    report = bench.fit(table, f"{flags} {more}")
     return float(report["em_seconds"] / report["em_iterations"])
 
 
@@ -100,6 +100,15 @@ def objective(bench: Bench) -> None:
         ours = partial(our_objective, bench, order, Objective(rows, order, 0.5, 2000)(*point))
         theirs = partial(their_objective, rows, order, point)
         show_ratio(bench, f"objective and gradient, order {order}", ours, theirs)
+
+
+def streaming(bench: Bench) -> None:
+    rows = make_problem(TALL, 0.1, bench.seeds[0], False).rows
+    for dtype in ("float64", "float32"):
+        held = partial(our_iteration, bench, bench.save(rows.astype(dtype)), TALL[2], "diag")
+        show_ratio(
+            bench, f"time of a streamed iteration, {dtype}", held, partial(held, "--memory 1")
+        )
 
 
 def scaling(bench: Bench) -> None:

@@ -1,17 +1,20 @@
-// Five common networks, made of the library's layers alone. Each trains for seven steps on one
-// batch, and its losses must be those that PyTorch 2.13 gave from the same weights and data.
+// Five common networks, made of the library's layers, and again composed of elementary ops. Each
+// trains for seven steps on one batch, and its losses must be those that PyTorch 2.13 gave from the
+// same weights and data.
 //
-//   networks [NAME...]
+//   networks [NAME...]      such as unet, or composed-unet
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <string>
 #include <string_view>
 
-#include "polyad/polyad.hpp"
+#include "bench/layers.hpp"
 
 using namespace polyad;
+using namespace polyad::bench;
 
 namespace {
 
@@ -53,32 +56,6 @@ class Noise {
   std::uint32_t count_ = 0;
 };
 
-Rng rng;  // The layers draw from this, and Noise then replaces what they drew.
-
-Conv2d convolution(std::int64_t in, std::int64_t out, std::int64_t kernel, std::int64_t stride = 1,
-                   std::int64_t groups = 1) {
-  return {in,        out, kernel, rng, {.stride = stride, .padding = kernel / 2, .groups = groups},
-          Bias::none};
-}
-
-template <class... Layers>
-Sequential chain(Layers... layers) {
-  Sequential all;
-  (all.add(std::move(layers)), ...);
-  return all;
-}
-
-class Residual : public Layer {
- public:
-  explicit Residual(Sequential branch, Sequential shortcut = {})
-      : branch_(add_module("branch", std::move(branch))),
-        shortcut_(add_module("shortcut", std::move(shortcut))) {}
-  Tensor forward(const Tensor& x) const override { return branch_(x) + shortcut_(x); }
-
- private:
-  Sequential &branch_, &shortcut_;
-};
-
 Step training(std::shared_ptr<Optimizer> optimizer, std::function<Tensor()> loss_of_batch) {
   return [optimizer = std::move(optimizer), loss_of_batch = std::move(loss_of_batch)] {
     const Tensor loss = loss_of_batch();
@@ -88,46 +65,48 @@ Step training(std::shared_ptr<Optimizer> optimizer, std::function<Tensor()> loss
   };
 }
 
-Step classifying(Sequential features, std::int64_t width, std::int64_t batch) {
+Step classifying(Parts& parts, Sequential features, std::int64_t width, std::int64_t batch) {
   Noise noise;
   const Tensor x = noise.values({batch, 32, 32, 3}), y = noise.labels({batch}, 10);
   const auto net = std::make_shared<Sequential>(
-      chain(std::move(features), GlobalAvgPool2d(), Linear(width, 10, rng)));
+      chain(std::move(features), GlobalAvgPool2d(), parts.linear(width, 10)));
   noise.initialise(*net);
   return training(
       std::make_shared<Sgd>(net->parameters(), SgdOptions{.learning_rate = 0.01, .momentum = 0.9}),
       [=] { return cross_entropy((*net)(x), y); });
 }
 
-Step resnet20() {
-  const BatchNormOptions rectified{.activation = Activation::relu()};
-  Sequential net = chain(convolution(3, 16, 3), BatchNorm(16, rectified));
+Step resnet20(Parts& parts) {
+  Sequential net = chain(parts.convolution(3, 16, 3), parts.batch_norm(16, true));
   std::int64_t in = 16;
   for (const std::int64_t out : {16, 16, 16, 32, 32, 32, 64, 64, 64}) {
-    net.add(Residual(chain(convolution(in, out, 3, out / in), BatchNorm(out, rectified),
-                           convolution(out, out, 3), BatchNorm(out)),
-                     in == out ? Sequential() : chain(convolution(in, out, 1, 2), BatchNorm(out))));
+    net.add(Residual(
+        chain(parts.convolution(in, out, 3, out / in), parts.batch_norm(out, true),
+              parts.convolution(out, out, 3), parts.batch_norm(out)),
+        in == out ? Sequential() : chain(parts.convolution(in, out, 1, 2), parts.batch_norm(out))));
     net.add(Lambda(relu));
     in = out;
   }
-  return classifying(std::move(net), 64, 32);
+  return classifying(parts, std::move(net), 64, 32);
 }
 
-Step mobilenet() {
-  const auto norm_and_relu6 = [](std::int64_t channels) {
-    return chain(BatchNorm(channels), Lambda([](const Tensor& x) { return clamp(x, 0, 6); }));
+Step mobilenet(Parts& parts) {
+  const auto norm_and_relu6 = [&](std::int64_t channels) {
+    return chain(parts.batch_norm(channels),
+                 Lambda([](const Tensor& x) { return clamp(x, 0, 6); }));
   };
-  Sequential net = chain(convolution(3, 32, 3, 2), norm_and_relu6(32));
+  Sequential net = chain(parts.convolution(3, 32, 3, 2), norm_and_relu6(32));
   for (int block = 0; block < 3; ++block) {
-    net.add(Residual(chain(convolution(32, 192, 1), norm_and_relu6(192),
-                           convolution(192, 192, 3, 1, 192), norm_and_relu6(192),
-                           convolution(192, 32, 1), BatchNorm(32))));
+    net.add(
+        Residual(chain(parts.convolution(32, 192, 1), norm_and_relu6(192), parts.depthwise(192),
+                       norm_and_relu6(192), parts.convolution(192, 32, 1), parts.batch_norm(32))));
   }
-  return classifying(std::move(net), 32, 16);
+  return classifying(parts, std::move(net), 32, 16);
 }
 
 class UNet : public Layer {
  public:
+  explicit UNet(Parts parts) : parts_(parts) {}
   Tensor forward(const Tensor& x) const override {
     const Tensor fine = down1_(x), coarse = down2_(max_pool2d(fine, 2));
     const Tensor bottom = middle_(max_pool2d(coarse, 2));
@@ -137,26 +116,28 @@ class UNet : public Layer {
 
  private:
   Sequential& block(const std::string& name, std::int64_t in, std::int64_t out) {
-    return add_module(name, chain(convolution(in, out, 3), GroupNorm(8, out), Lambda(silu),
-                                  convolution(out, out, 3), GroupNorm(8, out), Lambda(silu)));
+    return add_module(name,
+                      chain(parts_.convolution(in, out, 3), parts_.group_norm_and_silu(out),
+                            parts_.convolution(out, out, 3), parts_.group_norm_and_silu(out)));
   }
 
+  Parts parts_;
   Sequential &down1_ = block("down1", 3, 16), &down2_ = block("down2", 16, 32),
              &middle_ = block("middle", 32, 64), &up2_ = block("up2", 96, 32),
              &up1_ = block("up1", 48, 16);
-  Conv2d& head_ = add_module("head", convolution(16, 3, 1));
+  Conv2d& head_ = add_module("head", parts_.convolution(16, 3, 1));
 };
 
-Step unet() {
+Step unet(Parts& parts) {
   Noise noise;
   const Tensor x = noise.values({8, 64, 64, 3}), y = noise.values({8, 64, 64, 3});
-  const auto net = std::make_shared<UNet>();
+  const auto net = std::make_shared<UNet>(parts);
   noise.initialise(*net);
   return training(std::make_shared<Adam>(net->parameters()),
                   [=] { return squared_error((*net)(x), y, Reduction::mean); });
 }
 
-Step gpt() {
+Step gpt(Parts& parts) {
   constexpr int batch = 8, length = 128, width = 128, words = 256;
   Noise noise;
   const Tensor x = noise.labels({batch, length}, words), y = noise.labels({batch, length}, words);
@@ -164,12 +145,11 @@ Step gpt() {
   const Tensor places = noise.values({length, width}, 0.05).set_requires_grad();
   const auto net = std::make_shared<Sequential>();
   for (int block = 0; block < 4; ++block) {
-    net->add(
-        Residual(chain(LayerNorm(width), MultiHeadAttention(width, 4, rng, Attends::earlier))));
-    net->add(Residual(chain(LayerNorm(width), Linear(width, 4 * width, rng), Lambda(gelu_tanh),
-                            Linear(4 * width, width, rng))));
+    net->add(Residual(chain(parts.layer_norm(width), parts.causal_attention(width, 4))));
+    net->add(Residual(chain(parts.layer_norm(width), parts.linear(width, 4 * width), parts.gelu(),
+                            parts.linear(4 * width, width))));
   }
-  net->add(LayerNorm(width)).add(Linear(width, words, rng));
+  net->add(parts.layer_norm(width)).add(parts.linear(width, words));
   noise.initialise(*net);
   std::vector<Tensor> parameters = net->parameters();
   parameters.insert(parameters.end(), {tokens, places});
@@ -185,14 +165,14 @@ Step gpt() {
 }
 
 template <int Length>
-Step recurrent() {
+Step recurrent(Parts& parts) {
   constexpr int batch = 32, width = 128, words = 64;
   Noise noise;
   const Tensor x = transpose(noise.labels({Length, batch}, words)),
                y = transpose(noise.labels({Length, batch}, words));
   const Tensor tokens = noise.values({words, width}).set_requires_grad();
   const auto net =
-      std::make_shared<Sequential>(chain(Lstm(width, width, rng), Linear(width, words, rng)));
+      std::make_shared<Sequential>(chain(parts.lstm(width), parts.linear(width, words)));
   noise.initialise(*net);
   const auto adam = std::make_shared<Adam>(net->parameters());
   adam->add_parameters({tokens});
@@ -201,7 +181,7 @@ Step recurrent() {
 
 struct Network {
   const char* name;
-  Step (*make)();
+  Step (*make)(Parts&);
   std::array<double, 3> losses;  // At steps 0, 3 and 6.
 };
 
@@ -215,12 +195,13 @@ constexpr std::array networks{
 };
 
 // Rounding differs, and training makes such differences grow.
-bool matches(const Network& network) {
+bool matches(const Network& network, const std::string& name) {
   constexpr double first_tolerance = 2e-6, later_tolerance = 2e-3;
-  const Step step = network.make();
+  Parts parts(name != network.name);
+  const Step step = network.make(parts);
   std::array<double, 7> times{};
   bool is_right = true;
-  std::printf("%-10s", network.name);
+  std::printf("%-19s", name.c_str());
   for (std::size_t i = 0; i < times.size(); ++i) {
     const auto began = std::chrono::steady_clock::now();
     const double loss = step();
@@ -243,10 +224,13 @@ int main(int count, char** arguments) {
   const std::vector<std::string_view> names(arguments + 1, arguments + count);
   std::puts("The losses at steps 0, 3 and 6, with PyTorch's in brackets, and the median step:");
   int tried = 0, wrong = 0;
-  for (const Network& network : networks) {
-    if (!names.empty() && std::ranges::find(names, network.name) == names.end()) continue;
-    ++tried;
-    wrong += matches(network) ? 0 : 1;
+  for (const std::string prefix : {"", "composed-"}) {
+    for (const Network& network : networks) {
+      const std::string name = prefix + network.name;
+      if (!names.empty() && std::ranges::find(names, name) == names.end()) continue;
+      ++tried;
+      wrong += matches(network, name) ? 0 : 1;
+    }
   }
   return tried > 0 && wrong == 0 ? 0 : 1;
 }

@@ -1,4 +1,4 @@
-"""PyTorch's side of the training benchmarks. Prints one JSON object.
+"""PyTorch's side of the VAE's benchmarks. Prints one JSON object.
 
 Each job runs in every mode asked for, and the fastest mode is the one reported.
 """
@@ -94,31 +94,6 @@ class VaeLoss(nn.Module):
         return (reconstruction + divergence) / pictures.shape[0] + label_loss
 
 
-class ClassifierLoss(nn.Module):
-    def __init__(self, net: nn.Module) -> None:
-        super().__init__()
-        self.net = net
-
-    def forward(self, inputs: Tensor, labels: list[Tensor]) -> Tensor:
-        return functional.cross_entropy(self.net(inputs), labels[0])
-
-
-def build_cnn() -> nn.Sequential:
-    net = nn.Sequential()
-    for narrow, wide in ((3, 32), (32, 64), (64, 128)):
-        net.extend([nn.Conv2d(narrow, wide, 3, padding=1), nn.ReLU(inplace=True), nn.MaxPool2d(2)])
-    net.extend([nn.Flatten(), nn.Linear(4 * 4 * 128, 10)])
-    return net
-
-
-def build_mlp() -> nn.Sequential:
-    net = nn.Sequential()
-    for before in (784, 512):
-        net.extend([nn.Linear(before, 512), nn.ReLU(inplace=True)])
-    net.append(nn.Linear(512, 10))
-    return net
-
-
 def prepare(module: nn.Module, mode: str) -> Callable[..., Tensor]:
     if mode != "eager":
         module.to(memory_format=torch.channels_last)
@@ -127,16 +102,10 @@ def prepare(module: nn.Module, mode: str) -> Callable[..., Tensor]:
 
 
 def training_job(options: argparse.Namespace, mode: str) -> Job:
-    if options.job == "step":
-        model: nn.Module = VaeLoss(options)
-    else:
-        model = ClassifierLoss(build_cnn() if options.job == "cnn" else build_mlp())
-    if options.job == "mlp":
-        inputs = torch.rand(options.batch, 784)
-    else:
-        inputs = torch.rand(options.batch, options.channels, options.size, options.size)
-        if mode != "eager":
-            inputs = inputs.contiguous(memory_format=torch.channels_last)
+    model = VaeLoss(options)
+    inputs = torch.rand(options.batch, options.channels, options.size, options.size)
+    if mode != "eager":
+        inputs = inputs.contiguous(memory_format=torch.channels_last)
     labels = [torch.randint(size, (options.batch,)) for size in ATTRIBUTE_SIZES]
     loss = prepare(model.to(options.device), mode)
     if options.device == "cuda":
@@ -177,7 +146,7 @@ def median_ms(job: Job, runs: int, device: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["step", "sample", "cnn", "mlp"])
+    parser.add_argument("job", choices=["step", "sample"])
     parser.add_argument("--size", type=int, default=32)
     parser.add_argument("--width", type=int, default=32)
     parser.add_argument("--latent", type=int, default=32)

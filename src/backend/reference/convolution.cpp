@@ -18,8 +18,9 @@
 //   d image[n, v, u, c] += d output[n, r, s, f] * weight[i, j, c, f]     convolve_adjoint
 //   d weight[i, j, c, f] += image[n, v, u, c] * d output[n, r, s, f]     convolve_weight_gradient
 //
-// The three passes visit the same terms, and differ only in which array receives the sum.
-// The fast versions are in cpu/simd/convolution/, and the GPU's in cuda/kernels/convolution.cpp.
+// The three passes visit the same terms, and differ only in which array receives the sum. A
+// depthwise convolution has only the terms with c = f. The fast versions are in
+// cpu/simd/convolution/, and the GPU's in cuda/kernels/convolution/.
 #include "backend/backend.hpp"
 #include "backend/reference/window.hpp"
 
@@ -42,10 +43,10 @@ template <class Visit>
 void for_each_term(const Window& w, const Visit& visit) {
   for (Index output_pixel = 0; output_pixel < output_pixels(w); ++output_pixel) {
     reference::for_each_tap(w, output_pixel, [&](Index image_pixel, Index tap) {
-      for (Index channel = 0; channel < w.channels; ++channel) {
+      for (Index channel = 0; channel < weight_channels(w); ++channel) {
         for (Index feature = 0; feature < w.features; ++feature) {
-          visit(Term{.image = image_pixel * w.channels + channel,
-                     .weight = (tap * w.channels + channel) * w.features + feature,
+          visit(Term{.image = image_pixel * w.channels + (w.is_depthwise ? feature : channel),
+                     .weight = (tap * weight_channels(w) + channel) * w.features + feature,
                      .output = output_pixel * w.features + feature});
         }
       }
@@ -85,7 +86,8 @@ void Backend::convolve_adjoint(const Window& window, const void* output, const v
 void Backend::convolve_weight_gradient(const Window& window, const void* image, const void* output,
                                        void* weight) const {
   with_real_type(window.dtype, [&]<class T>(T) {
-    PoolVector<double> sums(window.y.kernel * window.x.kernel * window.channels * window.features);
+    PoolVector<double> sums(window.y.kernel * window.x.kernel * weight_channels(window) *
+                            window.features);
     for_each_term(window, [&](Term at) {
       sums[at.weight] += element<T>(image, at.image) * element<T>(output, at.output);
     });

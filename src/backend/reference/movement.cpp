@@ -64,6 +64,18 @@ void Backend::copy(DType dtype, const Walk& walk, const void* in, void* out) con
   });
 }
 
+void Backend::add_into(DType dtype, const Walk& walk, const void* in, void* out) const {
+  const Walk::Loop loop = walk.run();
+  with_real_type(dtype, [&]<class T>(T) {
+    for (Index run = 0; run < walk.run_count(); ++run) {
+      const Walk::Offsets start = walk.start_of_run(run);
+      for (Index i = 0; i < loop.extent; ++i)
+        static_cast<T*>(out)[start.second + i * loop.second_step] +=
+            static_cast<const T*>(in)[start.first + i * loop.first_step];
+    }
+  });
+}
+
 void Backend::gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
                      const void* in, void* out) const {
   with_any_type(dtype, [&]<class T>(T) {

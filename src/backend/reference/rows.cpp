@@ -1,4 +1,6 @@
 // The plain versions of RowKernels.
+#include <cmath>
+
 #include "backend/cpu/dispatch.hpp"
 #include "backend/row_kernels.hpp"
 
@@ -26,10 +28,22 @@ void rotate(Index count, double* a, double* b, double cosine, double sine) {
   }
 }
 
+double standardize(Index count, Index columns, const double* rows, const double* centers,
+                   const double* scales, double* lines, Index width) {
+  double magnitude = 0;
+  for (Index c = 0; c < columns; ++c) {
+    for (Index row = 0; row < count; ++row) {
+      lines[c * width + row] = (rows[row * columns + c] - centers[c]) * (1 / scales[c]);
+      magnitude += std::abs(lines[c * width + row]);
+    }
+  }
+  return magnitude;
+}
+
 }  // namespace
 
 const RowKernels& row_kernels() {
-  static constexpr RowKernels plain{dot, add_multiple, rotate};
+  static constexpr RowKernels plain{dot, add_multiple, rotate, standardize};
   return POLYAD_FOR_ACTIVE_ISA(fast_row_kernels(), plain);
 }
 

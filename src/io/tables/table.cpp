@@ -9,6 +9,7 @@
 #include "io/arrays/array_writer.hpp"
 #include "io/tables/array_table.hpp"
 #include "io/tables/column_names.hpp"
+#include "io/tables/stored_rows.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
 
@@ -22,6 +23,10 @@ struct detail::TableState {
   TableReport report;
   std::int64_t missing_cells = 0;
   bool is_adjacent = true;  ///< Within a row, each column directly follows the one before.
+
+  bool is_one_array() const {
+    return is_adjacent && columns.front().stride == std::ssize(columns) * columns.front().type.size;
+  }
 };
 
 namespace {
@@ -189,12 +194,21 @@ TableNotation Table::notation() const {
   return notation;
 }
 
+detail::StoredRows::StoredRows(const Table& table, std::int64_t first) {
+  const Elements& leftmost = table.state_->columns.front();
+  if (!table.state_->is_one_array()) return;
+  start = leftmost.start + first * leftmost.stride;
+  if (leftmost.type == ElementType() &&
+      reinterpret_cast<std::uintptr_t>(start) % alignof(double) == 0)
+    values = static_cast<const double*>(start);
+}
+
 void Table::copy_rows(std::int64_t first, std::int64_t last, double* out) const {
   require(first >= 0 && first <= last && last <= rows(), "copy_rows: the rows [", first, ", ", last,
           ") are not within a table of ", rows());
   const std::int64_t width = columns();
   const Elements& leftmost = state_->columns.front();
-  if (state_->is_adjacent && leftmost.stride == width * leftmost.type.size) {
+  if (state_->is_one_array()) {
     const Elements all{leftmost.start, leftmost.type.size, leftmost.type};
     all.copy(first * width, (last - first) * width, out);
     return;

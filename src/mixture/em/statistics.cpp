@@ -117,7 +117,7 @@ void Accumulator::add_diagonal(const Visit& visit, const Posterior<T>& posterior
   visit.workspace.em_kernels<T>().diagonal_statistics(
       weights, visit.block.lines<T>(), &visit.sums[layout_.first(0)],
       &visit.sums[layout_.second(0)],
-      visit.upcoming != nullptr ? visit.upcoming->lines<T>().data : nullptr);
+      visit.upcoming != nullptr ? visit.upcoming->lines<T>().data : visit.upcoming_rows);
   // A gap holds zero, so the kernel added nothing for it. It adds its expected x and x^2 here.
   for (Index j = 0; j < layout_.components; ++j) {
     const double* gap_mean = line(posterior.gap_means, j);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/row_kernels.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad::mixture {
@@ -16,6 +17,12 @@ constexpr double farthest = sizeof(T) == 4 ? 1e38 : 1e100;
 // Returns false if some cell is missing or too far out.
 template <class Input, class T>
 bool standardize(const Input* values, Index rows, const Scaling& scaling, Lines<T> out) {
+  if constexpr (std::is_same_v<Input, double> && std::is_same_v<T, double>) {
+    if (std::ranges::none_of(scaling.transforms, &ColumnTransform::is_active)) {
+      return row_kernels().standardize(rows, out.count, values, scaling.center.data(),
+                                       scaling.scale.data(), out.data, out.width) < farthest<T>;
+    }
+  }
   double magnitude = 0;
   // A few rows at a time stay in the nearest cache while their columns are picked out.
   for (Index top = 0; top < rows; top += line_unit) {

@@ -6,6 +6,7 @@
 
 #include "core/threads/parallel.hpp"
 #include "core/watch.hpp"
+#include "io/tables/stored_rows.hpp"
 #include "mixture/rows/device_rows.hpp"
 
 namespace polyad::mixture {
@@ -16,8 +17,10 @@ constexpr Index least_to_divide = 50'000;
 
 // The buffer is scratch memory [count, columns].
 void read_block(const Source& source, Index first, Index count, Block& block, double* buffer) {
-  source.table->copy_rows(first, first + count, buffer);
-  const std::span<const double> values(buffer, count * source.columns());
+  const double* const stored = detail::StoredRows(*source.table, first).values;
+  if (stored == nullptr) source.table->copy_rows(first, first + count, buffer);
+  const std::span<const double> values(stored != nullptr ? stored : buffer,
+                                       count * source.columns());
   double weights[block_rows];
   for (Index row = 0; row < count; ++row) {
     weights[row] = source.weight_of(first + row, values.subspan(row * source.columns()));
@@ -271,9 +274,11 @@ Values Rows::sum_in_tasks(const RowPartition& partition, Index size, const Body&
         read_block(*stream_, first, std::min(block_rows, count_ - first), streamed,
                    workspace.take<double>(block_rows * columns_));
       }
-      const bool has_next = !stream_ && first + 2 * block_rows <= count_;
+      const bool has_next = first + 2 * block_rows <= count_;
       body({stream_ ? streamed : blocks_[index], first, workspace, sums,
-            has_next ? &blocks_[index + 1] : nullptr});
+            has_next && !stream_ ? &blocks_[index + 1] : nullptr,
+            has_next && stream_ ? detail::StoredRows(*stream_->table, first + block_rows).start
+                                : nullptr});
     }
   });
   // Every rank gets every task's sums, so that all add them in the same order.

@@ -29,6 +29,7 @@ struct Visit {
   Workspace& workspace;
   std::span<double> sums;  ///< The body adds to these.
   const Block* upcoming;   ///< The next block, to prefetch, if it is in memory and as large.
+  const void* upcoming_rows = nullptr;  ///< Or the rows that it will be made from.
 };
 
 class DeviceRows;

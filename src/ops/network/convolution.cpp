@@ -33,9 +33,18 @@ namespace {
 
 Size2d kernel_of(const Tensor& weight) { return {weight.shape()[0], weight.shape()[1]}; }
 
+Window window_for(const char* op, const Shape& image, const Tensor& weight,
+                  const ConvOptions& options) {
+  Window window = window_over(op, weight.dtype(), image, weight.shape()[3], kernel_of(weight),
+                              options.stride, options.padding);
+  window.is_depthwise = options.groups > 1;
+  return window;
+}
+
 // Each of the three passes has one multiply-add for each weight at each position of the output.
 void count_pass(const Window& w) {
-  count_flops(2, w.batch, w.y.output, w.x.output, w.y.kernel, w.x.kernel, w.channels, w.features);
+  count_flops(2, w.batch, w.y.output, w.x.output, w.y.kernel, w.x.kernel, weight_channels(w),
+              w.features);
 }
 
 // Each pass is an op, whose gradients are the other two passes. That gives second derivatives.
@@ -97,7 +106,7 @@ Shape upsampled_shape(const Tensor& x, const Tensor& weight, const ConvOptions& 
       (x.shape()[2] - 1) * stride.width + kernel.width - 2 * padding.width + extra.width;
   require(height > 0 && width > 0, "conv_transpose2d: padding ", padding.height, "x", padding.width,
           " leaves nothing of input ", x.shape());
-  return {x.shape()[0], height, width, weight.shape()[2]};
+  return {x.shape()[0], height, width, weight.shape()[2] * options.groups};
 }
 
 }  // namespace
@@ -107,8 +116,7 @@ Shape upsampled_shape(const Tensor& x, const Tensor& weight, const ConvOptions& 
 Tensor plain_conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
                     const ConvOptions& options) {
   constexpr const char* op = "conv2d";
-  const Window window = window_over(op, x.dtype(), x.shape(), weight.shape()[3], kernel_of(weight),
-                                    options.stride, options.padding);
+  const Window window = window_for(op, x.shape(), weight, options);
   const Tensor y = empty(output_shape(window), x.dtype());
   const FusedEpilogue epilogue(op, bias, options.activation, y);
   backend().convolve(window, raw(x), raw(weight), epilogue.for_kernel(), raw(y));
@@ -130,8 +138,7 @@ Tensor plain_conv_transpose2d(const Tensor& x, const Tensor& weight, const Tenso
                               const ConvOptions& options) {
   constexpr const char* op = "conv_transpose2d";
   const Tensor y = empty(upsampled_shape(x, weight, options), x.dtype());
-  const Window window = window_over(op, x.dtype(), y.shape(), x.shape()[3], kernel_of(weight),
-                                    options.stride, options.padding);
+  const Window window = window_for(op, y.shape(), weight, options);
   const FusedEpilogue epilogue(op, bias, options.activation, y);
   backend().convolve_adjoint(window, raw(x), raw(weight), epilogue.for_kernel(), raw(y));
   count_pass(window);

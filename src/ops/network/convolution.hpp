@@ -1,5 +1,5 @@
-// Convolution as the kernels offer it: one group, no dilation, and the same padding at both ends.
-// These two ignore the other options, and trust their operands.
+// Convolution as the kernels offer it: no dilation, the same padding at both ends, and one group or
+// one for each channel and feature. These two ignore the other options, and trust their operands.
 #pragma once
 
 #include "polyad/ops.hpp"

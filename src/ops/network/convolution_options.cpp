@@ -1,6 +1,9 @@
 // The public convolutions. Each option that the kernels lack is reduced to a convolution without
 // it, through other ops, which bring their gradients along.
+#include <algorithm>
+
 #include "ops/network/convolution.hpp"
+#include "ops/network/phases.hpp"
 #include "ops/network/window.hpp"
 #include "ops/support.hpp"
 
@@ -28,52 +31,50 @@ Size2d span_of(const Tensor& weight, Size2d dilation) {
           (weight.shape()[1] - 1) * dilation.width + 1};
 }
 
+// Groups that are narrower than a few vectors would leave the kernels mostly idle. So neighbours
+// are merged into one, whose weight has zeros between them. This returns how many.
+Index merged_groups(Index groups, Index narrowest) {
+  constexpr Index wide_enough = 16;
+  Index merged = 1;
+  while (merged < groups && (merged * narrowest < wide_enough || groups % merged != 0)) ++merged;
+  return merged * narrowest <= 4 * wide_enough ? merged : 1;
+}
+
+// weight [height, width, channels, features] -> [height, width, merged * channels, features]
+Tensor block_diagonal(const Tensor& weight, Index groups, Index merged) {
+  const Shape& shape = weight.shape();
+  const Index features = shape[3], per_group = features / groups;
+  const Tensor owners =
+      index_table(features, [&](Index feature) { return feature / per_group % merged; });
+  const Tensor is_own =
+      reshape(transpose(one_hot(owners, merged, weight.dtype())), {merged, 1, features});
+  return reshape(gate(reshape(weight, {shape[0] * shape[1], 1, shape[2], features}), is_own),
+                 with_extent(shape, 2, merged * shape[2]));
+}
+
 Tensor by_groups(Convolution convolution, const Tensor& x, const Tensor& weight, const Tensor& bias,
-                 const ConvOptions& options) {
-  const Index groups = options.groups;
-  if (groups == 1) return convolution(x, weight, bias, options);
+                 ConvOptions options) {
+  const Index channels = weight.shape()[2], features = weight.shape()[3],
+              per_group = features / options.groups;
+  if (options.groups == 1 || (channels == 1 && per_group == 1))
+    return convolution(x, weight, bias, options);
+  // With one channel for several features, a copy of it for each makes the convolution depthwise.
+  if (channels == 1 && convolution == plain_conv2d) {
+    options.groups = features;
+    return convolution(gather(x, index_table(features, [&](Index i) { return i / per_group; }), 3),
+                       weight, bias, options);
+  }
+  const Index merged = merged_groups(options.groups, std::max(channels, per_group)),
+              groups = options.groups / merged;
+  const Tensor wide = merged > 1 ? block_diagonal(weight, options.groups, merged) : weight;
+  options.groups = 1;
+  if (groups == 1) return convolution(x, wide, bias, options);
   PoolVector<Tensor> parts;
   for (Index group = 0; group < groups; ++group) {
-    parts.push_back(convolution(chunk(x, group, groups), chunk(weight, group, groups),
+    parts.push_back(convolution(chunk(x, group, groups), chunk(wide, group, groups),
                                 bias.defined() ? chunk(bias, group, groups) : bias, options));
   }
   return concatenate(parts, -1);
-}
-
-// With one input channel in each group nothing is summed over channels, so each tap is one product
-// of elements, for all groups at once.
-Tensor depthwise(const Window& w, const Tensor& padded, const Tensor& weight, const Tensor& bias,
-                 const ConvOptions& options) {
-  const Index copies = w.features / w.channels;
-  const Tensor x =
-      copies == 1 ? padded
-                  : gather(padded, index_table(w.features, [&](Index i) { return i / copies; }), 3);
-  const Index columns = weight.shape()[1], count = weight.shape()[0] * columns;
-  const Tensor taps = reshape(weight, {count, w.features});
-  Tensor y = bias;
-  for (Index tap = 0; tap < count; ++tap) {
-    const Size2d at{tap / columns * options.dilation.height,
-                    tap % columns * options.dilation.width};
-    const Tensor term = under_tap(w, x, at) * slice(taps, 0, tap, tap + 1);
-    y = y.defined() ? y + term : term;
-  }
-  const double slope = options.activation.negative_slope;
-  return slope == 1 ? y : leaky_relu(y, slope);
-}
-
-// Lays the positions that each window reads side by side, so that a dense kernel can stride over
-// them.
-Tensor side_by_side(const Tensor& padded, int axis, const Slide& slide, Index taps,
-                    Index dilation) {
-  const auto source = [&](Index i) { return i / taps * slide.stride + i % taps * dilation; };
-  return gather(padded, index_table(slide.output * taps, source), axis);
-}
-
-// Puts zeros between the taps along one axis of a kernel.
-Tensor spread_taps(const Tensor& weight, int axis, Index dilation) {
-  const Index taps = weight.shape()[axis];
-  const auto source = [&](Index i) { return i % dilation == 0 ? i / dilation : taps; };
-  return gather(pad(weight, axis, 0, 1), index_table((taps - 1) * dilation + 1, source), axis);
 }
 
 // Axis 2 of the weight holds one group's channels on the image's side, and axis 3 all the features.
@@ -121,25 +122,28 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
   require_operands(op, x, weight, bias, options, false);
   require(options.output_padding.height == 0 && options.output_padding.width == 0, op,
           ": output padding is only for conv_transpose2d");
-  const bool is_depthwise = options.groups > 1 && weight.shape()[2] == 1;
-  if (is_even(options) && !is_dilated(options) && !is_depthwise)
+  if (is_even(options) && !is_dilated(options))
     return by_groups(plain_conv2d, x, weight, bias, options);
 
-  Tensor padded = pad_picture(x, options.padding, end_padding(options));
-  const Window window = window_over(op, x.dtype(), padded.shape(), weight.shape()[3],
-                                    span_of(weight, options.dilation), options.stride, 0);
-  if (is_depthwise) return depthwise(window, padded, weight, bias, options);
-  ConvOptions dense = options;
-  dense.padding = 0;
-  if (options.dilation.height > 1) {
-    dense.stride.height = weight.shape()[0];
-    padded = side_by_side(padded, 1, window.y, weight.shape()[0], options.dilation.height);
-  }
-  if (options.dilation.width > 1) {
-    dense.stride.width = weight.shape()[1];
-    padded = side_by_side(padded, 2, window.x, weight.shape()[1], options.dilation.width);
-  }
-  return by_groups(plain_conv2d, padded, weight, bias, dense);
+  ConvOptions unpadded = options;
+  unpadded.padding = 0;
+  const Size2d start = options.padding, end = end_padding(options);
+  if (!is_dilated(options))
+    return by_groups(plain_conv2d, pad_picture(x, start, end), weight, bias, unpadded);
+
+  const Shape padded{x.shape()[0], x.shape()[1] + start.height + end.height,
+                     x.shape()[2] + start.width + end.width, x.shape()[3]};
+  Window window = window_over(op, x.dtype(), padded, weight.shape()[3],
+                              span_of(weight, options.dilation), options.stride, 0);
+  window.y = {x.shape()[1], window.y.output, window.y.kernel, window.y.stride, start.height};
+  window.x = {x.shape()[2], window.x.output, window.x.kernel, window.x.stride, start.width};
+  const Phases phases(window, weight, options.dilation);
+  const Tensor pixels = pad(reshape(x, {window.batch, phases.pixels(), window.channels}), 1, 0, 1);
+  const Tensor y =
+      by_groups(plain_conv2d, reshape(gather(pixels, phases.image_pixels(), 1), phases.image()),
+                weight, bias, unpadded);
+  return reshape(gather(reshape(y, phases.outputs_by_sample()), phases.output_pixels(), 1),
+                 output_shape(window));
 }
 
 Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
@@ -152,20 +156,36 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
               extra.width < stride.width,
           op, ": the output padding ", extra.height, "x", extra.width,
           " must be less than the stride ", stride.height, "x", stride.width);
-  const Tensor dense = is_dilated(options)
-                           ? spread_taps(spread_taps(weight, 0, dilation.height), 1, dilation.width)
-                           : weight;
-  if (is_even(options)) return by_groups(plain_conv_transpose2d, x, dense, bias, options);
+  if (is_even(options) && !is_dilated(options))
+    return by_groups(plain_conv_transpose2d, x, weight, bias, options);
 
-  // Here padding is what is cut from the result.
-  ConvOptions uncut = options;
-  uncut.padding = 0;
-  const Tensor whole = by_groups(plain_conv_transpose2d, x, dense, bias, uncut);
-  const Size2d start = options.padding, end = end_padding(options);
-  const Size2d stop{whole.shape()[1] - end.height, whole.shape()[2] - end.width};
-  require(start.height < stop.height && start.width < stop.width, op,
-          ": the padding leaves nothing of input ", x.shape());
-  return slice(slice(whole, 1, start.height, stop.height), 2, start.width, stop.width);
+  // This is the adjoint of conv2d's steps, in reverse. Here padding is what is cut from the result.
+  const Size2d span = span_of(weight, dilation), start = options.padding,
+               end = end_padding(options);
+  const Index height =
+      (x.shape()[1] - 1) * stride.height + span.height + extra.height - start.height - end.height;
+  const Index width =
+      (x.shape()[2] - 1) * stride.width + span.width + extra.width - start.width - end.width;
+  require(height > 0 && width > 0, op, ": the padding leaves nothing of input ", x.shape());
+  const Window window{x.dtype(),
+                      x.shape()[0],
+                      {height, x.shape()[1], span.height, stride.height, start.height},
+                      {width, x.shape()[2], span.width, stride.width, start.width},
+                      weight.shape()[2] * options.groups,
+                      x.shape()[3]};
+  const Phases phases(window, weight, dilation);
+  const Tensor outputs =
+      scatter_add(reshape(x, {window.batch, x.shape()[1] * x.shape()[2], window.features}),
+                  phases.output_pixels(), 1, zeros(phases.outputs_by_sample(), x.dtype()));
+  const Tensor images = by_groups(plain_conv_transpose2d, reshape(outputs, phases.output()), weight,
+                                  {}, {.stride = stride, .groups = options.groups});
+  const Tensor pixels =
+      scatter_add(reshape(images, phases.image_by_sample()), phases.image_pixels(), 1,
+                  zeros({window.batch, phases.pixels() + 1, window.channels}, x.dtype()));
+  Tensor y = reshape(slice(pixels, 1, 0, phases.pixels()), image_shape(window));
+  if (bias.defined()) y = y + bias;
+  return options.activation.negative_slope == 1 ? y
+                                                : leaky_relu(y, options.activation.negative_slope);
 }
 
 Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias,

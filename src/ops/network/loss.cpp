@@ -1,6 +1,7 @@
 // Losses: each is a sum of terms, times a factor that the Reduction chooses.
 #include <cmath>
 
+#include "backend/device.hpp"
 #include "ops/support.hpp"
 
 namespace polyad {
@@ -24,9 +25,14 @@ void require_same_shape(const char* op, const Tensor& a, const Tensor& b) {
   require(a.shape() == b.shape(), op, ": shapes ", a.shape(), " and ", b.shape(), " differ");
 }
 
-// Like the logits, with zeros for a target that is ignored.
-Tensor one_hot_targets(const Tensor& logits, const Tensor& target,
-                       std::optional<std::int32_t> ignored) {
+// The classes of an i32 target, and which of them count, if some may be ignored. The others are 0.
+struct Classes {
+  Tensor numbers;
+  Tensor counts;
+};
+
+Classes checked_classes(const Tensor& logits, const Tensor& target,
+                        std::optional<std::int32_t> ignored) {
   constexpr const char* op = "cross_entropy";
   const Index classes = logits.shape()[-1];
   require(joined(target.shape(), {classes}) == logits.shape(), op, ": classes of shape ",
@@ -35,8 +41,28 @@ Tensor one_hot_targets(const Tensor& logits, const Tensor& target,
   const Tensor counts = ignored ? not_equal(target, *ignored) : Tensor();
   const Tensor valid = ignored ? where(counts, target, 0) : target;
   require_indices(op, valid, classes);
-  const Tensor rows = one_hot(valid, classes, logits.dtype());
-  return ignored ? where(reshape(counts, joined(target.shape(), {1})), rows, 0) : rows;
+  return {valid,
+          ignored ? reshape(cast(counts, logits.dtype()), joined(target.shape(), {1})) : counts};
+}
+
+// Like the logits, with zeros for a target that is ignored.
+Tensor one_hot_targets(const Tensor& logits, const Classes& target) {
+  const Tensor rows = one_hot(target.numbers, logits.shape()[-1], logits.dtype());
+  return target.counts.defined() ? rows * target.counts : rows;
+}
+
+// Without smoothing or weights, a row's loss is one of its elements, which saves several passes.
+Tensor picked_cross_entropy(const Tensor& logits, const Classes& target, Reduction reduction) {
+  const auto counted = [&](const Tensor& x) {
+    return target.counts.defined() ? gate(x, target.counts) : x;
+  };
+  const Tensor picks =
+      take_along_axis(log_softmax(counted(logits)),
+                      reshape(target.numbers, with_extent(logits.shape(), -1, 1)), -1);
+  const Tensor terms = reshape(-counted(picks), target.numbers.shape());
+  if (reduction != Reduction::mean || !target.counts.defined())
+    return reduce_terms(terms, reduction);
+  return sum(terms) / maximum(sum(target.counts), 1);
 }
 
 // A class masked out by a logit of -infinity costs nothing where its probability is 0. If that
@@ -94,7 +120,13 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target,
           smoothing);
   require(!ignored || is_integer(target), op, ": only an i32 target can have an ignored class");
 
-  Tensor shares = is_integer(target) ? one_hot_targets(logits, target, ignored) : target;
+  const Classes labels = is_integer(target) ? checked_classes(logits, target, ignored) : Classes{};
+  // Picking reads the classes on the host, for which a device would have to wait.
+  if (is_integer(target) && smoothing == 0 && !weights.defined() && current_device() == nullptr &&
+      logits.size() <= INT32_MAX)
+    return picked_cross_entropy(logits, labels, reduction);
+
+  Tensor shares = is_integer(target) ? one_hot_targets(logits, labels) : target;
   require_same_shape(op, logits, shares);
   const auto weighted = [&](const Tensor& x) {
     return options.weights.defined() ? x * options.weights : x;

@@ -1,5 +1,5 @@
 // Layer, RMS and group normalisation. Unlike batch norm, they treat each sample alone.
-#include "ops/support.hpp"
+#include "ops/network/fused.hpp"
 
 namespace polyad {
 namespace {
@@ -11,8 +11,56 @@ void require_norm(const char* op, const Tensor& x, const Tensor& scale, const Te
   require(epsilon >= 0, op, ": epsilon must be at least 0, not ", epsilon);
 }
 
-// x as [rows, the elements that are normalised together].
-Tensor as_rows(const char* op, const Tensor& x, const Tensor& scale, const Tensor& shift) {
+// x [samples, pixels, channels], and the scale and the shift [channels], which may be undefined.
+using Operands = std::array<Tensor, 3>;
+
+Tensor composed(const SampleNorm& norm, const Operands& operands) {
+  const auto& [x, scale, shift] = operands;
+  const Tensor grouped =
+      reshape(x, {norm.samples, norm.pixels, norm.groups, norm.channels / norm.groups});
+  const auto group_mean = [&](const Tensor& values) {
+    return mean(values, norm.pixels == 1 ? Axes{3} : Axes{1, 3}, true);
+  };
+  const Tensor centred = norm.centres ? grouped - group_mean(grouped) : grouped;
+  Tensor y = reshape(centred * (1 / sqrt(group_mean(square(centred)) + norm.epsilon)), x.shape());
+  if (scale.defined()) y = y * scale;
+  return shift.defined() ? y + shift : y;
+}
+
+Tensor normalized(const char* op, const SampleNorm& norm, const Tensor& x, const Tensor& scale,
+                  const Tensor& shift) {
+  const auto flat = [&](const Tensor& values) {
+    return values.defined() ? reshape(values, {norm.channels}) : values;
+  };
+  Operands operands{reshape(x, {norm.samples, norm.pixels, norm.channels}), flat(scale),
+                    flat(shift)};
+  const NormKernels* const kernels = norm_kernels(x.dtype());
+  if (kernels == nullptr || x.size() == 0) return reshape(composed(norm, operands), x.shape());
+
+  if (!scale.defined()) operands[1] = ones({norm.channels});
+  if (!shift.defined()) operands[2] = zeros({norm.channels});
+  const Tensor y = empty_like(operands[0]), moments = empty({norm.samples, norm.groups, 2});
+  kernels->forward(norm, floats(x), floats(operands[1]), floats(operands[2]), floats(moments),
+                   floats(y));
+  count_flops(8, x.size());
+  const auto backward = [=](const Operands& in, const Tensor& grad, InputGradients& inputs) {
+    Operands d{overwritable(grad), empty_like(in[1]), empty_like(in[2])};
+    kernels->backward(norm, floats(in[0]), floats(in[1]), floats(moments), floats(grad),
+                      {raw(d[0]), raw(d[1]), raw(d[2])});
+    count_flops(14, grad.size());
+    for (std::size_t i = 0; i < d.size(); ++i) inputs.add(i, std::move(d.at(i)));
+  };
+  return reshape(
+      record_fused(
+          op, y, operands, [norm](const Operands& in) { return composed(norm, in); }, backward),
+      x.shape());
+}
+
+// Normalises over the last axes: those of the scale or the shift, or else one.
+Tensor normalized_rows(const char* op, bool centres, const Tensor& x, const Tensor& scale,
+                       const Tensor& shift, double epsilon) {
+  const OpScope scope(op);
+  require_norm(op, x, scale, shift, epsilon);
   const Tensor& given = scale.defined() ? scale : shift;
   const int first = x.rank() - (given.defined() ? given.rank() : 1);
   require(first >= 0 && first < x.rank(), op, ": the input ", x.shape(),
@@ -23,33 +71,19 @@ Tensor as_rows(const char* op, const Tensor& x, const Tensor& scale, const Tenso
     require(values.shape() == last, op, ": a scale or shift of shape ", values.shape(),
             " does not fit the last axes of the input ", x.shape());
   }
-  return reshape(x, {sub_shape(x.shape(), 0, first).size(), last.size()});
-}
-
-Tensor over_root_mean_square(const Tensor& rows, double epsilon) {
-  return rows * (1 / sqrt(mean(square(rows), 1, true) + epsilon));
-}
-
-Tensor scaled_and_shifted(Tensor x, const Tensor& scale, const Tensor& shift) {
-  if (scale.defined()) x = x * scale;
-  return shift.defined() ? x + shift : x;
+  return normalized(op,
+                    {sub_shape(x.shape(), 0, first).size(), 1, last.size(), 1, centres, epsilon}, x,
+                    scale, shift);
 }
 
 }  // namespace
 
 Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& shift, double epsilon) {
-  const OpScope scope("layer_norm");
-  require_norm("layer_norm", x, scale, shift, epsilon);
-  const Tensor rows = as_rows("layer_norm", x, scale, shift);
-  const Tensor standard = over_root_mean_square(rows - mean(rows, 1, true), epsilon);
-  return scaled_and_shifted(reshape(standard, x.shape()), scale, shift);
+  return normalized_rows("layer_norm", true, x, scale, shift, epsilon);
 }
 
 Tensor rms_norm(const Tensor& x, const Tensor& scale, double epsilon) {
-  const OpScope scope("rms_norm");
-  require_norm("rms_norm", x, scale, {}, epsilon);
-  const Tensor standard = over_root_mean_square(as_rows("rms_norm", x, scale, {}), epsilon);
-  return scaled_and_shifted(reshape(standard, x.shape()), scale, {});
+  return normalized_rows("rms_norm", false, x, scale, {}, epsilon);
 }
 
 Tensor group_norm(const Tensor& x, std::int64_t groups, const Tensor& scale, const Tensor& shift,
@@ -62,17 +96,8 @@ Tensor group_norm(const Tensor& x, std::int64_t groups, const Tensor& scale, con
   const Index batch = x.shape()[0], channels = x.shape()[-1];
   require_per_channel(op, "scale", scale, channels);
   require_per_channel(op, "shift", shift, channels);
-  // Each channel gets a copy of its group's mean, since broadcasting along a short axis is slow.
-  const auto group_mean = [&](const Tensor& pixels) {
-    const Shape grouped{batch, groups, channels / groups};
-    const Tensor means = mean(reshape(mean(pixels, 1), grouped), 2, true);
-    return reshape(broadcast_to(means, grouped), {batch, 1, channels});
-  };
-  const Tensor pixels = reshape(x, {batch, sub_shape(x.shape(), 1, x.rank() - 1).size(), channels});
-  const Tensor centred = pixels - group_mean(pixels);
-  const Tensor gain =
-      scaled_and_shifted(1 / sqrt(group_mean(square(centred)) + epsilon), scale, {});
-  return reshape(scaled_and_shifted(centred, gain, shift), x.shape());
+  const Index pixels = sub_shape(x.shape(), 1, x.rank() - 1).size();
+  return normalized(op, {batch, pixels, channels, groups, true, epsilon}, x, scale, shift);
 }
 
 }  // namespace polyad

@@ -1,17 +1,17 @@
 // The LSTM (Hochreiter and Schmidhuber 1997) and the GRU (Cho et al. 2014), in PyTorch's form.
-#include "ops/support.hpp"
+#include <algorithm>
+
+#include "ops/network/fused.hpp"
 
 namespace polyad {
 namespace {
 
-// One step, given x W + b and h U + c with all gates side by side.
-using Step = RecurrentState (*)(const Tensor& from_input, const Tensor& from_hidden,
-                                const RecurrentState& state);
+// A step is given x W + b and h U + c, with all gates side by side.
 
 RecurrentState lstm_step(const Tensor& from_input, const Tensor& from_hidden,
                          const RecurrentState& state) {
-  const auto [input, forget, candidate, output] = split<4>(from_input + from_hidden);
-  const Tensor cell = sigmoid(forget) * state.cell + sigmoid(input) * tanh(candidate);
+  const auto [admit, forget, candidate, output] = split<4>(from_input + from_hidden);
+  const Tensor cell = sigmoid(forget) * state.cell + sigmoid(admit) * tanh(candidate);
   return {sigmoid(output) * tanh(cell), cell};
 }
 
@@ -20,7 +20,7 @@ RecurrentState gru_step(const Tensor& from_input, const Tensor& from_hidden,
   const auto [reset_x, update_x, candidate_x] = split<3>(from_input);
   const auto [reset_h, update_h, candidate_h] = split<3>(from_hidden);
   const Tensor candidate = tanh(candidate_x + sigmoid(reset_x + reset_h) * candidate_h);
-  return {candidate + sigmoid(update_x + update_h) * (state.hidden - candidate)};
+  return {candidate + sigmoid(update_x + update_h) * (state.hidden - candidate), state.cell};
 }
 
 void require_weights(const char* op, Index gates, const Tensor& x, const RecurrentWeights& w) {
@@ -46,36 +46,120 @@ Tensor starting(const char* op, const Tensor& given, const Tensor& x, const Recu
   return given;
 }
 
-RecurrentResult unroll(Step step, const Tensor& x, const RecurrentWeights& w,
-                       RecurrentState state) {
-  // The inputs of all steps make one large product. With time first, each step's part is in one
-  // piece.
-  const Tensor from_inputs = linear(transpose(x, 0, 1), w.input, w.input_bias);
-  PoolVector<Tensor> outputs;
-  for (Index t = 0; t < x.shape()[1]; ++t) {
-    state =
-        step(at_position(from_inputs, 0, t), linear(state.hidden, w.hidden, w.hidden_bias), state);
-    outputs.push_back(state.hidden);
+// x [time, batch, in], the four parameters, and the starting state.
+enum Operand : std::size_t {
+  input,
+  input_weight,
+  input_bias,
+  hidden_weight,
+  hidden_bias,
+  first_hidden,
+  first_cell
+};
+using Operands = std::array<Tensor, 7>;
+
+// Both forms return the states [time + 2, batch, hidden]: the starting one, that after each step,
+// and the last cell. The inputs of all steps make one large product.
+Tensor composed(Index gates, const Operands& in) {
+  const Tensor from_inputs = linear(in[input], in[input_weight], in[input_bias]);
+  RecurrentState state{in[first_hidden], in[first_cell]};
+  PoolVector<Tensor> states{state.hidden};
+  for (Index t = 0; t < from_inputs.shape()[0]; ++t) {
+    state = (gates == 4 ? lstm_step : gru_step)(
+        at_position(from_inputs, 0, t), linear(state.hidden, in[hidden_weight], in[hidden_bias]),
+        state);
+    states.push_back(state.hidden);
   }
-  return {stack(outputs, 1), state};
+  states.push_back(state.cell);
+  return stack(states);
+}
+
+// Gives the weight and the bias of y = x weight + bias their gradients. The bias is the next input.
+void add_linear_gradients(const Tensor& x, const Tensor& dy, std::size_t weight,
+                          InputGradients& inputs) {
+  const auto as_rows = [](const Tensor& all) { return reshape(all, {-1, all.shape()[-1]}); };
+  if (inputs.wanted(weight)) inputs.add(weight, matmul(transpose(as_rows(x)), as_rows(dy)));
+  if (inputs.wanted(weight + 1)) inputs.add(weight + 1, sum(as_rows(dy), 0));
+}
+
+Tensor fused(const char* op, const RecurrentKernels& kernels, Index gates,
+             const Operands& operands) {
+  const Index steps = operands[input].shape()[0], batch = operands[input].shape()[1];
+  const Index hidden = operands[hidden_weight].shape()[0];
+  const Tensor activations = matmul(operands[input].detach(), operands[input_weight].detach());
+  const Tensor states = empty({steps + 2, batch, hidden}),
+               cells = empty({steps + 1, batch, hidden});
+  std::ranges::copy(operands[first_hidden].values<float>(), floats(states));
+  std::ranges::copy(operands[first_cell].values<float>(), floats(cells));
+  const auto job = [=](const Operands& in) {
+    return Unrolled{steps,
+                    batch,
+                    hidden,
+                    gates,
+                    floats(in[hidden_weight]),
+                    floats(in[input_bias]),
+                    floats(in[hidden_bias]),
+                    floats(activations),
+                    floats(states),
+                    floats(cells)};
+  };
+  kernels.forward(job(operands));
+  count_flops(activations.size(), 2 * hidden + 5);
+  const auto backward = [=, &kernels](const Operands& in, const Tensor& grad,
+                                      InputGradients& inputs) {
+    const Tensor from_inputs = empty_like(activations),
+                 from_hiddens = gates == 4 ? from_inputs : empty_like(activations);
+    const Tensor d_hidden = empty({batch, hidden}), d_cell = empty({batch, hidden});
+    kernels.backward(job(in), floats(grad),
+                     {floats(from_inputs), floats(from_hiddens), floats(d_hidden), floats(d_cell)});
+    count_flops(activations.size(), 2 * hidden + 5);
+    inputs.add(first_hidden, d_hidden);
+    inputs.add(first_cell, d_cell);
+    add_linear_gradients(slice(states, 0, 0, steps), from_hiddens, hidden_weight, inputs);
+    add_linear_gradients(in[input], from_inputs, input_weight, inputs);
+    if (inputs.wanted(input)) inputs.add(input, matmul(from_inputs, transpose(in[input_weight])));
+  };
+  return record_fused(
+      op, states, operands, [gates](const Operands& in) { return composed(gates, in); }, backward);
+}
+
+RecurrentResult unroll(const char* op, Index gates, const Tensor& x, const RecurrentWeights& w,
+                       const RecurrentState& start) {
+  const OpScope scope(op);
+  require_weights(op, gates, x, w);
+  require(gates == 4 || !start.cell.defined(), op,
+          ": the starting state has a cell, which only an LSTM uses");
+  const auto or_zeros = [&](const Tensor& bias) {
+    require_real(op, {x}, bias);
+    return bias.defined() ? bias : zeros({w.hidden.shape()[1]}, x.dtype());
+  };
+  // With time first, each step's part is in one piece.
+  const Operands operands{transpose(x, 0, 1),
+                          w.input,
+                          or_zeros(w.input_bias),
+                          w.hidden,
+                          or_zeros(w.hidden_bias),
+                          starting(op, start.hidden, x, w),
+                          starting(op, start.cell, x, w)};
+  const RecurrentKernels* const kernels = recurrent_kernels(x.dtype());
+  const Tensor states = kernels != nullptr && x.size() > 0 && w.hidden.size() > 0
+                            ? fused(op, *kernels, gates, operands)
+                            : composed(gates, operands);
+  const Index steps = x.shape()[1];
+  return {
+      transpose(slice(states, 0, 1, steps + 1), 0, 1),
+      {at_position(states, 0, steps), gates == 4 ? at_position(states, 0, steps + 1) : Tensor()}};
 }
 
 }  // namespace
 
 RecurrentResult lstm(const Tensor& x, const RecurrentWeights& weights,
                      const RecurrentState& start) {
-  const OpScope scope("lstm");
-  require_weights("lstm", 4, x, weights);
-  return unroll(
-      lstm_step, x, weights,
-      {starting("lstm", start.hidden, x, weights), starting("lstm", start.cell, x, weights)});
+  return unroll("lstm", 4, x, weights, start);
 }
 
 RecurrentResult gru(const Tensor& x, const RecurrentWeights& weights, const RecurrentState& start) {
-  const OpScope scope("gru");
-  require_weights("gru", 3, x, weights);
-  require(!start.cell.defined(), "gru: the starting state has a cell, which only an LSTM uses");
-  return unroll(gru_step, x, weights, {starting("gru", start.hidden, x, weights)});
+  return unroll("gru", 3, x, weights, start);
 }
 
 }  // namespace polyad

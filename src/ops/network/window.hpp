@@ -22,7 +22,7 @@ Tensor under_tap(const Window& w, const Tensor& padded, Size2d tap);
 inline Shape image_shape(const Window& w) { return {w.batch, w.y.image, w.x.image, w.channels}; }
 inline Shape output_shape(const Window& w) { return {w.batch, w.y.output, w.x.output, w.features}; }
 inline Shape weight_shape(const Window& w) {
-  return {w.y.kernel, w.x.kernel, w.channels, w.features};
+  return {w.y.kernel, w.x.kernel, weight_channels(w), w.features};
 }
 
 }  // namespace polyad

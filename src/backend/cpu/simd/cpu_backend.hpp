@@ -11,6 +11,7 @@ class CpuBackend final : public Backend {
   void fill(DType dtype, Index count, double value, void* out) const override;
   void convert(DType from, DType to, Index count, const void* in, void* out) const override;
   void copy(DType dtype, const Walk& walk, const void* in, void* out) const override;
+  void add_into(DType dtype, const Walk& walk, const void* in, void* out) const override;
   void gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
               const void* in, void* out) const override;
   void scatter_add(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,

@@ -9,9 +9,9 @@ namespace polyad::POLYAD_ISA {
 namespace {
 
 // OpenBLAS first copies both operands into its own layout and clears the result, which pays only
-// if each element is then used many times.
+// if each element is then used many times. With AVX2 it takes larger products to make up for that.
 bool suits_blas(const Gemm& g) {
-  const Index least_side = g.dtype == DType::f32 ? 128 : 64;
+  const Index least_side = g.dtype == DType::f64 ? 64 : vector_bytes == 32 ? 384 : 128;
   const Index longest =
       larger(larger(g.a.stride, g.b.stride), larger(g.c_stride, larger(g.rows, g.depth)));
   return smaller(g.rows, g.columns) >= least_side && g.depth >= 2 * least_side &&
@@ -33,8 +33,9 @@ bool is_scattered(const MatrixView& view) {
   return view.stride * Index{sizeof(T)} > 256;
 }
 
+// The same for every layout, which then makes no difference to the rounding.
 template <class T>
-constexpr Index block_depth = 256;
+constexpr Index block_depth = 1024 / sizeof(T);
 
 // Multiplies by one panel of b at a time, first gathering that panel if it is spread out.
 template <class T>
@@ -66,16 +67,14 @@ void multiply_by_panels(Product<T> block, const MatrixView& b) {
 template <class T>
 void blocked_gemm(const Gemm& g) {
   const bool gathers_a = g.a.transposed && is_scattered<T>(g.a) && g.columns > panel_width<T>;
-  constexpr Index gathered_rows = 10 * group_rows;
-  constexpr Index gathered_depth = 512 / sizeof(T);
-  alignas(64) T gathered[gathered_rows * gathered_depth];
+  constexpr Index gathered_rows = 8 * group_rows;
+  alignas(64) T gathered[gathered_rows * block_depth<T>];
   const Index most_rows = gathers_a ? gathered_rows : 48 * group_rows;
-  const Index most_depth = gathers_a ? gathered_depth : block_depth<T>;
   for (Index top = 0; top < g.rows; top += most_rows) {
-    for (Index start = 0; start == 0 || start < g.depth; start += most_depth) {
+    for (Index start = 0; start == 0 || start < g.depth; start += block_depth<T>) {
       Product<T> block{.rows = smaller(most_rows, g.rows - top),
                        .columns = g.columns,
-                       .depth = smaller(most_depth, g.depth - start),
+                       .depth = smaller(block_depth<T>, g.depth - start),
                        .a = static_cast<const T*>(submatrix(g.a, g.dtype, top, start).data),
                        .a_row_step = g.a.transposed ? 1 : g.a.stride,
                        .a_depth_step = g.a.transposed ? g.a.stride : 1,
@@ -144,6 +143,10 @@ void parallel_gemm(const Gemm& product, const Batch& batch) {
              (n * batch.c_step + top * product.c_stride + left) * byte_size(product.dtype);
     serial_gemm(part);
   });
+}
+
+void multiply_in_task(Index tasks, const Gemm& product) {
+  tasks == 1 ? parallel_gemm(product) : serial_gemm(product);
 }
 
 void CpuBackend::gemm(const Gemm& product, const Batch& batch) const {

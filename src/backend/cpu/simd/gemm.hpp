@@ -11,4 +11,7 @@ void serial_gemm(const Gemm& product);
 /// Cut into tiles for all threads. The tiles depend on the sizes alone.
 void parallel_gemm(const Gemm& product, const Batch& batch = {});
 
+/// For one of a parallel_for's tasks. A lone task leaves the threads free for the product itself.
+void multiply_in_task(Index tasks, const Gemm& product);
+
 }  // namespace polyad::POLYAD_ISA

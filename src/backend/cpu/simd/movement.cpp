@@ -35,6 +35,16 @@ void copy_plane(const Walk::Loop rows, const Walk::Loop columns, const T* from, 
   }
 }
 
+template <class T>
+void add_plane(const Walk::Loop rows, const Walk::Loop columns, const T* from, T* to) {
+  const bool is_run = columns.first_step == 1 && columns.second_step == 1;
+  for (Index row = 0; row < rows.extent; ++row, from += rows.first_step, to += rows.second_step) {
+    if (is_run) add_run(from, columns.extent, to);
+    for (Index i = 0; i < columns.extent && !is_run; ++i)
+      to[i * columns.second_step] += from[i * columns.first_step];
+  }
+}
+
 // If the innermost loop jumps through the source while another reads it in order, that one is moved
 // next to it. Then each plane is a transposition, which uses whole cache lines on both sides.
 bool make_transposing(Walk& walk) {
@@ -88,6 +98,15 @@ void CpuBackend::copy(DType dtype, const Walk& walk, const void* in, void* out) 
     planes.for_each([&](const Plane& plane) {
       copy_plane(plane.rows, plane.columns, static_cast<const T*>(in) + plane.start.first,
                  static_cast<T*>(out) + plane.start.second);
+    });
+  });
+}
+
+void CpuBackend::add_into(DType dtype, const Walk& walk, const void* in, void* out) const {
+  with_real_type(dtype, [&]<class T>(T) {
+    Planes(walk).for_each([&](const Plane& plane) {
+      add_plane(plane.rows, plane.columns, static_cast<const T*>(in) + plane.start.first,
+                static_cast<T*>(out) + plane.start.second);
     });
   });
 }

@@ -53,6 +53,21 @@ void flat_pass(Index count, const Body& body) {
   });
 }
 
+/// The sum of term(offset, access) over [0, length), on the calling thread.
+template <class Term>
+POLYAD_INLINE float row_sum(Index length, const Term& term) {
+  constexpr Index stretch = 1024;  // Short enough for a sum in f32 to lose little.
+  double total = 0;
+  for (Index start = 0; start < length; start += stretch) {
+    Vector<float> part{};
+    for_each_vector<float>(smaller(stretch, length - start), [&](Index i, auto access) {
+      part += access.mask(term(start + i, access));
+    });
+    total += folded_sum(part);
+  }
+  return static_cast<float>(total);
+}
+
 /// A [rows, channels] array is walked as one flat run, so that three channels fill vectors as well
 /// as 64 do. The channels line up with the lanes again after each period of elements.
 template <class T>
@@ -142,9 +157,7 @@ class PartialSums {
   PartialSums(Index size, Index terms, bool terms_are_parallel)
       : size_(size),
         terms_(terms),
-        parts_(smaller(terms, size > 64 * piece_size ? 2
-                              : size > piece_size    ? 8
-                                                     : 16)),
+        parts_(part_count(size, terms)),
         workers_(terms_are_parallel && worker_count(parts_ + 1) > parts_ ? 1
                                                                          : worker_count(parts_)),
         others_(size, larger(parts_ - 1, 0)) {}
@@ -175,6 +188,12 @@ class PartialSums {
   }
 
  private:
+  // Each part costs memory and a pass, so a large sum gets many only if it has many more terms.
+  static Index part_count(Index size, Index terms) {
+    const Index least = size > 64 * piece_size ? 2 : size > piece_size ? 8 : 16;
+    return larger(smaller(terms, least), smaller(terms / 16, 256));
+  }
+
   Index size_, terms_, parts_;
   int workers_;
   Scratch<T> others_;

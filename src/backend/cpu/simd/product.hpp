@@ -36,7 +36,7 @@ class Upcoming {
   struct Range {
     std::uintptr_t next, end;
   };
-  Range ranges_[2] = {};
+  Range ranges_[4] = {};
   int added_ = 0;
   int current_ = 0;
 };

@@ -76,6 +76,17 @@ struct Copy {
   }
 };
 
+template <class T, class Path>
+struct AddInto {
+  Path walk;
+  In<T> in;
+  Out<T> out;
+  POLYAD_KERNEL void operator()(Index i) const {
+    const Walk::Offsets at = walk(i);
+    out[at.second] += in[at.first];
+  }
+};
+
 template <class T>
 struct Gather {
   Index length;

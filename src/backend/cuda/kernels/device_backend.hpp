@@ -14,6 +14,7 @@ class DeviceBackend final : public Backend {
   void convert(DType from, DType to, Index count, const void* in, void* out) const override;
   void unpack_levels(Index count, const void* in, float* out) const override;
   void copy(DType dtype, const Walk& walk, const void* in, void* out) const override;
+  void add_into(DType dtype, const Walk& walk, const void* in, void* out) const override;
   void gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
               const void* in, void* out) const override;
   void scatter_add(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,

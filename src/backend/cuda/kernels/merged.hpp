@@ -27,10 +27,11 @@ struct BodyList {
   }
 };
 
-using MergedBodies = BodyList<Fill<float>, Convert<float, float>, Copy<std::int32_t, ShortWalk>,
-                              Gather<std::int32_t>, CollectPicks<float>, OneHot<float>,
-                              MapUnary<float>, MapGradient<float>, MapBinary<float, ShortWalk>,
-                              ReducePiece<float>, PlainProduct<float>, AddAndRectify<float>>;
+using MergedBodies =
+    BodyList<Fill<float>, Convert<float, float>, Copy<std::int32_t, ShortWalk>,
+             AddInto<float, ShortWalk>, Gather<std::int32_t>, CollectPicks<float>, OneHot<float>,
+             MapUnary<float>, MapGradient<float>, MapBinary<float, ShortWalk>, ReducePiece<float>,
+             PlainProduct<float>, AddAndRectify<float>>;
 
 struct RecordHead {
   int kind;  ///< The body's index in MergedBodies.

@@ -103,6 +103,14 @@ void DeviceBackend::copy(DType dtype, const Walk& walk, const void* in, void* ou
   });
 }
 
+void DeviceBackend::add_into(DType dtype, const Walk& walk, const void* in, void* out) const {
+  with_real_type(dtype, [&]<class T>(T) {
+    with_device_walk(walk, [&]<class Path>(Index count, const Path& path) {
+      launch_or_merge(count, AddInto<T, Path>{path, in, out});
+    });
+  });
+}
+
 void DeviceBackend::gather(DType dtype, const Axis& axis, const std::int32_t* indices, Index count,
                            const void* in, void* out) const {
   with_bits_type(dtype, [&]<class T>(T) {

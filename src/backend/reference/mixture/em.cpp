@@ -84,7 +84,7 @@ void responsibilities(const T* constants, const T* weights, Lines<T> distances, 
 // weights [components, width], x [columns, width] -> first, second [components, columns]
 template <class T>
 void diagonal_statistics(Lines<const T> weights, Lines<const T> x, double* first, double* second,
-                         const T* /*upcoming*/) {
+                         const void* /*upcoming*/) {
   for (Index j = 0; j < weights.count; ++j) {
     for (Index c = 0; c < x.count; ++c) {
       for (Index row = 0; row < x.width; ++row) {

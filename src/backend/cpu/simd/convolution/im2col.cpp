@@ -37,9 +37,25 @@ struct Blocks {
   Index rows_in(Index block) const { return smaller(rows, pixels - first_row(block)); }
 };
 
-// A lone task leaves the threads free for the product itself.
-void multiply_in_task(Index tasks, const Gemm& product) {
-  tasks == 1 ? parallel_gemm(product) : serial_gemm(product);
+// A window of one pixel, or of the whole image, makes the patches a mere copy of the image.
+bool is_own_patches(const Window& w) {
+  const auto is_pixel = [](const Slide& s) {
+    return s.kernel == 1 && s.stride == 1 && s.padding == 0;
+  };
+  const auto is_whole = [](const Slide& s) {
+    return s.kernel == s.image && s.output == 1 && s.padding == 0;
+  };
+  return (is_pixel(w.y) && is_pixel(w.x)) || (is_whole(w.y) && is_whole(w.x));
+}
+
+// One block of the patches, which is made in `scratch` if need be.
+template <class T>
+const T* patches_of(const Window& w, const void* image, const Blocks& blocks, Index block,
+                    T* scratch) {
+  if (is_own_patches(w))
+    return static_cast<const T*>(image) + blocks.first_row(block) * blocks.depth;
+  im2col(w, static_cast<const T*>(image), blocks.first_row(block), blocks.rows_in(block), scratch);
+  return scratch;
 }
 
 // output = patches weight
@@ -48,17 +64,17 @@ void forward(const Window& w, const void* image, const void* weight, const Epilo
              void* output) {
   const Blocks blocks(w);
   const VectorEpilogue<T> vector_epilogue(epilogue, w.features);
-  const Scratch<T> patches(blocks.rows * blocks.depth, worker_count(blocks.count));
+  const Scratch<T> scratch(blocks.rows * blocks.depth, worker_count(blocks.count));
   parallel_for(blocks.count, [&](Index block, int worker) {
     const Index first = blocks.first_row(block);
     const Index rows = blocks.rows_in(block);
     T* const target = static_cast<T*>(output) + first * w.features;
-    im2col(w, static_cast<const T*>(image), first, rows, patches.of(worker));
+    const T* const patches = patches_of(w, image, blocks, block, scratch.of(worker));
     multiply_in_task(blocks.count, {.dtype = w.dtype,
                                     .rows = rows,
                                     .columns = w.features,
                                     .depth = blocks.depth,
-                                    .a = {patches.of(worker), blocks.depth},
+                                    .a = {patches, blocks.depth},
                                     .b = {weight, w.features},
                                     .c = target,
                                     .c_stride = w.features});
@@ -76,25 +92,28 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
   const Index sample_size = w.y.image * w.x.image * w.channels;
   const Index samples_per_task = larger(blocks.rows / sample_pixels, 1);
   const Index tasks = divide_up(w.batch, samples_per_task);
+  const bool is_direct = is_own_patches(w);
   const VectorEpilogue<T> vector_epilogue(epilogue, w.channels);
-  const Scratch<T> patches(blocks.rows * blocks.depth, worker_count(tasks));
+  const Scratch<T> scratch(blocks.rows * blocks.depth, worker_count(tasks));
   parallel_for(tasks, [&](Index task, int worker) {
     const Index begin = task * samples_per_task;
     const Index end = smaller(begin + samples_per_task, w.batch);
     T* const samples = static_cast<T*>(image) + begin * sample_size;
-    zero_run(samples, (end - begin) * sample_size);
+    if (!is_direct) zero_run(samples, (end - begin) * sample_size);
     for (Index first = begin * sample_pixels; first < end * sample_pixels; first += blocks.rows) {
       const Index rows = smaller(blocks.rows, end * sample_pixels - first);
       const T* const source = static_cast<const T*>(output) + first * w.features;
+      T* const patches =
+          is_direct ? static_cast<T*>(image) + first * blocks.depth : scratch.of(worker);
       multiply_in_task(tasks, {.dtype = w.dtype,
                                .rows = rows,
                                .columns = blocks.depth,
                                .depth = w.features,
                                .a = {source, w.features},
                                .b = {.data = weight, .stride = w.features, .transposed = true},
-                               .c = patches.of(worker),
+                               .c = patches,
                                .c_stride = blocks.depth});
-      col2im(w, patches.of(worker), first, rows, static_cast<T*>(image));
+      if (!is_direct) col2im(w, patches, first, rows, static_cast<T*>(image));
     }
     vector_epilogue.apply(samples, (end - begin) * sample_size, samples);
   });
@@ -104,19 +123,22 @@ void adjoint(const Window& w, const void* output, const void* weight, const Epil
 template <class T>
 void weight_gradient(const Window& w, const void* image, const void* output, void* weight) {
   const Blocks blocks(w);
-  const PartialSums<T> sums(blocks.depth * w.features, blocks.count, /*terms_are_parallel=*/false);
-  const Scratch<T> patches(blocks.rows * blocks.depth, sums.workers());
+  // A large weight has few partial sums, but each of its terms is work enough for all threads.
+  const Index size = blocks.depth * w.features;
+  const bool is_large = size > 16 * piece_size;
+  const PartialSums<T> sums(size, blocks.count, /*terms_are_parallel=*/is_large);
+  const Scratch<T> scratch(blocks.rows * blocks.depth, sums.workers());
   sums.compute(static_cast<T*>(weight), [&](Index block, T* sum, bool accumulate, int worker) {
     const Index first = blocks.first_row(block);
     const Index rows = blocks.rows_in(block);
     const T* const source = static_cast<const T*>(output) + first * w.features;
-    im2col(w, static_cast<const T*>(image), first, rows, patches.of(worker));
-    multiply_in_task(blocks.count,
+    const T* const patches = patches_of(w, image, blocks, block, scratch.of(worker));
+    multiply_in_task(is_large ? 1 : blocks.count,
                      {.dtype = w.dtype,
                       .rows = blocks.depth,
                       .columns = w.features,
                       .depth = rows,
-                      .a = {.data = patches.of(worker), .stride = blocks.depth, .transposed = true},
+                      .a = {.data = patches, .stride = blocks.depth, .transposed = true},
                       .b = {source, w.features},
                       .c = sum,
                       .c_stride = w.features,

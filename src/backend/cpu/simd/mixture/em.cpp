@@ -157,7 +157,7 @@ void responsibilities(const T* constants, const T* weights, Lines<T> distances, 
 // weights [components, width], x [columns, width] -> first, second [components, columns]
 template <class T>
 void diagonal_statistics(Lines<const T> weights, Lines<const T> x, double* first, double* second,
-                         const T* upcoming) {
+                         const void* upcoming) {
   const Index width = x.width;
   const Index line_bytes = width * Index{sizeof(T)};
   const Index tiles = 2 * divide_up(weights.count, 4);

@@ -6,6 +6,7 @@ namespace polyad::POLYAD_INSTANCE {
 namespace {
 
 const ConvolutionMethod& method_for(const Window& window) {
+  if (window.is_depthwise) return depthwise_method(window);
   const ConvolutionMethod* const method = winograd_method(window);
   return method != nullptr ? *method : im2col_method(window);
 }
@@ -24,7 +25,7 @@ void DeviceBackend::convolve_adjoint(const Window& window, const void* output, c
 
 void DeviceBackend::convolve_weight_gradient(const Window& window, const void* image,
                                              const void* output, void* weight) const {
-  const Index size = window.y.kernel * window.x.kernel * window.channels * window.features;
+  const Index size = window.y.kernel * window.x.kernel * weight_channels(window) * window.features;
   if (window.batch == 0) return fill(window.dtype, size, 0, weight);
   method_for(window).weight_gradient(window, image, output, weight);
 }

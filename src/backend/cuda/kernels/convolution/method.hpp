@@ -1,4 +1,4 @@
-// The methods of convolution on a device. They are the CPU's two, with cuBLAS for the products.
+// The methods of convolution on a device. They are the CPU's three, with cuBLAS for the products.
 #pragma once
 
 #include "backend/convolution_method.hpp"
@@ -7,6 +7,7 @@
 namespace polyad::POLYAD_INSTANCE {
 
 const ConvolutionMethod& im2col_method(const Window& window);
+const ConvolutionMethod& depthwise_method(const Window& window);
 /// Null where it does not apply or pay.
 const ConvolutionMethod* winograd_method(const Window& window);
 

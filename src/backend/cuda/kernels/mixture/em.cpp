@@ -98,7 +98,7 @@ void responsibilities(const T* log_constants, const T* row_weights, Lines<T> dis
 // weights [components, width], x [columns, width] -> first, second [components, columns]
 template <class T>
 void diagonal_statistics(Lines<const T> weights, Lines<const T> x, double* first, double* second,
-                         const T* /*upcoming*/) {
+                         const void* /*upcoming*/) {
   const ProductKernels<T> products = device_product_kernels<T>();
   const Scratch<T> squares(x.count * x.width);
   products.square(x, squares.data());
