@@ -124,6 +124,7 @@ TEST_CASE("Fast convolutions match the plain one across their block sizes", "[ke
       {7, 32, 3, 16, 4, 2, 1},         // A first layer.
       {3, {28, 30}, 1, 24, 3, 1, 1},   // A grey one.
       {2, 10, 15, 65, 3, 1, 0},        // Large enough for OpenBLAS.
+      {1, {7, 8}, 35, 70, 3, 1, 1},    // Too few tiles to transform all the weights at once.
       {1, 8, 32, 64, 4, 2, 1},         // One block, whose product is shared between threads.
   };
   Rng rng(13);

@@ -161,7 +161,7 @@ TEST_CASE("The fused LSTM and GRU match the composed ones", "[kernels]") {
   for (const std::int64_t gates : {4, 3}) {
     INFO(gates << " gates");
     check_twice(unrolled, recurrent_inputs(gates, 2, 3, 5, rng));
-    check(unrolled, recurrent_inputs(gates, 1, 1, 1, rng));
+    check(unrolled, recurrent_inputs(gates, 1, 1, 16, rng));
     check(unrolled, recurrent_inputs(gates, 50, 3, 40, rng));  // Several bands and slices.
     check(unrolled, recurrent_inputs(gates, 2, 2, 260, rng));  // A long depth.
   }

@@ -119,8 +119,8 @@ TEST_CASE("Fused activations match the plain ones, far out too", "[kernels]") {
 }
 
 TEST_CASE("Fast rounding and sines of large angles are those of the C library", "[kernels]") {
-  const std::vector<double> points{-0.0,      0.5,    1.5,      -2.5, 2.4999, -0.3,
-                                   8388607.5, 999999, -1000001, 3e9,  1e30};
+  const std::vector<double> points{-0.0,  0.5,     1.5, -2.5,  2.4999, -0.3, 8388607.5,
+                                   99999, -100001, 355, 52174, 3e9,    1e30};
   for (const std::string& kernels : fast_kernels()) {
     const RuntimeScope scope(kernels, 1);
     for (const DType dtype : {DType::f32, DType::f64}) {

@@ -48,6 +48,11 @@ std::vector<std::vector<double>> outputs(const Sizes& sizes) {
                                       square_sums.data(), squares.data());
   keep(sums);
   keep(square_sums);
+  for (T& weight : lines) weight = rng.uniform() < active_fraction ? weight : 0;
+  em_kernels<T>().diagonal_statistics({lines.data(), count, width}, x, sums.data(),
+                                      square_sums.data(), nullptr);
+  keep(sums);
+  keep(square_sums);
   em_kernels<T>().diagonal_distances(factors.data(), x, out);
   keep(lines);
   em_kernels<T>().whitened_distance(lower.data(), factors.data(), x, row.data());
@@ -95,7 +100,8 @@ std::vector<std::vector<double>> outputs(const Sizes& sizes) {
 }  // namespace
 
 TEST_CASE("Every fast mixture kernel matches its plain twin", "[mixture]") {
-  std::vector<Sizes> cases = {{1, 1, 32, 1}, {5, 131, 64, 0.3}, {2, 40, 288, 0.4}, {3, 17, 288, 0}};
+  std::vector<Sizes> cases = {
+      {1, 1, 32, 1}, {5, 131, 64, 0.3}, {2, 40, 288, 0.4}, {3, 17, 288, 0}, {41, 61, 96, 0.03}};
   Rng rng(1);
   for (int i = 0; i < 20; ++i) {
     cases.push_back({1 + rng.below(13), 1 + rng.below(30), line_unit * (1 + rng.below(9)),

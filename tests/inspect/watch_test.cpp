@@ -47,8 +47,8 @@ TEST_CASE("the profile has each op's calls, operations and memory in both passes
   CHECK(forward.gflops_per_second() == Approx(0.036 / forward.seconds));
   CHECK(forward.allocated_bytes >= 3 * 300 * 100 * 4);
   CHECK(forward.peak_bytes >= (300 * 200 + 200 * 100 + 300 * 100) * 4);
-  // Two products each time, and twice an addition to the gradients that were there.
-  CHECK(entry_of(profile, "matmul", "backward").flops == 2 * forward.flops + 2 * (60000 + 20000));
+  // Two products each time, and twice an addition to a's gradient. The product adds to b's itself.
+  CHECK(entry_of(profile, "matmul", "backward").flops == 2 * forward.flops + 2 * 60000);
   CHECK(entry_of(profile, "conv2d", "forward").flops == 2.0 * (2 * 6 * 6 * 5) * 27);
   CHECK(entry_of(profile, "conv2d", "backward").flops == 2.0 * (2 * 6 * 6 * 5) * 27);
   CHECK(entry_of(profile, "sum", "forward").allocated_bytes < 10000);
@@ -166,7 +166,7 @@ TEST_CASE("the NaN check names the first op that produced one", "[inspect]") {
           exp(log(tensor({2, 2}, {1, 2, -3, 4})));
         }) == "log produced a NaN at [1, 0] of f32 [2, 2]. Input 0 is f32 [2, 2], from -3 to 4");
   CHECK_THAT(first_nan_in([] {
-               softmax(leaf({1, INFINITY}));
+               softmax(cast(leaf({1, INFINITY}), DType::f64));
              }),
              ContainsSubstring("softmax (in its divide) produced a NaN at [1]"));
   CHECK_THAT(first_nan_in([] {

@@ -29,8 +29,14 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def rested(timer: Timer) -> float:
+    """After a call, the peer's idle threads spin for a while, and would take Polyad's cores."""
+    time.sleep(0.5)
+    return timer()
+
+
 def show_ratio(bench: Bench, measure: str, ours: Timer, theirs: Timer) -> None:
-    pairs = [(ours(), theirs()) for _ in range(bench.rounds)]
+    pairs = [(rested(ours), rested(theirs)) for _ in range(bench.rounds)]
     ratio = statistics.median(b / a for a, b in pairs)
     first, second = (1000 * statistics.median(side) for side in zip(*pairs, strict=True))
     show(measure, f"{ratio:.1f}x ({first:.2f} ms against {second:.2f} ms)")

@@ -37,6 +37,23 @@ bool is_scattered(const MatrixView& view) {
 template <class T>
 constexpr Index block_depth = 1024 / sizeof(T);
 
+// Copies a stretch of each of many lines. The CPU does not foresee such jumps, so this asks ahead.
+template <class T>
+POLYAD_INLINE void gather_lines(const T* from, Index from_step, Index lines, Index length, T* to,
+                                Index to_step) {
+  constexpr Index ahead = 16, per_cache_line = 64 / sizeof(T);
+  for (Index k = 0; k < lines; ++k, from += from_step, to += to_step) {
+    for (Index i = 0; i < length && k + ahead < lines; i += per_cache_line)
+      __builtin_prefetch(from + ahead * from_step + i, 0, 2);
+    if (length == panel_width<T>) {
+      store(to, load(from));
+      store(to + lanes<T>, load(from + lanes<T>));
+    } else {
+      copy_run(from, length, to);
+    }
+  }
+}
+
 // Multiplies by one panel of b at a time, first gathering that panel if it is spread out.
 template <class T>
 void multiply_by_panels(Product<T> block, const MatrixView& b) {
@@ -56,8 +73,7 @@ void multiply_by_panels(Product<T> block, const MatrixView& b) {
     if (b.transposed) {
       transpose(source + left * b.stride, b.stride, block.columns, block.depth, panel, width);
     } else {
-      for (Index k = 0; k < block.depth; ++k)
-        copy_run(source + k * b.stride + left, block.columns, panel + k * width);
+      gather_lines(source + left, b.stride, block.depth, block.columns, panel, width);
     }
     multiply(block);
   }
@@ -82,8 +98,7 @@ void blocked_gemm(const Gemm& g) {
                        .c_step = g.c_stride,
                        .accumulate = g.accumulate || start > 0};
       if (gathers_a) {
-        for (Index k = 0; k < block.depth; ++k)
-          copy_run(block.a + k * g.a.stride, block.rows, gathered + k * gathered_rows);
+        gather_lines(block.a, g.a.stride, block.depth, block.rows, gathered, gathered_rows);
         block.a = gathered;
         block.a_depth_step = gathered_rows;
       }

@@ -56,7 +56,8 @@ template <int Quarters, class V>
 POLYAD_INLINE V sine_of_any(V x) {
   V y = sine<Quarters>(x);
   const V size = abs(x);
-  if (fold(size, [](auto a, auto b) { return maximum(a, b); }) <= largest_angle) return y;
+  if (fold(size > static_cast<Lane<V>>(largest_angle), [](auto a, auto b) { return a | b; }) == 0)
+    return y;
   for (Index lane = 0; lane < lanes<Lane<V>>; ++lane) {
     if (size[lane] > largest_angle)
       y[lane] =

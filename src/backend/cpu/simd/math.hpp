@@ -196,25 +196,45 @@ POLYAD_INLINE V round(V x) {
 }
 
 /// Where sine() holds.
-inline constexpr double largest_angle = 1e6;
+inline constexpr double largest_angle = 1e5;
+
+/// x - n pi / 2 for a whole n, with pi / 2 in three parts. The products of the first two must be
+/// exact: they are within a fused multiply-add, and otherwise in f64, since those parts are short.
+template <class V>
+POLYAD_INLINE V less_quarter_turns(V x, V n) {
+#ifdef __FMA__
+  if constexpr (sizeof(Lane<V>) == 4) {
+    const auto less = [n](V from, float part) {
+      for (Index lane = 0; lane < lanes<float>; ++lane)
+        from[lane] = __builtin_fmaf(-n[lane], part, from[lane]);
+      return from;
+    };
+    return less(less(less(x, 0x1.921fb6p+0F), -0x1.777a5cp-25F), -0x1.ee59dap-50F);
+  }
+#endif
+  using Wide = Vector<double, lanes<Lane<V>> * sizeof(double)>;
+  const Wide turns = __builtin_convertvector(n, Wide);
+  return __builtin_convertvector(__builtin_convertvector(x, Wide) - turns * 0x1.921fb544p+0 -
+                                     turns * 0x1.0b4611a6p-34 - turns * 0x1.3198a2e037073p-69,
+                                 V);
+}
 
 /// sin(x + Quarters pi / 2). x is n quarter turns and a rest of at most an eighth, whose sine and
 /// cosine come from Taylor's series.
 template <int Quarters, class V>
 POLYAD_INLINE V sine(V x) {
   using T = Lane<V>;
-  using Wide = Vector<double, lanes<T> * sizeof(double)>;
   const V shifted = x * static_cast<T>(0.63661977236758134308) + Format<T>::rounder;
-  const Wide n = __builtin_convertvector(shifted - Format<T>::rounder, Wide);
-  // pi / 2 in three parts. The first two are so short that their products with n are exact.
-  const V rest = __builtin_convertvector(__builtin_convertvector(x, Wide) - n * 0x1.921fb544p+0 -
-                                             n * 0x1.0b4611a6p-34 - n * 0x1.3198a2e037073p-69,
-                                         V);
-  const V square = rest * rest;
-  V odd = broadcast(T{1}), even = odd;
-  POLYAD_UNROLL for (int k = sizeof(T) == 4 ? 10 : 16; k > 0; k -= 2) {
-    odd = 1 - odd * (square * (1 / static_cast<T>(k * (k + 1))));
-    even = 1 - even * (square * (1 / static_cast<T>(k * (k - 1))));
+  const V rest = less_quarter_turns(x, shifted - Format<T>::rounder), square = rest * rest;
+  constexpr int degree = sizeof(T) == 4 ? 8 : 16;
+  double factorial = 1;
+  POLYAD_UNROLL for (int k = 2; k <= degree; ++k) factorial *= k;
+  V odd = broadcast(static_cast<T>(1 / (factorial * (degree + 1)))),
+    even = broadcast(static_cast<T>(1 / factorial));
+  POLYAD_UNROLL for (int k = degree; k > 0; k -= 2) {
+    odd = static_cast<T>(k / factorial) - odd * square;
+    factorial /= k * (k - 1);
+    even = static_cast<T>(1 / factorial) - even * square;
   }
   const Bits<T> quarter = bits_of(shifted) + Quarters;
   const V value = (quarter & 1) != 0 ? even : odd * rest;

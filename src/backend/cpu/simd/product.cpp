@@ -59,8 +59,8 @@ POLYAD_INLINE void multiply_group(const Product<T>& p, const T* a, const T* b, T
 
 // The rows of the next group. Fewer than four leave the FMA units idle, so the last groups share
 // the rows evenly.
-POLYAD_INLINE Index next_group(Index left) {
-  if (vector_registers >= 32) {
+POLYAD_INLINE Index next_group(Index left, bool may_be_tall) {
+  if (may_be_tall) {
     if (left == 8 || left == 16 || left == 13 || left == 14) return 8;
     if (left >= 12) return 12;
   }
@@ -71,13 +71,15 @@ POLYAD_INLINE Index next_group(Index left) {
 
 template <int Vectors, class T>
 void multiply_panel(const Product<T>& p, const T* b, T* c) {
-  constexpr Index tallest = vector_registers >= 32 ? 12 : group_rows;
+  // Twelve rows that lie a multiple of 2 KiB apart would evict each other from the L1 cache.
+  const bool may_be_tall = vector_registers >= 32 && p.a_row_step * sizeof(T) % 2048 != 0;
+  const Index tallest = may_be_tall ? 12 : group_rows;
   const T* a = p.a;
   Prefetcher prefetcher{
       reinterpret_cast<std::uintptr_t>(b) + p.b_lookahead * sizeof(T),
       p.b_lookahead == 0 ? 0 : divide_up(2 * vector_bytes, divide_up(p.rows, tallest))};
   for (Index left = p.rows; left > 0;) {
-    const Index rows = next_group(left);
+    const Index rows = next_group(left, may_be_tall);
     if (p.upcoming != nullptr) p.upcoming->fetch(p.depth * rows / 48);
     switch (rows) {
       case 1: multiply_group<1, Vectors>(p, a, b, c, prefetcher); break;
@@ -87,7 +89,7 @@ void multiply_panel(const Product<T>& p, const T* b, T* c) {
       case 5: multiply_group<5, Vectors>(p, a, b, c, prefetcher); break;
       case 6: multiply_group<6, Vectors>(p, a, b, c, prefetcher); break;
       default:
-        if constexpr (tallest == 12) {
+        if constexpr (vector_registers >= 32) {
           rows == 8 ? multiply_group<8, Vectors>(p, a, b, c, prefetcher)
                     : multiply_group<12, Vectors>(p, a, b, c, prefetcher);
         }
@@ -178,13 +180,17 @@ void transpose_squares(const T* from, Index from_step, Index rows, Index columns
                        Index to_step) {
   constexpr Index side = Bytes / sizeof(T), narrower = Bytes > 16 ? 16 : sizeof(T);
   const Index height = rows / side * side, width = columns / side * side;
-  for (Index top = 0; top < height; top += side) {
+  // A band of rows fills whole cache lines of the target at a time.
+  constexpr Index band = 64 / sizeof(T);
+  for (Index first = 0; first < height; first += band) {
     for (Index left = 0; left < width; left += side) {
-      if constexpr (side == 1) {
-        to[left * to_step + top] = from[top * from_step + left];
-      } else {
-        transpose_square<Bytes>(from + top * from_step + left, from_step, to + left * to_step + top,
-                                to_step);
+      for (Index top = first; top < smaller(first + band, height); top += side) {
+        if constexpr (side == 1) {
+          to[left * to_step + top] = from[top * from_step + left];
+        } else {
+          transpose_square<Bytes>(from + top * from_step + left, from_step,
+                                  to + left * to_step + top, to_step);
+        }
       }
     }
   }

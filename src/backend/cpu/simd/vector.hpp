@@ -34,10 +34,10 @@ inline constexpr Index vector_bytes = 32;
 inline constexpr Index vector_bytes = 16;
 #endif
 
-#if defined(__AVX512F__) || defined(__aarch64__)
+#if defined(__aarch64__)
 inline constexpr int vector_registers = 32;
 #else
-inline constexpr int vector_registers = 16;
+inline constexpr int vector_registers = vector_bytes == 64 ? 32 : 16;
 #endif
 
 template <class T, Index Bytes>

@@ -71,6 +71,45 @@ void forward(const Window& w, const void* image, const void* weight, const Epilo
   });
 }
 
+// With few tiles, U would cost more to store and to load than to use. So V is kept whole, and U is
+// made a little at a time, just before its product.
+void forward_for_few_tiles(const Window& w, const void* image, const void* weight,
+                           const Epilogue& epilogue, void* output) {
+  using Scheme = winograd::Stride1Scheme;
+  using T = Tiles<Scheme>;
+  constexpr Index slab = 2 * panel_width<float>, most_depth = 32;
+  const T tiles(w);
+  const Index tasks = divide_up(w.features, slab);
+  const PointScratch v_scratch(T::points, tiles.count(), w.channels, 1),
+      m_scratch(T::points, tiles.count(), w.features, 1);
+  const PointScratch u_scratch(T::points, most_depth, slab, worker_count(tasks));
+  const PointMatrices v = v_scratch.of(0), m = m_scratch.of(0);
+  parallel_for(tiles.count(), [&](Index tile, int /*worker*/) {
+    tiles.image_to_points(static_cast<const float*>(image), tile, {0, 0, w.channels}, v.at(0, tile),
+                          v.point_step);
+  });
+  parallel_for(tasks, [&](Index task, int worker) {
+    const Index left = task * slab, columns = smaller(slab, w.features - left);
+    const PointMatrices u = u_scratch.of(worker);
+    for (Index top = 0; top < w.channels; top += most_depth) {
+      const Index depth = smaller(most_depth, w.channels - top);
+      for (Index c = 0; c < depth; ++c)
+        T::weight_to_points(w, static_cast<const float*>(weight), {0, left, columns}, top + c,
+                            u.at(0, c), u.point_step);
+      for (Index point = 0; point < T::points; ++point) {
+        multiply(Product<float>{tiles.count(), in_vectors(columns), depth, v.at(point) + top,
+                                v.row_step, 1, u.at(point), u.row_step, m.at(point) + left,
+                                m.row_step, top > 0});
+      }
+    }
+  });
+  const VectorEpilogue<float> vector_epilogue(epilogue, w.features);
+  parallel_for(tiles.count(), [&](Index tile, int worker) {
+    tiles.points_to_output(m.at(0, tile), m.point_step, tile, vector_epilogue,
+                           static_cast<float*>(output), worker);
+  });
+}
+
 // Tiles overlap in the image, so each task takes whole samples. Then no two add to the same pixel.
 template <class Scheme>
 void adjoint(const Window& w, const void* output, const void* weight, const Epilogue& epilogue,
@@ -199,9 +238,12 @@ const ConvolutionMethod* method_if_suited(const Window& w) {
   // that of the weights only if there are many tiles.
   const Index tiles =
       w.batch * divide_up(w.y.output, T::outputs) * divide_up(w.x.output, T::outputs);
-  return winograd::saves_work<Scheme>(w) && tiles >= 24 && smaller(w.channels, w.features) >= 8
-             ? &method
-             : nullptr;
+  if (!winograd::saves_work<Scheme>(w) || smaller(w.channels, w.features) < 8) return nullptr;
+  if (tiles >= 24) return &method;
+  static const ConvolutionMethod for_few_tiles{forward_for_few_tiles, im2col_method(w).adjoint,
+                                               im2col_method(w).weight_gradient};
+  return Scheme::stride == 1 && tiles >= 4 && smaller(w.channels, w.features) >= 32 ? &for_few_tiles
+                                                                                    : nullptr;
 }
 
 }  // namespace

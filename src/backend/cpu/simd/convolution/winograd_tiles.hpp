@@ -35,12 +35,35 @@ class PointScratch {
   Scratch<float> memory_;
 };
 
-/// A range of the image's channels within one phase.
+/// A range of the channels or the features, within one phase of the image.
 struct Slice {
   Index phase;
   Index first;
   Index count;
 };
+
+/// Calls body(i, at) for each vector i of `count` channels, whose place is pixels[y][x] + at. The
+/// transforms are long, so the last, partial vector goes through padded copies and not through a
+/// second version of them.
+template <class Value, int Size, class Body>
+POLYAD_INLINE void for_each_whole_vector(Index count, Value* (&pixels)[Size][Size],
+                                         const Body& body) {
+  alignas(vector_bytes) float padded[Size * Size][lanes<float>];
+  Value* originals[Size * Size];
+  for (Index i = 0; i < count; i += lanes<float>) {
+    const Part part{count - i};
+    const bool is_partial = part.count < lanes<float>;
+    for (int k = 0; is_partial && k < Size * Size; ++k) {
+      originals[k] = pixels[k / Size][k % Size] + i;
+      store(padded[k], part.load(originals[k]));
+      pixels[k / Size][k % Size] = padded[k];
+    }
+    body(i, is_partial ? 0 : i);
+    if constexpr (!std::is_const_v<Value>) {
+      for (int k = 0; is_partial && k < Size * Size; ++k) part.store(originals[k], load(padded[k]));
+    }
+  }
+}
 
 /// Tiles are numbered through the whole batch. Each has one row in the matrix of each point. Below,
 /// `row` is that row in the first point's matrix, and `point_step` leads to the next point's.
@@ -86,9 +109,9 @@ class Tiles {
                                         float* row, Index point_step) const {
     const float* pixels[side][side];
     find_image_pixels<const float*>(image + slice.first, tile, slice.phase, zeros_.get(), pixels);
-    for_each_vector<float>(slice.count, [&](Index i, auto access) {
-      transform_to_points<Scheme::b>([&](int y, int x) { return access.load(pixels[y][x] + i); },
-                                     row + i, point_step);
+    for_each_whole_vector(slice.count, pixels, [&](Index i, Index at) {
+      transform_to_points<Scheme::b>([&](int y, int x) { return load(pixels[y][x] + at); }, row + i,
+                                     point_step);
     });
   }
 
@@ -109,9 +132,9 @@ class Tiles {
                                          Index panel_step = panel_width<float>) const {
     const float* pixels[outputs][outputs];
     find_output_pixels<const float*>(output, tile, zeros_.get(), pixels);
-    for_each_vector<float>(w_.features, [&](Index i, auto access) {
+    for_each_whole_vector(w_.features, pixels, [&](Index i, Index at) {
       transform_to_points<Scheme::a>(
-          [&](int y, int x) { return access.load(pixels[y][x] + i); },
+          [&](int y, int x) { return load(pixels[y][x] + at); },
           row + i / panel_width<float> * panel_step + i % panel_width<float>, point_step);
     });
   }
@@ -124,10 +147,10 @@ class Tiles {
     find_output_pixels(output, tile, discarded_.of(worker), pixels);
     const float slope = vector_epilogue.slope();
     const float* const biases = vector_epilogue.bias();
-    for_each_vector<float>(w_.features, [&](Index i, auto access) {
+    for_each_whole_vector(w_.features, pixels, [&](Index i, Index at) {
       const Vector<float> bias = load(biases + i);
       transform_from_points<Scheme::a>(row + i, point_step, [&](int y, int x, Vector<float> value) {
-        access.store(pixels[y][x] + i, rectify(value + bias, slope));
+        store(pixels[y][x] + at, rectify(value + bias, slope));
       });
     });
   }
@@ -137,21 +160,38 @@ class Tiles {
                                             Index phase, float* image, int worker) const {
     float* pixels[side][side];
     find_image_pixels(image, tile, phase, discarded_.of(worker), pixels);
-    for_each_vector<float>(w_.channels, [&](Index i, auto access) {
+    for_each_whole_vector(w_.channels, pixels, [&](Index i, Index at) {
       transform_from_points<Scheme::b>(row + i, point_step, [&](int y, int x, Vector<float> value) {
-        access.store(pixels[y][x] + i, access.load(pixels[y][x] + i) + value);
+        store(pixels[y][x] + at, load(pixels[y][x] + at) + value);
       });
+    });
+  }
+
+  /// U = G g G' for one channel and a slice of the features.
+  [[gnu::flatten, gnu::noinline]] static void weight_to_points(const Window& w, const float* weight,
+                                                               const Slice& slice, Index channel,
+                                                               float* row, Index point_step) {
+    const float* kernel[taps][taps];
+    find_taps(w, weight + slice.first, slice.phase, channel, kernel);
+    // The CPU does not foresee the jump to a later channel's slice.
+    for (Index i = 0; i < slice.count && channel + 4 < w.channels; i += 16) {
+      POLYAD_UNROLL for (int tap = 0; tap < taps * taps; ++tap)
+          __builtin_prefetch(kernel[tap / taps][tap % taps] + 4 * w.features + i, 0, 2);
+    }
+    for_each_whole_vector(slice.count, kernel, [&](Index i, Index at) {
+      transform_to_points<Scheme::g>([&](int y, int x) { return load(kernel[y][x] + at); }, row + i,
+                                     point_step);
     });
   }
 
   /// g = G' M G, or g += that, for one channel and phase.
   [[gnu::flatten]] void points_to_weight(const float* row, Index point_step, Index phase,
                                          Index channel, bool accumulate, float* weight) const {
-    const Window w = w_;
-    for_each_vector<float>(w.features, [&](Index i, auto access) {
+    float* kernel[taps][taps];
+    find_taps(w_, weight, phase, channel, kernel);
+    for_each_whole_vector(w_.features, kernel, [&](Index i, Index at) {
       transform_from_points<Scheme::g>(row + i, point_step, [&](int y, int x, Vector<float> value) {
-        float* const target = weight + weight_row(w, phase, y, x, channel) + i;
-        access.store(target, accumulate ? access.load(target) + value : value);
+        store(kernel[y][x] + at, accumulate ? load(kernel[y][x] + at) + value : value);
       });
     });
   }
@@ -161,19 +201,27 @@ class Tiles {
     Index top, left, step, height, width, channels;
   };
 
+  template <class Pointer>
+  POLYAD_INLINE static void find_taps(const Window& w, Pointer weight, Index phase, Index channel,
+                                      Pointer (&kernel)[taps][taps]) {
+    POLYAD_UNROLL for (int tap = 0; tap < taps * taps; ++tap) kernel[tap / taps][tap % taps] =
+        weight + weight_row(w, phase, tap / taps, tap % taps, channel);
+  }
+
   // Finds the address of each pixel of a tile. A pixel outside the picture gets `outside`, which is
   // zeros_ for reading and discarded_ for writing. So the transforms need no branches.
   template <class Pointer, int Size>
   POLYAD_INLINE void find_pixels(Pointer batch, Index tile, const Grid& grid, Pointer outside,
                                  Pointer (&pixels)[Size][Size]) const {
     const Pointer sample = batch + tile / per_sample() * grid.height * grid.width * grid.channels;
-    POLYAD_UNROLL for (int i = 0; i < Size; ++i) {
+    const Index first = larger(divide_up(-grid.left, grid.step), 0),
+                last = divide_up(grid.width - grid.left, grid.step);
+    for (int i = 0; i < Size; ++i) {
       const Index y = grid.top + i * grid.step;
-      POLYAD_UNROLL for (int j = 0; j < Size; ++j) {
-        const Index x = grid.left + j * grid.step;
-        const bool is_inside = y >= 0 && y < grid.height && x >= 0 && x < grid.width;
-        pixels[i][j] = is_inside ? sample + (y * grid.width + x) * grid.channels : outside;
-      }
+      const Index end = y >= 0 && y < grid.height ? last : 0,
+                  start = (y * grid.width + grid.left) * grid.channels;
+      POLYAD_UNROLL for (int j = 0; j < Size; ++j) pixels[i][j] =
+          j >= first && j < end ? sample + (start + j * grid.step * grid.channels) : outside;
     }
   }
 

@@ -60,22 +60,13 @@ class WeightPoints {
     return values_.get() + panel + (row - top) * width + column % width;
   }
 
-  // Sets one vector of U = G g G' at every point, where read(y, x) gives g.
-  template <class Read>
-  POLYAD_INLINE void set(Index row, Index column, const Read& read) const {
-    transform_to_points<Scheme::g>(read, at(row, column), point_step_);
-  }
-
   void fill_plain(const Window& w, const float* weight) const {
     parallel_for(T::phases * divide_up(w.features, width), [&](Index task, int /*worker*/) {
       const Index phase = task % T::phases;
       const Index left = task / T::phases * width;
       for (Index channel = 0; channel < w.channels; ++channel) {
-        for_each_vector<float>(smaller(width, w.features - left), [&](Index i, auto access) {
-          set(phase * w.channels + channel, left + i, [&](int y, int x) {
-            return access.load(weight + T::weight_row(w, phase, y, x, channel) + left + i);
-          });
-        });
+        T::weight_to_points(w, weight, {phase, left, smaller(width, w.features - left)}, channel,
+                            at(phase * w.channels + channel, left), point_step_);
       }
     });
   }
@@ -97,9 +88,11 @@ class WeightPoints {
       }
       for (Index feature = 0; feature < w.features; ++feature) {
         for (Index i = 0; i < count; i += lanes<float>) {
-          set(feature, phase * in_vectors(w.channels) + first + i, [&](int y, int x) {
-            return load(taps + (y * T::taps + x) * tap_size + feature * width + i);
-          });
+          transform_to_points<Scheme::g>(
+              [&](int y, int x) {
+                return load(taps + (y * T::taps + x) * tap_size + feature * width + i);
+              },
+              at(feature, phase * in_vectors(w.channels) + first + i), point_step_);
         }
       }
     });

@@ -1,38 +1,13 @@
 // The E step's kernels, with their sums held in registers. reference/mixture/em.cpp has the same
 // steps as plain loops.
 #include "backend/cpu/simd/math.hpp"
+#include "backend/cpu/simd/mixture/statistics.hpp"
 #include "backend/cpu/simd/mixture/tiles.hpp"
 #include "backend/cpu/simd/product.hpp"
 #include "backend/mixture_kernels.hpp"
 
 namespace polyad::POLYAD_ISA {
 namespace {
-
-// A block of many columns is taken this many lines at a time, so that the work stays in the near
-// caches.
-constexpr Index line_batch = 56;
-
-// Asks for a run of memory a little at a time, so that it arrives while the sums go on.
-class Prefetcher {
- public:
-  Prefetcher(const void* start, Index bytes, Index steps)
-      : next_(static_cast<const char*>(start)),
-        left_(start != nullptr ? bytes / line_bytes : 0),
-        per_step_(divide_up(left_, steps)) {}
-
-  POLYAD_INLINE void step() {
-    for (Index count = smaller(per_step_, left_); count > 0;
-         --count, --left_, next_ += line_bytes) {
-      __builtin_prefetch(next_, 0, 1);
-    }
-  }
-
- private:
-  static constexpr Index line_bytes = 64;
-  const char* next_;
-  Index left_;
-  Index per_step_;
-};
 
 // Each term takes two multiply-adds, as the expanded square would, but nothing cancels.
 // pairs [Components, x.count, 2], x [x.count, two vectors] -> out [Components, two vectors]
@@ -152,132 +127,6 @@ void responsibilities(const T* constants, const T* weights, Lines<T> distances, 
       count += load(distances.data + j * width + row);
     counts[j] += lane_sum(count);
   }
-}
-
-// weights [components, width], x [columns, width] -> first, second [components, columns]
-template <class T>
-void diagonal_statistics(Lines<const T> weights, Lines<const T> x, double* first, double* second,
-                         const void* upcoming) {
-  const Index width = x.width;
-  const Index line_bytes = width * Index{sizeof(T)};
-  const Index tiles = 2 * divide_up(weights.count, 4);
-  const Index fetched = smaller(x.count, line_batch);
-  Prefetcher next_block(upcoming, fetched * line_bytes, tiles * divide_up(fetched, 3));
-  alignas(vector_bytes) T squares[3 * longest_line];
-  for_each_group<3>(x.count, [&](Index c, auto rights) {
-    const T* const values = x.data + c * width;
-    const Index later = x.count - c - rights.value;
-    Prefetcher next_lines(values + rights.value * width,
-                          x.count > line_batch ? smaller(later, 3) * line_bytes : 0, tiles);
-    square_lines<T>({values, rights.value, width}, squares);
-    for_each_group<4>(weights.count, [&](Index j, auto lefts) {
-      for (int power = 1; power <= 2; ++power) {
-        next_lines.step();
-        if (later < fetched) next_block.step();
-        correlate_tile<lefts.value, rights.value>(
-            weights.data + j * width, power == 1 ? values : squares, width,
-            (power == 1 ? first : second) + j * x.count + c, x.count);
-      }
-    });
-  });
-}
-
-// Gathers sqrt(weight) (x - mean) for the rows [count], and multiplies that matrix by itself.
-template <class T>
-void scatter_rows(const Scatter<T>& job, const Index* rows, Index count) {
-  const Index size = job.x.count;
-  const Index width = job.x.width;
-  const Index stride = job.stride;
-  T* const gathered = job.scratch;
-  T* const products = job.scratch + scatter_batch * stride;
-  T roots[scatter_batch];
-  for (Index i = 0; i < count; ++i) {
-    roots[i] = static_cast<T>(__builtin_sqrt(job.weights[rows[i]]));
-    store(gathered + i * stride + round_up(size, lanes<T>) - lanes<T>, Vector<T>{});
-  }
-  for (Index c = 0; c < size; ++c) {
-    const T* const line = job.x.data + c * width;
-    const T mean = job.mean[c];
-    for (Index i = 0; i < count; ++i) gathered[i * stride + c] = (line[rows[i]] - mean) * roots[i];
-  }
-  multiply(Product<T>{1, round_up(size, lanes<T>), count, roots, 0, 1, gathered, stride, products,
-                      stride});
-  for (Index c = 0; c < size; ++c) job.first[c] += products[c];
-  for (Index top = 0; top < size; top += group_rows) {
-    const Index height = smaller(group_rows, size - top);
-    const Index columns = round_up(top + height, lanes<T>);
-    double* const target = job.second + top * stride;
-    if constexpr (sizeof(T) == sizeof(double)) {
-      multiply(Product<T>{height, columns, count, gathered + top, 1, stride, gathered, stride,
-                          target, stride, true});
-    } else {
-      multiply(Product<T>{height, columns, count, gathered + top, 1, stride, gathered, stride,
-                          products, stride});
-      for (Index i = 0; i < height; ++i) {
-        _Pragma("omp simd") for (Index c = i * stride; c < i * stride + columns; ++c) {
-          target[c] += products[c];
-        }
-      }
-    }
-  }
-}
-
-// Takes every row, whatever its weight, with vectors along the rows.
-template <class T>
-void scatter_lines(const Scatter<T>& job) {
-  const Index size = job.x.count;
-  const Index width = job.x.width;
-  T* const centered = job.scratch;
-  T* const weighted = job.scratch + size * width;
-  for (Index c = 0; c < size; ++c) {
-    const T* const line = job.x.data + c * width;
-    const T* const weights = job.weights;
-    const T mean = job.mean[c];
-    Vector<T> total{};
-    for (Index row = 0; row < width; row += lanes<T>) {
-      const Vector<T> deviation = load(line + row) - mean;
-      const Vector<T> product = deviation * load(weights + row);
-      store(centered + c * width + row, deviation);
-      store(weighted + c * width + row, product);
-      total += product;
-    }
-    job.first[c] += folded_sum(total);
-  }
-  for_each_group<3>(size, [&](Index i, auto lefts) {
-    for_each_group<3>(i + lefts.value, [&](Index c, auto rights) {
-      correlate_tile<lefts.value, rights.value>(weighted + i * width, centered + c * width, width,
-                                                job.second + i * job.stride + c, job.stride);
-    });
-  });
-}
-
-// Gathering pays only if it leaves out enough rows. The costs are rough counts of cycles.
-template <class T>
-bool gathering_pays(const Scatter<T>& job) {
-  Index active = 0;
-  _Pragma("omp simd reduction(+ : active)") for (Index row = 0; row < job.x.width; ++row) {
-    active += job.weights[row] > 0 ? 1 : 0;
-  }
-  const Index size = job.x.count;
-  const Index products = size * (size + 8) / (4 * lanes<T>);
-  return active * (12 + 2 * size + products) < job.x.width * (products + products / 4 - 1);
-}
-
-// x [columns, width], mean [columns], weights [width] -> first [columns], second [columns, stride]
-template <class T>
-void scatter(const Scatter<T>& job) {
-  if (!gathering_pays(job)) return scatter_lines(job);
-  Index rows[scatter_batch];
-  Index count = 0;
-  for (Index row = 0; row < job.x.width; ++row) {
-    rows[count] = row;
-    count += job.weights[row] > 0 ? 1 : 0;
-    if (count == scatter_batch) {
-      scatter_rows(job, rows, count);
-      count = 0;
-    }
-  }
-  if (count > 0) scatter_rows(job, rows, count);
 }
 
 // offsets [components], distances [components, width]

@@ -7,6 +7,32 @@
 
 namespace polyad::POLYAD_ISA {
 
+// A block of many columns is taken this many lines at a time, so that the work stays in the near
+// caches.
+inline constexpr Index line_batch = 56;
+
+// Asks for a run of memory a little at a time, so that it arrives while the sums go on.
+class Prefetcher {
+ public:
+  Prefetcher(const void* start, Index bytes, Index steps)
+      : next_(static_cast<const char*>(start)),
+        left_(start != nullptr ? bytes / line_bytes : 0),
+        per_step_(divide_up(left_, steps)) {}
+
+  POLYAD_INLINE void step() {
+    for (Index count = smaller(per_step_, left_); count > 0;
+         --count, --left_, next_ += line_bytes) {
+      __builtin_prefetch(next_, 0, 1);
+    }
+  }
+
+ private:
+  static constexpr Index line_bytes = 64;
+  const char* next_;
+  Index left_;
+  Index per_step_;
+};
+
 template <int Value>
 struct GroupSize {
   static constexpr int value = Value;
