@@ -96,10 +96,9 @@ class Device {
 
   DeviceCounts& counts() { return counts_; }
 
-  // Tests lower these two, so that small cases take the paths of large ones.
-  Index scratch_limit = Index{256}
-                        << 20;  ///< The most bytes that a kernel should use for an array.
-  Index least_winograd_products = Index{1} << 29;
+  /// The most bytes that a kernel should use for an array. Tests lower it, so that small cases take
+  /// the paths of large ones.
+  Index scratch_limit = Index{256} << 20;
 
  protected:
   Device() = default;

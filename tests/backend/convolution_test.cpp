@@ -21,7 +21,7 @@ std::string describe(Size2d size) {
   return std::to_string(size.height) + "x" + std::to_string(size.width);
 }
 
-// Makes a device cut small convolutions into blocks, and use Winograd's method for them.
+// Makes a device cut small convolutions into blocks.
 class LowLimits {
  public:
   explicit LowLimits(const std::string& name) {
@@ -33,13 +33,11 @@ class LowLimits {
 
  private:
   void swap() {
-    if (device_ == nullptr) return;
-    std::swap(device_->scratch_limit, scratch_);
-    std::swap(device_->least_winograd_products, products_);
+    if (device_ != nullptr) std::swap(device_->scratch_limit, scratch_);
   }
 
   Device* device_;
-  Index scratch_ = 32 << 10, products_ = 0;
+  Index scratch_ = 32 << 10;
 };
 
 // The convolution, and the transposed one that goes back to the same image.

@@ -12,7 +12,7 @@
 //   adjoint            M = Z U'      d += B' M B
 //   weight_gradient    M = V' Z      g  = G' M G
 //
-// backend/winograd.hpp derives A, B and G. With stride 2, each of the image's four phases counts as
+// winograd_schemes.hpp derives A, B and G. With stride 2, each of the image's four phases counts as
 // channels of its own. The transforms write the very layouts that the product reads.
 #include "backend/cpu/simd/convolution/convolution.hpp"
 #include "backend/cpu/simd/convolution/winograd_weights.hpp"

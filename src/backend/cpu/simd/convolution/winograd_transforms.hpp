@@ -1,8 +1,8 @@
-// The matrices of backend/winograd.hpp, applied to squares of vectors.
+// The matrices of winograd_schemes.hpp, applied to squares of vectors.
 #pragma once
 
+#include "backend/cpu/simd/convolution/winograd_schemes.hpp"
 #include "backend/cpu/simd/vector.hpp"
-#include "backend/winograd.hpp"
 
 namespace polyad::POLYAD_ISA {
 

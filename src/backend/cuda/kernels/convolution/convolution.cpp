@@ -1,4 +1,4 @@
-// Picks a method of convolution, by the sizes alone.
+// Picks a method of convolution.
 #include "backend/cuda/kernels/convolution/method.hpp"
 #include "backend/cuda/kernels/device_backend.hpp"
 
@@ -6,9 +6,7 @@ namespace polyad::POLYAD_INSTANCE {
 namespace {
 
 const ConvolutionMethod& method_for(const Window& window) {
-  if (window.is_depthwise) return depthwise_method(window);
-  const ConvolutionMethod* const method = winograd_method(window);
-  return method != nullptr ? *method : im2col_method(window);
+  return window.is_depthwise ? depthwise_method(window) : im2col_method(window);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The methods of convolution on a device. They are the CPU's three, with cuBLAS for the products.
+// The methods of convolution on a device. They are two of the CPU's, with cuBLAS for the products.
 #pragma once
 
 #include "backend/convolution_method.hpp"
@@ -8,8 +8,6 @@ namespace polyad::POLYAD_INSTANCE {
 
 const ConvolutionMethod& im2col_method(const Window& window);
 const ConvolutionMethod& depthwise_method(const Window& window);
-/// Null where it does not apply or pay.
-const ConvolutionMethod* winograd_method(const Window& window);
 
 /// How many samples to work on at a time, if each needs this much scratch.
 inline Index samples_per_block(const Window& w, Index bytes_each) {

@@ -21,7 +21,7 @@
 
 #include "backend/descriptors.hpp"
 
-namespace polyad::winograd {
+namespace polyad::POLYAD_ISA::winograd {
 
 template <int Rows, int Columns>
 struct Matrix {
@@ -85,4 +85,4 @@ template <class Scheme>
          down * across * side * side < w.y.output * w.x.output * taps * taps;
 }
 
-}  // namespace polyad::winograd
+}  // namespace polyad::POLYAD_ISA::winograd
