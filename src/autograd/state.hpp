@@ -61,11 +61,22 @@ detail::Storage* storage_of(const Tensor& x);
 Tensor alias(const Tensor& x, const Shape& shape);
 
 /// x with its last two axes swapped, outside any graph. Its values are made when they are first
-/// read.
+/// read, unless x could change unnoticed before that.
 Tensor deferred_transpose(const Tensor& x);
-/// If x is such a tensor and has not been read, its transpose, which must not be written to.
-/// Otherwise it is undefined.
-Tensor stored_transpose(const Tensor& x);
+
+/// If x is such a tensor and has yet to be made, its transpose, for reading. Otherwise undefined.
+/// While this lives, another thread's write to those values waits.
+class StoredTranspose {
+ public:
+  explicit StoredTranspose(const Tensor& x);
+  ~StoredTranspose();
+  StoredTranspose(const StoredTranspose&) = delete;
+  StoredTranspose& operator=(const StoredTranspose&) = delete;
+  const Tensor& values() const { return values_; }
+
+ private:
+  Tensor values_;
+};
 
 Tensor empty_like(const Tensor& x);
 

@@ -1,6 +1,8 @@
 #include "autograd/storage.hpp"
 
 #include <mutex>
+#include <thread>
+#include <utility>
 
 #include "backend/backend.hpp"
 #include "backend/device.hpp"
@@ -40,15 +42,18 @@ Storage::~Storage() {
 void* Storage::write(Device* device) {
   void* const values = read(device);
   if (!snapshot_.expired()) preserve_snapshot(device);
+  while (loans_.load(std::memory_order_acquire) > 0) std::this_thread::yield();
   current_.store(device != nullptr ? on_device : on_host, std::memory_order_release);
   index_bound = INT64_MAX;
   return values;
 }
 
-std::shared_ptr<Storage> Storage::transposes(const Matrices& matrices) const {
+std::shared_ptr<Storage> Storage::borrow_transposes(const Matrices& matrices) const {
   if (current_.load(std::memory_order_acquire) != 0) return nullptr;
   const std::lock_guard lock(transfer_mutex);
-  return source_ != nullptr && matrices == matrices_ ? *source_ : nullptr;
+  if (source_ == nullptr || matrices != matrices_) return nullptr;
+  ++(*source_)->loans_;
+  return *source_;
 }
 
 void Storage::preserve_snapshot(Device* device) {

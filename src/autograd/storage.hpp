@@ -47,9 +47,12 @@ class Storage {
   void* write(Device* device);
   bool is_on_host() const { return (current_.load(std::memory_order_acquire) & on_host) != 0; }
   /// If the values are these matrices and have yet to be made, their transposes. Otherwise null.
-  std::shared_ptr<Storage> transposes(const Matrices& matrices) const;
+  /// Writes to those then wait until end_loan() is called on them.
+  std::shared_ptr<Storage> borrow_transposes(const Matrices& matrices) const;
+  void end_loan() { loans_.fetch_sub(1, std::memory_order_release); }
 
   std::uint64_t version = 0;  ///< Counts writes, so that Saved can tell.
+  bool is_exposed = false;    ///< Whether the program may hold a span through which it can write.
   /// If set, the values are indices below this, and a check need not fetch them from a device.
   std::int64_t index_bound = INT64_MAX;
   /// Null except in a network that several ranks are training. See ops/network/sync_batch_norm.hpp.
@@ -73,6 +76,7 @@ class Storage {
   void* memory_ = nullptr;
   Device* device_ = nullptr;      ///< The owner of memory_.
   std::atomic<int> current_ = 0;  ///< Which copies are up to date: on_host, on_device or both.
+  std::atomic<int> loans_ = 0;
   Matrices matrices_{};
   std::shared_ptr<Snapshot> source_;  ///< Set while the values have yet to be made.
   std::weak_ptr<Snapshot> snapshot_;

@@ -94,15 +94,23 @@ Tensor deferred_transpose(const Tensor& x) {
   auto storage = std::allocate_shared<detail::Storage>(PoolAllocator<detail::Storage>(),
                                                        as_matrices(x.dtype(), shape),
                                                        TensorAccess::state(x).storage);
-  return TensorAccess::make({shape, x.dtype(), x.size(), std::move(storage), nullptr});
+  Tensor result = TensorAccess::make({shape, x.dtype(), x.size(), std::move(storage), nullptr});
+  // A kept span is no way to change a parameter in any case, as backward() would not notice either.
+  if (storage_of(x)->is_exposed && !x.requires_grad()) raw(result);
+  return result;
 }
 
-Tensor stored_transpose(const Tensor& x) {
-  if (x.rank() < 2 || x.size() == 0) return {};
-  auto storage = storage_of(x)->transposes(as_matrices(x.dtype(), x.shape()));
-  if (storage == nullptr) return {};
-  return TensorAccess::make(
-      {transposed(x.shape()), x.dtype(), x.size(), std::move(storage), nullptr});
+StoredTranspose::StoredTranspose(const Tensor& x) {
+  if (x.rank() < 2 || x.size() == 0 || storage_of(x)->is_on_host()) return;
+  // Nothing may throw once the loan has begun.
+  const Tensor handle = alias(x, transposed(x.shape()));
+  TensorAccess::state(handle).storage =
+      storage_of(x)->borrow_transposes(as_matrices(x.dtype(), x.shape()));
+  if (storage_of(handle) != nullptr) values_ = handle;
+}
+
+StoredTranspose::~StoredTranspose() {
+  if (values_.defined()) storage_of(values_)->end_loan();
 }
 
 bool is_sole_owner(const Tensor& x) {
@@ -131,6 +139,7 @@ const void* Tensor::read(DType expected) const {
 
 void* Tensor::write(DType expected) {
   read(expected);
+  storage_of(*this)->is_exposed = true;
   return update_on(nullptr, *this);
 }
 

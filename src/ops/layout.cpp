@@ -72,7 +72,7 @@ Tensor permute(const Tensor& x, std::span<const int> order) {
       "permute", result, {x}, [inverse](const Tensor& grad, InputGradients& inputs) {
         // A product gives a transposed factor its gradient as a transpose too, and the two cancel.
         Tensor stored = swaps_last_two(inverse, grad.rank()) && !is_recording()
-                            ? stored_transpose(grad)
+                            ? StoredTranspose(grad).values()
                             : Tensor();
         inputs.add(0, stored.defined() ? std::move(stored)
                                        : permute(grad, std::span(inverse).first(grad.rank())));

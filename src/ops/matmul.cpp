@@ -11,11 +11,12 @@ enum class Transpose { neither, left, right };
 // A factor [batch, rows, columns] for the kernel. If it is a transpose that has yet to be made, the
 // kernel reads the original the other way round.
 struct Factor {
-  Factor(const Tensor& x, bool is_transposed) : original(stored_transpose(x)) {
-    const Tensor& stored = original.defined() ? original : x;
-    view = {raw(stored), stored.shape()[2], is_transposed != original.defined()};
+  Factor(const Tensor& x, bool is_transposed) : original(x) {
+    const bool is_deferred = original.values().defined();
+    const Tensor& stored = is_deferred ? original.values() : x;
+    view = {raw(stored), stored.shape()[2], is_transposed != is_deferred};
   }
-  Tensor original;
+  StoredTranspose original;
   MatrixView view{};
 };
 
@@ -28,10 +29,11 @@ Tensor product(const Tensor& a, const Tensor& b, Transpose transpose, const Tens
   const Index depth = a.shape()[left ? 1 : 2];
   const Index columns = b.shape()[right ? 1 : 2];
   Tensor result = total.defined() ? total : empty({a.shape()[0], rows, columns}, a.dtype());
+  void* const target = raw_for_update(result);
   const Factor first(a, left), second(b, right);
-  backend().gemm({a.dtype(), rows, columns, depth, first.view, second.view, raw_for_update(result),
-                  columns, total.defined()},
-                 {a.shape()[0], rows * depth, depth * columns, rows * columns});
+  backend().gemm(
+      {a.dtype(), rows, columns, depth, first.view, second.view, target, columns, total.defined()},
+      {a.shape()[0], rows * depth, depth * columns, rows * columns});
   count_flops(2, result.size(), depth);
   return result;
 }
@@ -66,7 +68,7 @@ class Factors {
         b_stack_(b_stack),
         a_(saved_if(b.requires_grad(), a)),
         b_(saved_if(a.requires_grad(), b)),
-        b_is_transpose_(b.requires_grad() && stored_transpose(b).defined()) {}
+        b_is_transpose_(b.requires_grad() && StoredTranspose(b).values().defined()) {}
 
   void backward(const Tensor& grad, InputGradients& inputs) const {
     const Tensor dy = reshape(grad, with_extent(a_stack_, 2, b_stack_[2]));

@@ -1,4 +1,5 @@
 // A transpose is made only when it is read. That may show in nothing but time and memory.
+#include <chrono>
 #include <thread>
 
 #include "backend/kernels.hpp"
@@ -95,4 +96,40 @@ TEST_CASE("Several threads may read one transpose at once", "[autograd]") {
     CHECK(identical(product, expected_product));
     CHECK(max(abs(own)).item() == 0);
   }
+}
+
+TEST_CASE("A kept span does not reach into earlier transposes", "[autograd]") {
+  Tensor buffer = zeros({2, 2});
+  const std::span<float> values = buffer.mutable_values<float>();
+  const Tensor before = transpose(buffer);
+  values[1] = 1;
+  CHECK(before.at({1, 0}) == 0);
+}
+
+TEST_CASE("One thread may change a tensor while another multiplies by its transpose",
+          "[autograd]") {
+  const Tensor x = ones({512, 256}), nothing = zeros({256, 256});
+  for (int round = 0; round < 20; ++round) {
+    Tensor weight = ones({256, 256}), product;
+    const Tensor transposed = transpose(weight);
+    std::thread reader([&] { product = matmul(x, transposed); });
+    std::this_thread::sleep_for(std::chrono::microseconds(50 * round));
+    weight.assign(nothing);
+    reader.join();
+    CHECK(min(product).item() == 256);
+  }
+}
+
+TEST_CASE("Looking at a transpose does not change the rounding of small products", "[autograd]") {
+  Rng rng(5);
+  const Tensor x = randn({300, 20}, rng), weight = randn({32, 20}, rng);
+  const auto results = [&](bool looks) {
+    const auto function = [&](const std::vector<Tensor>& in) {
+      const Tensor transposed = transpose(in[1]);
+      if (looks) transposed.values<float>();
+      return matmul(in[0], transposed);
+    };
+    return result_and_gradients(function, {x, weight}, DType::f32);
+  };
+  for (const int i : {0, 1, 2}) CHECK(identical(results(true)[i], results(false)[i]));
 }

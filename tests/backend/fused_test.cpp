@@ -106,7 +106,7 @@ TEST_CASE("The fused norms match the composed ones", "[kernels]") {
   };
   const auto grouped = [](const Inputs& in) { return group_norm(in[0], 3, in[1], in[2]); };
   for (const Shape& shape : {Shape{4, 12}, Shape{2, 5, 3, 6}, Shape{20, 41, 48}, Shape{1, 3, 1110},
-                             Shape{2, 5600, 24}}) {
+                             Shape{3, 70, 9}, Shape{2, 5600, 24}}) {
     INFO(to_string(shape));
     check(layer, inputs(shape));
     check(grouped, inputs(shape));
@@ -114,6 +114,8 @@ TEST_CASE("The fused norms match the composed ones", "[kernels]") {
   check([](const Inputs& in) { return layer_norm(in[0]) + group_norm(in[0], 1); },
         {randn({3, 4, 9}, rng)});
   check_twice(layer, inputs({3, 7}));
+  check_twice([](const Inputs& in) { return layer_norm(in[0], {}, in[1]); },
+              {randn({2, 3, 4}, rng), randn({3, 4}, rng)});
   check_twice(grouped, inputs({2, 4, 6}));
   // One operand may be computed from another.
   check_twice([](const Inputs& in) { return layer_norm(in[0], mean(in[0], 0), mean(in[0], 0)); },

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "autograd/state.hpp"
 #include "core/watch.hpp"
 #include "io/arrays/array.hpp"
 #include "io/arrays/array_writer.hpp"
@@ -133,6 +134,7 @@ Tensor load_tensor(const Entry& entry, std::string_view data) {
     case DType::f64: fill(result.mutable_values<double>(), entry, data); break;
     default: fill(result.mutable_values<std::int32_t>(), entry, data);
   }
+  storage_of(result)->is_exposed = false;  // No span outlives this call.
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include "ops/network/phases.hpp"
 #include "ops/network/window.hpp"
 #include "ops/support.hpp"
+#include "polyad/runtime.hpp"
 
 namespace polyad {
 namespace {
@@ -34,6 +35,7 @@ Size2d span_of(const Tensor& weight, Size2d dilation) {
 // Groups that are narrower than a few vectors would leave the kernels mostly idle. So neighbours
 // are merged into one, whose weight has zeros between them. This returns how many.
 Index merged_groups(Index groups, Index narrowest) {
+  if (active_kernels() == "reference") return 1;  // This keeps them an independent check.
   constexpr Index wide_enough = 16;
   Index merged = 1;
   while (merged < groups && (merged * narrowest < wide_enough || groups % merged != 0)) ++merged;

@@ -11,7 +11,7 @@ void require_norm(const char* op, const Tensor& x, const Tensor& scale, const Te
   require(epsilon >= 0, op, ": epsilon must be at least 0, not ", epsilon);
 }
 
-// x [samples, pixels, channels], and the scale and the shift [channels], which may be undefined.
+// x, and the scale and the shift, which may be undefined.
 using Operands = std::array<Tensor, 3>;
 
 Tensor composed(const SampleNorm& norm, const Operands& operands) {
@@ -29,17 +29,13 @@ Tensor composed(const SampleNorm& norm, const Operands& operands) {
 
 Tensor normalized(const char* op, const SampleNorm& norm, const Tensor& x, const Tensor& scale,
                   const Tensor& shift) {
-  const auto flat = [&](const Tensor& values) {
-    return values.defined() ? reshape(values, {norm.channels}) : values;
-  };
-  Operands operands{reshape(x, {norm.samples, norm.pixels, norm.channels}), flat(scale),
-                    flat(shift)};
+  Operands operands{x, scale, shift};
   const NormKernels* const kernels = norm_kernels(x.dtype());
-  if (kernels == nullptr || x.size() == 0) return reshape(composed(norm, operands), x.shape());
+  if (kernels == nullptr || x.size() == 0) return composed(norm, operands);
 
-  if (!scale.defined()) operands[1] = ones({norm.channels});
-  if (!shift.defined()) operands[2] = zeros({norm.channels});
-  const Tensor y = empty_like(operands[0]), moments = empty({norm.samples, norm.groups, 2});
+  if (!scale.defined()) operands[1] = ones(shift.defined() ? shift.shape() : Shape{norm.channels});
+  if (!shift.defined()) operands[2] = zeros(operands[1].shape());
+  const Tensor y = empty_like(x), moments = empty({norm.samples, norm.groups, 2});
   kernels->forward(norm, floats(x), floats(operands[1]), floats(operands[2]), floats(moments),
                    floats(y));
   count_flops(8, x.size());
@@ -50,10 +46,8 @@ Tensor normalized(const char* op, const SampleNorm& norm, const Tensor& x, const
     count_flops(14, grad.size());
     for (std::size_t i = 0; i < d.size(); ++i) inputs.add(i, std::move(d.at(i)));
   };
-  return reshape(
-      record_fused(
-          op, y, operands, [norm](const Operands& in) { return composed(norm, in); }, backward),
-      x.shape());
+  return record_fused(
+      op, y, operands, [norm](const Operands& in) { return composed(norm, in); }, backward);
 }
 
 // Normalises over the last axes: those of the scale or the shift, or else one.

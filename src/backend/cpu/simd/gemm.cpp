@@ -33,10 +33,6 @@ bool is_scattered(const MatrixView& view) {
   return view.stride * Index{sizeof(T)} > 256;
 }
 
-// The same for every layout, which then makes no difference to the rounding.
-template <class T>
-constexpr Index block_depth = 1024 / sizeof(T);
-
 // Copies a stretch of each of many lines. The CPU does not foresee such jumps, so this asks ahead.
 template <class T>
 POLYAD_INLINE void gather_lines(const T* from, Index from_step, Index lines, Index length, T* to,

@@ -24,11 +24,13 @@ struct Patch {
   }
 };
 
-// Calls visit(patch, offset in the output, access) for each vector of one sample's output.
+// Calls visit(patch, offset in the output, access) for each vector of some lines of the output,
+// which are counted through the whole batch.
 template <class T, class Visit>
-POLYAD_INLINE void for_each_patch(const Window w, Index sample, const Visit& visit) {
-  Index output = sample * w.y.output * w.x.output * w.channels;
-  for (Index y = 0; y < w.y.output; ++y) {
+POLYAD_INLINE void for_each_patch(const Window w, Index first, Index lines, const Visit& visit) {
+  Index output = first * w.x.output * w.channels;
+  for (Index line = first; line < first + lines; ++line) {
+    const Index sample = line / w.y.output, y = line % w.y.output;
     const Index top = larger(y * w.y.stride - w.y.padding, 0);
     const Index bottom = smaller(y * w.y.stride - w.y.padding + w.y.kernel, w.y.image);
     for (Index x = 0; x < w.x.output; ++x, output += w.channels) {
@@ -63,9 +65,10 @@ POLYAD_INLINE Largest<T> find_largest(const T* image, const Patch& patch, Access
 }
 
 template <class T>
-void pool_sample(const Window& window, Pooling pooling, Index sample, const T* image, T* output) {
+void pool_lines(const Window& window, Pooling pooling, Index first, Index lines, const T* image,
+                T* output) {
   const T weight = 1 / static_cast<T>(window.y.kernel * window.x.kernel);
-  for_each_patch<T>(window, sample, [&](const Patch& patch, Index target, auto access) {
+  for_each_patch<T>(window, first, lines, [&](const Patch& patch, Index target, auto access) {
     if (pooling == Pooling::max)
       return access.store(output + target, find_largest(image, patch, access).value);
     Vector<T> total{};
@@ -81,17 +84,19 @@ void pool_gradient_of_sample(const Window& window, Pooling pooling, Index sample
   const Index size = window.y.image * window.x.image * window.channels;
   const T weight = 1 / static_cast<T>(window.y.kernel * window.x.kernel);
   zero_run(image_gradient + sample * size, size);
-  for_each_patch<T>(window, sample, [&](const Patch& patch, Index source, auto access) {
-    const Vector<T> gradient = access.load(output_gradient + source);
-    const bool is_max = pooling == Pooling::max;
-    const Bits<T> winner = is_max ? find_largest(image, patch, access).pixel : Bits<T>{};
-    patch.for_each_pixel([&](Index offset, Index pixel) {
-      const Vector<T> part = !is_max                                       ? gradient * weight
-                             : winner == static_cast<IntegerFor<T>>(pixel) ? gradient
-                                                                           : Vector<T>{};
-      access.store(image_gradient + offset, access.load(image_gradient + offset) + part);
-    });
-  });
+  for_each_patch<T>(
+      window, sample * window.y.output, window.y.output,
+      [&](const Patch& patch, Index source, auto access) {
+        const Vector<T> gradient = access.load(output_gradient + source);
+        const bool is_max = pooling == Pooling::max;
+        const Bits<T> winner = is_max ? find_largest(image, patch, access).pixel : Bits<T>{};
+        patch.for_each_pixel([&](Index offset, Index pixel) {
+          const Vector<T> part = !is_max                                       ? gradient * weight
+                                 : winner == static_cast<IntegerFor<T>>(pixel) ? gradient
+                                                                               : Vector<T>{};
+          access.store(image_gradient + offset, access.load(image_gradient + offset) + part);
+        });
+      });
 }
 
 }  // namespace
@@ -99,8 +104,10 @@ void pool_gradient_of_sample(const Window& window, Pooling pooling, Index sample
 void CpuBackend::pool(const Window& window, Pooling pooling, const void* image,
                       void* output) const {
   with_real_type(window.dtype, [&]<class T>(T) {
-    parallel_for(window.batch, [&](Index sample, int /*worker*/) {
-      pool_sample(window, pooling, sample, static_cast<const T*>(image), static_cast<T*>(output));
+    const Index line_size = window.y.kernel * window.x.image * window.channels;
+    for_each_piece(window.batch * window.y.output, line_size, [&](Index first, Index lines) {
+      pool_lines(window, pooling, first, lines, static_cast<const T*>(image),
+                 static_cast<T*>(output));
     });
   });
 }

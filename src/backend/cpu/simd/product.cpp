@@ -104,7 +104,7 @@ void multiply_panel(const Product<T>& p, const T* b, T* c) {
 template <class T>
 void multiply_ragged_panel(const Product<T>& p, const T* b, T* c, Index columns) {
   constexpr Index width = panel_width<T>;
-  constexpr Index most_depth = 128;
+  constexpr Index most_depth = block_depth<T>;
   constexpr Index most_rows = 8 * group_rows;
   Vector<T> b_storage[most_depth * 2];
   Vector<T> c_storage[most_rows * 2];

@@ -10,6 +10,11 @@ namespace polyad::POLYAD_ISA {
 template <class T>
 inline constexpr Index panel_width = 2 * lanes<T>;
 
+/// Longer products are summed in blocks of this depth. It is the same for every layout, which then
+/// makes no difference to the rounding.
+template <class T>
+inline constexpr Index block_depth = 1024 / sizeof(T);
+
 /// Rows are worked on in groups of this many, or of twice as many where the registers suffice.
 inline constexpr Index group_rows = 6;
 

@@ -27,8 +27,8 @@ class WeightPoints {
   void multiply_from_left(const PointMatrices& left, Index rows, const PointMatrices& result,
                           Upcoming upcoming) const {
     for (Index point = 0; point < T::points; ++point) {
-      for (Index top = 0; top < depth_; top += block_depth) {
-        const Index depth = smaller(block_depth, depth_ - top);
+      for (Index top = 0; top < depth_; top += block_depth<float>) {
+        const Index depth = smaller(block_depth<float>, depth_ - top);
         multiply(Product<float>{.rows = rows,
                                 .columns = columns_,
                                 .depth = depth,
@@ -49,14 +49,13 @@ class WeightPoints {
 
  private:
   static constexpr Index width = panel_width<float>;
-  static constexpr Index block_depth = 256;
 
   // The address of U[row, column] at the first point. U is stored in blocks of rows, and each block
   // holds its panels of columns one after another.
   POLYAD_INLINE float* at(Index row, Index column) const {
-    const Index top = row / block_depth * block_depth;
+    const Index top = row / block_depth<float> * block_depth<float>;
     const Index panel = top * round_up(columns_, width) +
-                        column / width * width * smaller(block_depth, depth_ - top);
+                        column / width * width * smaller(block_depth<float>, depth_ - top);
     return values_.get() + panel + (row - top) * width + column % width;
   }
 

@@ -44,9 +44,8 @@ void for_each_tile(const Unrolled& job, const Body& body) {
 // a [rows, depth], b [panels, depth, width] -> c [rows, panels * width]
 void multiply_packed(Index rows, Index depth, const float* a, Index panels, const float* b,
                      float* c, Upcoming upcoming) {
-  constexpr Index block_depth = 256;
-  for (Index top = 0; top < depth; top += block_depth) {
-    const Index count = smaller(block_depth, depth - top);
+  for (Index top = 0; top < depth; top += block_depth<float>) {
+    const Index count = smaller(block_depth<float>, depth - top);
     multiply(Product<float>{rows, panels * width, count, a + top, depth, 1, b + top * width, width,
                             c, panels * width, top > 0, depth * width,
                             (panels > 1 ? depth : count) * width, &upcoming});
