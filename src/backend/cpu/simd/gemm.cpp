@@ -75,32 +75,48 @@ void multiply_by_panels(Product<T> block, const MatrixView& b) {
   }
 }
 
+// Gathers a transposed a whose lines are spread out, a few of its rows at a time.
+template <class T>
+void multiply_gathered(Product<T> block, const MatrixView& b) {
+  constexpr Index most_rows = 8 * group_rows;
+  alignas(64) T gathered[most_rows * block_depth<T>];
+  const T* const source = block.a;
+  T* const target = block.c;
+  const Index rows = block.rows, stride = block.a_depth_step;
+  block.a = gathered;
+  block.a_depth_step = most_rows;
+  for (Index top = 0; top < rows; top += most_rows) {
+    block.rows = smaller(most_rows, rows - top);
+    block.c = target + top * block.c_step;
+    gather_lines(source + top, stride, block.depth, block.rows, gathered, most_rows);
+    multiply_by_panels(block, b);
+  }
+}
+
 // Cuts a product into blocks that fit the cache, and gives each to product.hpp's kernel.
 template <class T>
 void blocked_gemm(const Gemm& g) {
+  constexpr Index most_rows = 48 * group_rows;
   const bool gathers_a = g.a.transposed && is_scattered<T>(g.a) && g.columns > panel_width<T>;
-  constexpr Index gathered_rows = 8 * group_rows;
-  alignas(64) T gathered[gathered_rows * block_depth<T>];
-  const Index most_rows = gathers_a ? gathered_rows : 48 * group_rows;
   for (Index top = 0; top < g.rows; top += most_rows) {
     for (Index start = 0; start == 0 || start < g.depth; start += block_depth<T>) {
-      Product<T> block{.rows = smaller(most_rows, g.rows - top),
-                       .columns = g.columns,
-                       .depth = smaller(block_depth<T>, g.depth - start),
-                       .a = static_cast<const T*>(submatrix(g.a, g.dtype, top, start).data),
-                       .a_row_step = g.a.transposed ? 1 : g.a.stride,
-                       .a_depth_step = g.a.transposed ? g.a.stride : 1,
-                       .c = static_cast<T*>(g.c) + top * g.c_stride,
-                       .c_step = g.c_stride,
-                       .accumulate = g.accumulate || start > 0};
-      if (gathers_a) {
-        gather_lines(block.a, g.a.stride, block.depth, block.rows, gathered, gathered_rows);
-        block.a = gathered;
-        block.a_depth_step = gathered_rows;
-      }
-      multiply_by_panels(block, submatrix(g.b, g.dtype, start, 0));
+      const Product<T> block{.rows = smaller(most_rows, g.rows - top),
+                             .columns = g.columns,
+                             .depth = smaller(block_depth<T>, g.depth - start),
+                             .a = static_cast<const T*>(submatrix(g.a, g.dtype, top, start).data),
+                             .a_row_step = g.a.transposed ? 1 : g.a.stride,
+                             .a_depth_step = g.a.transposed ? g.a.stride : 1,
+                             .c = static_cast<T*>(g.c) + top * g.c_stride,
+                             .c_step = g.c_stride,
+                             .accumulate = g.accumulate || start > 0};
+      (gathers_a ? multiply_gathered<T> : multiply_by_panels<T>)(block,
+                                                                 submatrix(g.b, g.dtype, start, 0));
     }
   }
+}
+
+void own_gemm(const Gemm& product) {
+  with_real_type(product.dtype, [&]<class T>(T) { blocked_gemm<T>(product); });
 }
 
 struct Tile {
@@ -110,9 +126,8 @@ struct Tile {
 
 // Halves the longer side while there are few tiles and each is still worth a task. Small tiles
 // balance the threads, but each gathers its operands anew.
-Tile choose_tile(const Gemm& g, Index batches) {
+Tile choose_tile(const Gemm& g, Index batches, Index enough_tiles) {
   constexpr double least_multiplications = 2e5;
-  constexpr Index enough_tiles = 32;
   Tile tile{g.rows, g.columns};
   for (Index tiles = batches; tiles < enough_tiles; tiles *= 2) {
     const Index longer = larger(tile.rows, tile.columns);
@@ -132,13 +147,19 @@ Tile choose_tile(const Gemm& g, Index batches) {
 }  // namespace
 
 void serial_gemm(const Gemm& product) {
-  if (suits_blas(product)) return blas_gemm(product);
-  with_real_type(product.dtype, [&]<class T>(T) { blocked_gemm<T>(product); });
+  suits_blas(product) ? blas_gemm(product) : own_gemm(product);
 }
 
 void parallel_gemm(const Gemm& product, const Batch& batch) {
   if (product.rows == 0 || product.columns == 0) return;
-  const Tile tile = choose_tile(product, batch.count);
+  // OpenBLAS's rounding depends on the tiles, so they must follow from the sizes alone. That of our
+  // own kernel does not, so it takes as many as suit the threads.
+  Tile tile = choose_tile(product, batch.count, 32);
+  Gemm largest = product;
+  largest.rows = tile.rows;
+  largest.columns = tile.columns;
+  const bool uses_blas = suits_blas(largest);
+  if (!uses_blas) tile = choose_tile(product, batch.count, 6 * worker_count(INT32_MAX) - 5);
   const Index down = divide_up(product.rows, tile.rows);
   const Index across = divide_up(product.columns, tile.columns);
   parallel_for(batch.count * down * across, [&](Index task, int /*worker*/) {
@@ -152,7 +173,7 @@ void parallel_gemm(const Gemm& product, const Batch& batch) {
     part.b = submatrix(product.b, product.dtype, 0, left, n * batch.b_step);
     part.c = static_cast<char*>(product.c) +
              (n * batch.c_step + top * product.c_stride + left) * byte_size(product.dtype);
-    serial_gemm(part);
+    uses_blas ? serial_gemm(part) : own_gemm(part);
   });
 }
 

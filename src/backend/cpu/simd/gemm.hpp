@@ -8,7 +8,7 @@ namespace polyad::POLYAD_ISA {
 /// On the calling thread.
 void serial_gemm(const Gemm& product);
 
-/// Cut into tiles for all threads. The tiles depend on the sizes alone.
+/// Cut into tiles for all threads. The result does not depend on their number.
 void parallel_gemm(const Gemm& product, const Batch& batch = {});
 
 /// For one of a parallel_for's tasks. A lone task leaves the threads free for the product itself.
