@@ -55,12 +55,17 @@ void reduce_rows(Reducer reducer, Index rows, Index length, const T* in, T* out)
 // in [length, count], with rows `step` apart -> out [count]
 template <class T>
 void reduce_columns(Reducer reducer, Index length, Index count, Index step, const T* in, T* out) {
-  for_each_vector<T>(count, [&](Index i, auto access) {
-    Vector<T> result = neutral<T>(reducer);
-    for (Index row = 0; row < length; ++row)
-      result = combine(reducer, result, access.load(in + row * step + i));
-    access.store(out + i, result);
-  });
+  // A few rows at a time are streams that the CPU can follow.
+  constexpr Index together = 4;
+  const Index band = count >= 8 * lanes<T> ? together : larger(length, 1);
+  for (Index top = 0; top == 0 || top < length; top += band) {
+    for_each_vector<T>(count, [&](Index i, auto access) {
+      Vector<T> result = top == 0 ? neutral<T>(reducer) : access.load(out + i);
+      for (Index row = top; row < smaller(top + band, length); ++row)
+        result = combine(reducer, result, access.load(in + row * step + i));
+      access.store(out + i, result);
+    });
+  }
 }
 
 template <class T>
