@@ -122,15 +122,7 @@ Sequential resnet18() {
   Parts parts;
   Sequential net =
       chain(parts.convolution(3, 64, 7, 2), parts.batch_norm(64, true), MaxPool2d(3, 2, 1));
-  Index in = 64;
-  for (const Index out : {64, 64, 128, 128, 256, 256, 512, 512}) {
-    net.add(Residual(
-        chain(parts.convolution(in, out, 3, out / in), parts.batch_norm(out, true),
-              parts.convolution(out, out, 3), parts.batch_norm(out)),
-        in == out ? Sequential() : chain(parts.convolution(in, out, 1, 2), parts.batch_norm(out))));
-    net.add(Lambda(relu));
-    in = out;
-  }
+  net.add(parts.residual_blocks(64, {64, 64, 128, 128, 256, 256, 512, 512}));
   net.add(GlobalAvgPool2d()).add(parts.linear(512, 1000)).set_training(false);
   return net;
 }

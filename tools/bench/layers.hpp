@@ -59,6 +59,20 @@ class Parts {
         Bias::none};
   }
 
+  /// ResNet's basic blocks. One that widens the channels also halves the picture.
+  Sequential residual_blocks(std::int64_t in, std::initializer_list<std::int64_t> widths) {
+    Sequential blocks;
+    for (const std::int64_t out : widths) {
+      blocks.add(
+          Residual(chain(convolution(in, out, 3, out / in), batch_norm(out, true),
+                         convolution(out, out, 3), batch_norm(out)),
+                   in == out ? Sequential() : chain(convolution(in, out, 1, 2), batch_norm(out))));
+      blocks.add(Lambda(relu));
+      in = out;
+    }
+    return blocks;
+  }
+
   Sequential depthwise(std::int64_t channels) {
     if (!is_composed_) return chain(convolution(channels, channels, 3, 1, channels));
     return chain(Formula({zeros({9, channels})}, [](const Tensor& x, const Parameters& p) {

@@ -78,15 +78,7 @@ Step classifying(Parts& parts, Sequential features, std::int64_t width, std::int
 
 Step resnet20(Parts& parts) {
   Sequential net = chain(parts.convolution(3, 16, 3), parts.batch_norm(16, true));
-  std::int64_t in = 16;
-  for (const std::int64_t out : {16, 16, 16, 32, 32, 32, 64, 64, 64}) {
-    net.add(Residual(
-        chain(parts.convolution(in, out, 3, out / in), parts.batch_norm(out, true),
-              parts.convolution(out, out, 3), parts.batch_norm(out)),
-        in == out ? Sequential() : chain(parts.convolution(in, out, 1, 2), parts.batch_norm(out))));
-    net.add(Lambda(relu));
-    in = out;
-  }
+  net.add(parts.residual_blocks(16, {16, 16, 16, 32, 32, 32, 64, 64, 64}));
   return classifying(parts, std::move(net), 64, 32);
 }
 

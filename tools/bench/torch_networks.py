@@ -6,6 +6,7 @@ A job on pictures runs in both memory layouts, and the faster one is reported.
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,7 @@ from torch.nn import functional
 
 from torch_peer import Job, median_ms
 
-Layout = torch.memory_format
+Layout: TypeAlias = torch.memory_format
 
 
 class Residual(nn.Module):

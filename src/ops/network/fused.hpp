@@ -13,7 +13,7 @@ namespace polyad {
 /// itself recorded computes the result again as composed(operands), and goes back through that.
 template <std::size_t Count, class Composed, class Backward>
 Tensor record_fused(const char* op, const Tensor& result, const std::array<Tensor, Count>& operands,
-                    Composed composed, Backward backward) {
+                    const Composed& composed, const Backward& backward) {
   std::array<Saved, Count> saved;
   for (std::size_t i = 0; i < Count; ++i) saved.at(i) = Saved(operands.at(i));
   return record_differentiable(
