@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "backend/device.hpp"
 #include "backend/kernels.hpp"
 
@@ -195,6 +197,19 @@ TEST_CASE("Groups, dilation and uneven padding equal a dense kernel with zeros",
         (x.shape()[1] + start.height + end.height - span.height) % stride.height,
         (x.shape()[2] + start.width + end.width - span.width) % stride.width};
     CHECK(relative_error(conv_transpose2d(y, weight, {}, options), x.grad()) < 1e-12);
+  }
+}
+
+TEST_CASE("A NaN stays within its group of channels", "[kernels]") {
+  const std::int64_t width = GENERATE(1, 2, 5);
+  for (const auto convolve : {conv2d, conv_transpose2d}) {
+    Tensor x = ones({1, 3, 3, 4 * width}).set_requires_grad();
+    x.mutable_values<float>()[0] = NAN;
+    const Tensor y = convolve(x, ones({1, 1, width, 4 * width}), {}, {.groups = 4});
+    sum(square(y)).backward();
+    CHECK(std::isnan(y.at({0, 0, 0, 0})));
+    CHECK(mean(slice(y, 3, width)).item() == Approx(width));
+    CHECK(mean(slice(x.grad(), 3, width)).item() == Approx(2 * width * width));
   }
 }
 

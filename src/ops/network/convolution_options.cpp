@@ -1,12 +1,9 @@
 // The public convolutions. Each option that the kernels lack is reduced to a convolution without
 // it, through other ops, which bring their gradients along.
-#include <algorithm>
-
 #include "ops/network/convolution.hpp"
 #include "ops/network/phases.hpp"
 #include "ops/network/window.hpp"
 #include "ops/support.hpp"
-#include "polyad/runtime.hpp"
 
 namespace polyad {
 namespace {
@@ -32,48 +29,47 @@ Size2d span_of(const Tensor& weight, Size2d dilation) {
           (weight.shape()[1] - 1) * dilation.width + 1};
 }
 
-// Groups that are narrower than a few vectors would leave the kernels mostly idle. So neighbours
-// are merged into one, whose weight has zeros between them. This returns how many.
-Index merged_groups(Index groups, Index narrowest) {
-  if (active_kernels() == "reference") return 1;  // This keeps them an independent check.
-  constexpr Index wide_enough = 16;
-  Index merged = 1;
-  while (merged < groups && (merged * narrowest < wide_enough || groups % merged != 0)) ++merged;
-  return merged * narrowest <= 4 * wide_enough ? merged : 1;
+Tensor activated(const Tensor& x, Activation activation) {
+  return activation.negative_slope == 1 ? x : leaky_relu(x, activation.negative_slope);
 }
 
-// weight [height, width, channels, features] -> [height, width, merged * channels, features]
-Tensor block_diagonal(const Tensor& weight, Index groups, Index merged) {
+// Each group turns `sources` channels of x into `targets` of the result. If those are few, its
+// products would leave the kernels mostly idle. So this takes one source of every group at a time,
+// with a copy for each of its targets, which makes the convolution depthwise.
+Tensor by_sources(Convolution convolution, const Tensor& x, const Tensor& weight,
+                  const Tensor& bias, const ConvOptions& options, Index sources, Index targets) {
   const Shape& shape = weight.shape();
-  const Index features = shape[3], per_group = features / groups;
-  const Tensor owners =
-      index_table(features, [&](Index feature) { return feature / per_group % merged; });
-  const Tensor is_own =
-      reshape(transpose(one_hot(owners, merged, weight.dtype())), {merged, 1, features});
-  return reshape(gate(reshape(weight, {shape[0] * shape[1], 1, shape[2], features}), is_own),
-                 with_extent(shape, 2, merged * shape[2]));
+  const Index results = options.groups * targets, features = shape[3];
+  const Tensor taps = reshape(weight, {shape[0], shape[1], 1, shape[2] * features});
+  ConvOptions depthwise = options;
+  depthwise.groups = results;
+  if (sources > 1) depthwise.activation = {};
+  Tensor y;
+  for (Index source = 0; source < sources; ++source) {
+    const auto channel = [&](Index i) { return i / targets * sources + source; };
+    const auto tap = [&](Index i) {
+      return convolution == plain_conv2d ? source * features + i
+                                         : i % targets * features + channel(i);
+    };
+    const Tensor term = convolution(gather(x, index_table(results, channel), 3),
+                                    gather(taps, index_table(results, tap), 3),
+                                    source == 0 ? bias : Tensor(), depthwise);
+    y = source == 0 ? term : y + term;
+  }
+  return sources > 1 ? activated(y, options.activation) : y;
 }
 
 Tensor by_groups(Convolution convolution, const Tensor& x, const Tensor& weight, const Tensor& bias,
                  ConvOptions options) {
-  const Index channels = weight.shape()[2], features = weight.shape()[3],
-              per_group = features / options.groups;
-  if (options.groups == 1 || (channels == 1 && per_group == 1))
-    return convolution(x, weight, bias, options);
-  // With one channel for several features, a copy of it for each makes the convolution depthwise.
-  if (channels == 1 && convolution == plain_conv2d) {
-    options.groups = features;
-    return convolution(gather(x, index_table(features, [&](Index i) { return i / per_group; }), 3),
-                       weight, bias, options);
-  }
-  const Index merged = merged_groups(options.groups, std::max(channels, per_group)),
-              groups = options.groups / merged;
-  const Tensor wide = merged > 1 ? block_diagonal(weight, options.groups, merged) : weight;
+  const Index groups = options.groups, sources = x.shape()[3] / groups;
+  const Index targets = weight.shape()[2] * weight.shape()[3] / x.shape()[3];
+  if (groups == 1 || sources * targets == 1) return convolution(x, weight, bias, options);
+  if (sources == 1 || (sources <= 4 && targets < 8))
+    return by_sources(convolution, x, weight, bias, options, sources, targets);
   options.groups = 1;
-  if (groups == 1) return convolution(x, wide, bias, options);
   PoolVector<Tensor> parts;
   for (Index group = 0; group < groups; ++group) {
-    parts.push_back(convolution(chunk(x, group, groups), chunk(wide, group, groups),
+    parts.push_back(convolution(chunk(x, group, groups), chunk(weight, group, groups),
                                 bias.defined() ? chunk(bias, group, groups) : bias, options));
   }
   return concatenate(parts, -1);
@@ -184,10 +180,8 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   const Tensor pixels =
       scatter_add(reshape(images, phases.image_by_sample()), phases.image_pixels(), 1,
                   zeros({window.batch, phases.pixels() + 1, window.channels}, x.dtype()));
-  Tensor y = reshape(slice(pixels, 1, 0, phases.pixels()), image_shape(window));
-  if (bias.defined()) y = y + bias;
-  return options.activation.negative_slope == 1 ? y
-                                                : leaky_relu(y, options.activation.negative_slope);
+  const Tensor y = reshape(slice(pixels, 1, 0, phases.pixels()), image_shape(window));
+  return activated(bias.defined() ? y + bias : y, options.activation);
 }
 
 Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias,

@@ -140,6 +140,10 @@ void CpuBackend::scatter_add(DType dtype, const Axis& axis, const std::int32_t* 
             const Index outer = strip / across, left = strip % across * width;
             const T* const from = static_cast<const T*>(in) + outer * count * inner + left;
             T* const to = static_cast<T*>(out) + outer * axis.length * inner + left;
+            if (inner == 1) {
+              for (Index pick = 0, end = count; pick < end; ++pick) to[indices[pick]] += from[pick];
+              continue;
+            }
             for (Index pick = 0; pick < count; ++pick)
               add_run(from + pick * inner, smaller(width, inner - left),
                       to + indices[pick] * inner);
