@@ -36,8 +36,8 @@ Tensor composed(const Operands& operands, bool causal, double scale) {
   const auto& [queries, keys, values, given] = operands;
   const Tensor scores = matmul(scale * queries, transpose(keys));
   if (!given.defined() && !causal) return matmul(softmax(scores), values);
-  Tensor offsets = given.defined() && given.rank() > 0 ? given : zeros({1}, scores.dtype());
-  if (given.defined() && given.rank() == 0) offsets = offsets + given;
+  Tensor offsets = given.defined() ? given : zeros({1}, scores.dtype());
+  if (offsets.rank() == 0) offsets = reshape(offsets, {1});
   if (causal) {
     const Index rows = scores.shape()[-2], columns = scores.shape()[-1];
     offsets = where(arange(columns) <= reshape(arange(rows), {rows, 1}), offsets, -HUGE_VAL);

@@ -74,13 +74,7 @@ Tensor composed(Index gates, const Operands& in) {
   return stack(states);
 }
 
-// Gives the weight and the bias of y = x weight + bias their gradients. The bias is the next input.
-void add_linear_gradients(const Tensor& x, const Tensor& dy, std::size_t weight,
-                          InputGradients& inputs) {
-  const auto as_rows = [](const Tensor& all) { return reshape(all, {-1, all.shape()[-1]}); };
-  if (inputs.wanted(weight)) inputs.add(weight, matmul(transpose(as_rows(x)), as_rows(dy)));
-  if (inputs.wanted(weight + 1)) inputs.add(weight + 1, sum(as_rows(dy), 0));
-}
+Tensor as_rows(const Tensor& x) { return reshape(x, {-1, x.shape()[-1]}); }
 
 Tensor fused(const char* op, const RecurrentKernels& kernels, Index gates,
              const Operands& operands) {
@@ -115,8 +109,16 @@ Tensor fused(const char* op, const RecurrentKernels& kernels, Index gates,
     count_flops(activations.size(), 2 * hidden + 5);
     inputs.add(first_hidden, d_hidden);
     inputs.add(first_cell, d_cell);
-    add_linear_gradients(slice(states, 0, 0, steps), from_hiddens, hidden_weight, inputs);
-    add_linear_gradients(in[input], from_inputs, input_weight, inputs);
+    if (inputs.wanted(hidden_weight))
+      inputs.add(hidden_weight,
+                 matmul(transpose(as_rows(slice(states, 0, 0, steps))), as_rows(from_hiddens)));
+    if (inputs.wanted(input_weight))
+      inputs.add(input_weight, matmul(transpose(as_rows(in[input])), as_rows(from_inputs)));
+    if (inputs.wanted(input_bias) || inputs.wanted(hidden_bias)) {
+      const Tensor d_bias = sum(as_rows(from_inputs), 0);
+      inputs.add(input_bias, d_bias);
+      inputs.add(hidden_bias, gates == 4 ? d_bias : sum(as_rows(from_hiddens), 0));
+    }
     if (inputs.wanted(input)) inputs.add(input, matmul(from_inputs, transpose(in[input_weight])));
   };
   return record_fused(

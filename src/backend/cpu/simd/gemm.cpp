@@ -119,6 +119,10 @@ void own_gemm(const Gemm& product) {
   with_real_type(product.dtype, [&]<class T>(T) { blocked_gemm<T>(product); });
 }
 
+void serial_gemm(const Gemm& product) {
+  suits_blas(product) ? blas_gemm(product) : own_gemm(product);
+}
+
 struct Tile {
   Index rows;
   Index columns;
@@ -145,10 +149,6 @@ Tile choose_tile(const Gemm& g, Index batches, Index enough_tiles) {
 }
 
 }  // namespace
-
-void serial_gemm(const Gemm& product) {
-  suits_blas(product) ? blas_gemm(product) : own_gemm(product);
-}
 
 void parallel_gemm(const Gemm& product, const Batch& batch) {
   if (product.rows == 0 || product.columns == 0) return;

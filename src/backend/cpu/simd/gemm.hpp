@@ -5,9 +5,6 @@
 
 namespace polyad::POLYAD_ISA {
 
-/// On the calling thread.
-void serial_gemm(const Gemm& product);
-
 /// Cut into tiles for all threads. The result does not depend on their number.
 void parallel_gemm(const Gemm& product, const Batch& batch = {});
 

@@ -26,6 +26,9 @@ class Scratch {
   Buffer buffer_;
 };
 
+/// A step for rows of `count` floats. An odd number of cache lines spreads them over all its sets.
+POLYAD_INLINE constexpr Index padded_step(Index count) { return (divide_up(count, 16) | 1) * 16; }
+
 template <class T>
 POLYAD_INLINE void zero_run(T* values, Index count) {
   std::memset(values, 0, static_cast<std::size_t>(count) * sizeof(T));

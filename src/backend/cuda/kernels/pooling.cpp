@@ -57,18 +57,15 @@ struct PoolGradient {
   In<T> output_gradient;
   Out<T> image_gradient;
   PixelGrid pixel_at = image_grid(w);
-  Covering rows_over = w.y, columns_over = w.x;
+  OutputsOver for_each_output = w;
   POLYAD_KERNEL void operator()(Index i) const {
     const Pixel at = pixel_at(i);
-    const Range rows = rows_over(at.y), columns = columns_over(at.x);
     const bool is_max = pooling == Pooling::max;
     T total = 0;
-    for (Index y = rows.first; y < rows.last; ++y) {
-      for (Index x = columns.first; x < columns.last; ++x) {
-        if (is_max && largest_in_window(w, image, {at.sample, y, x, at.channel}) != i) continue;
-        total += output_gradient[output_pixel(w, at.sample, y, x) * w.channels + at.channel];
-      }
-    }
+    for_each_output(at, [&](Index y, Index x) {
+      if (is_max && largest_in_window(w, image, {at.sample, y, x, at.channel}) != i) return;
+      total += output_gradient[output_pixel(w, at.sample, y, x) * w.channels + at.channel];
+    });
     image_gradient[i] = is_max ? total : total / static_cast<T>(w.y.kernel * w.x.kernel);
   }
 };

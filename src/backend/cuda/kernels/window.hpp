@@ -53,6 +53,19 @@ struct PixelGrid {
   }
 };
 
+/// Calls visit(y, x) for each output whose window holds a pixel of the image.
+struct OutputsOver {
+  OutputsOver(const Window& w) : rows_over(w.y), columns_over(w.x) {}
+  template <class Visit>
+  POLYAD_KERNEL void operator()(const Pixel& at, const Visit& visit) const {
+    const Range rows = rows_over(at.y), columns = columns_over(at.x);
+    for (Index y = rows.first; y < rows.last; ++y) {
+      for (Index x = columns.first; x < columns.last; ++x) visit(y, x);
+    }
+  }
+  Covering rows_over, columns_over;
+};
+
 inline PixelGrid image_grid(const Window& w) { return {w.y.image, w.x.image, w.channels}; }
 
 POLYAD_KERNEL inline Index image_offset(const Window& w, const Pixel& at) {

@@ -37,17 +37,6 @@ struct Blocks {
   Index rows_in(Index block) const { return smaller(rows, pixels - first_row(block)); }
 };
 
-// A window of one pixel, or of the whole image, makes the patches a mere copy of the image.
-bool is_own_patches(const Window& w) {
-  const auto is_pixel = [](const Slide& s) {
-    return s.kernel == 1 && s.stride == 1 && s.padding == 0;
-  };
-  const auto is_whole = [](const Slide& s) {
-    return s.kernel == s.image && s.output == 1 && s.padding == 0;
-  };
-  return (is_pixel(w.y) && is_pixel(w.x)) || (is_whole(w.y) && is_whole(w.x));
-}
-
 // One block of the patches, which is made in `scratch` if need be.
 template <class T>
 const T* patches_of(const Window& w, const void* image, const Blocks& blocks, Index block,

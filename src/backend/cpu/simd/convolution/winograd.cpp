@@ -179,7 +179,7 @@ void weight_gradient(const Window& w, const void* image, const void* output, voi
   const Index slice_size = in_vectors(divide_up(w.channels, divide_up(w.channels, 32)));
   const Index slices = T::phases * divide_up(w.channels, slice_size);
   const int workers = total.workers() > 1 ? total.workers() : worker_count(slices);
-  const Index z_step = PointMatrices::padded(divide_up(w.features, width) * panel_size);
+  const Index z_step = padded_step(divide_up(w.features, width) * panel_size);
   const Scratch<float> z_scratch(T::points * z_step, total.workers());
   const PointScratch v_scratch(T::points, most_tiles, slice_size, workers);
   const PointScratch m_scratch(T::points, slice_size, w.features, workers);

@@ -15,9 +15,6 @@ struct PointMatrices {
   Index point_step;
   Index row_step;
 
-  /// Steps of an odd number of cache lines spread the points and rows over all sets of the cache.
-  static constexpr Index padded(Index count) { return (divide_up(count, 16) | 1) * 16; }
-
   float* at(Index point, Index row = 0) const { return data + point * point_step + row * row_step; }
 };
 
@@ -25,8 +22,8 @@ struct PointMatrices {
 class PointScratch {
  public:
   PointScratch(Index points, Index rows, Index columns, int workers)
-      : row_step_(PointMatrices::padded(columns)),
-        point_step_(PointMatrices::padded(rows * row_step_)),
+      : row_step_(padded_step(columns)),
+        point_step_(padded_step(rows * row_step_)),
         memory_(points * point_step_, workers) {}
   PointMatrices of(int worker) const { return {memory_.of(worker), point_step_, row_step_}; }
 

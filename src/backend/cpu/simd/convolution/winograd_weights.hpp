@@ -18,7 +18,7 @@ class WeightPoints {
       : depth_(orientation == plain ? T::phases * w.channels : w.features),
         columns_(orientation == plain ? in_vectors(w.features)
                                       : T::phases * in_vectors(w.channels)),
-        point_step_(PointMatrices::padded(depth_ * round_up(columns_, width))),
+        point_step_(padded_step(depth_ * round_up(columns_, width))),
         values_(T::points * point_step_) {
     orientation == plain ? fill_plain(w, weight) : fill_transposed(w, weight);
   }

@@ -13,8 +13,7 @@ namespace {
 // Small blocks skip more of what a causal mask hides, and large ones gather the keys less often.
 Index block_rows(const Attention& job) { return job.causal && job.keys <= 256 ? 32 : 96; }
 
-// Lines up with the vectors, and spreads the rows over the cache's sets.
-Index score_step(const Attention& job) { return (divide_up(job.keys, 16) | 1) * 16; }
+Index score_step(const Attention& job) { return padded_step(job.keys); }
 
 struct Block {
   Index first;  // The first query, counted over all heads.

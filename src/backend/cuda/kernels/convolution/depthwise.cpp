@@ -40,16 +40,14 @@ struct Adjoint {
   In<T> weight;
   Out<T> image;
   PixelGrid pixel_at = image_grid(w);
-  Covering rows_over = w.y, columns_over = w.x;
+  OutputsOver for_each_output = w;
   POLYAD_KERNEL void operator()(Index i) const {
     const Pixel at = pixel_at(i);
-    const Range rows = rows_over(at.y), columns = columns_over(at.x);
     T total = 0;
-    for (Index y = rows.first; y < rows.last; ++y) {
-      for (Index x = columns.first; x < columns.last; ++x)
-        total += output[output_pixel(w, at.sample, y, x) * w.channels + at.channel] *
-                 weight[weight_offset(w, at, y, x)];
-    }
+    for_each_output(at, [&](Index y, Index x) {
+      total += output[output_pixel(w, at.sample, y, x) * w.channels + at.channel] *
+               weight[weight_offset(w, at, y, x)];
+    });
     image[i] = total;
   }
 };

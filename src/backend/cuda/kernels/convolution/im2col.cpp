@@ -42,17 +42,14 @@ struct FromPatches {
   T negative_slope;
   Out<T> image;
   PixelGrid pixel_at = image_grid(w);
-  Covering rows_over = w.y, columns_over = w.x;
+  OutputsOver for_each_output = w;
   POLYAD_KERNEL void operator()(Index i) const {
     const Pixel at = pixel_at(i);
-    const Range rows = rows_over(at.y), columns = columns_over(at.x);
     T total = 0;
-    for (Index y = rows.first; y < rows.last; ++y) {
-      for (Index x = columns.first; x < columns.last; ++x) {
-        const Index row = output_pixel(w, at.sample, y, x) * w.y.kernel + at.y - start_of(w.y, y);
-        total += patches[(row * w.x.kernel + at.x - start_of(w.x, x)) * w.channels + at.channel];
-      }
-    }
+    for_each_output(at, [&](Index y, Index x) {
+      const Index row = output_pixel(w, at.sample, y, x) * w.y.kernel + at.y - start_of(w.y, y);
+      total += patches[(row * w.x.kernel + at.x - start_of(w.x, x)) * w.channels + at.channel];
+    });
     if (!bias.is_null()) total += bias[at.channel];
     image[i] = Formulas<T>::rectify(total, negative_slope);
   }
@@ -67,16 +64,6 @@ struct Sizes {
         output(pixels * w.features) {}
   Index pixels, patch, image, output;
 };
-
-// With a window of one pixel or of the whole image, the image is its own patches.
-bool is_own_patches(const Window& w) {
-  const auto is_pixel = [](const Slide& s) {
-    return s.kernel == 1 && s.stride == 1 && s.output == s.image;
-  };
-  const auto is_whole = [](const Slide& s) { return s.kernel == s.image && s.output == 1; };
-  return w.y.padding == 0 && w.x.padding == 0 &&
-         ((is_pixel(w.y) && is_pixel(w.x)) || (is_whole(w.y) && is_whole(w.x)));
-}
 
 // Cuts the batch into blocks whose patches fit the scratch limit. For each, it calls
 // visit(first sample, number of samples, room for their patches).
