@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "polyad/nn.hpp"
+#include "polyad/progress.hpp"
 
 #pragma GCC visibility push(default)
 namespace polyad {
@@ -43,6 +44,7 @@ struct CpOptions {
   /// where they cost less.
   double tolerance = 0;
   std::uint64_t seed = 0;
+  ProgressCallback progress = {};  ///< Counts the sweeps over the factors.
 };
 
 /// By alternating least squares.
@@ -55,6 +57,7 @@ CpDecomposition symmetric_cp_decompose(const Tensor& x, std::int64_t rank,
 struct TuckerOptions {
   int iterations = 2000;
   double tolerance = 0;  ///< As in CpOptions.
+  ProgressCallback progress = {};
 };
 
 /// By higher-order orthogonal iteration (HOOI), with one rank for each mode.

@@ -1,5 +1,5 @@
-// Polyad's C99 API: draw and change pictures with a trained VAE, and fit and score Gaussian
-// mixtures.
+// Polyad's C99 API: train VAEs and draw pictures with them, fit and score Gaussian mixtures, and
+// decompose tensors.
 //
 //   polyad_vae* model;
 //   if (polyad_vae_load("model.safetensors", &model) != POLYAD_OK) puts(polyad_last_error());
@@ -30,13 +30,32 @@ typedef enum polyad_status {
   POLYAD_FAILED = 1,         ///< For any reason but those below, such as a full disk.
   POLYAD_BAD_INPUT = 2,      ///< A wrong argument, or a missing or damaged model.
   POLYAD_OUT_OF_MEMORY = 3,  ///< The limit, the buffer or the machine has too little.
-  POLYAD_CANCELLED = 4       ///< The progress callback asked to stop.
+  POLYAD_CANCELLED = 4       ///< The progress callback or the stop flag asked to stop.
 } polyad_status;
 
 /// The message of this thread's latest failure, in UTF-8. It lasts until the thread's next one.
 const char* polyad_last_error(void);
 /// The library's version, such as "0.1.0".
 const char* polyad_version(void);
+
+/// Called on the thread that made the call. `total` is 0 if unknown. Return 0 to go on, or else to
+/// cancel.
+typedef int (*polyad_progress)(void* context, const char* stage, int64_t done, int64_t total);
+
+/// From now on, this thread's calls return POLYAD_CANCELLED soon after `*flag` becomes other than
+/// 0. Another thread or a signal handler may set it. NULL ends this.
+void polyad_set_stop_flag(const volatile int* flag);
+
+/// Numbers that lie one after another in the caller's memory, and are read there.
+typedef struct polyad_array {
+  size_t size;
+  const void* values;
+  /// NumPy's letter and the bytes of one number: "f8", "f4", "i1" to "i8", "u1" to "u8", or "b1".
+  const char* type;
+  size_t axes;
+  const size_t* shape;   ///< [axes]
+  int64_t column_major;  ///< 1 if the first axis varies fastest, as in Fortran.
+} polyad_array;
 
 // ---- Process-wide settings. Change them while no other Polyad call is running.
 
@@ -75,6 +94,10 @@ typedef struct polyad_vae polyad_vae;
 polyad_status polyad_vae_load(const char* path, polyad_vae** model);
 /// The same from the file's bytes, which need no alignment and may be freed afterwards.
 polyad_status polyad_vae_load_memory(const void* bytes, size_t size, polyad_vae** model);
+/// These two are as for a mixture.
+polyad_status polyad_vae_save(const polyad_vae* model, const char* path);
+polyad_status polyad_vae_save_memory(const polyad_vae* model, void* bytes, size_t capacity,
+                                     size_t* size);
 /// NULL is allowed.
 void polyad_vae_free(polyad_vae* model);
 
@@ -90,9 +113,17 @@ typedef struct polyad_vae_info {
   size_t picture_bytes;  ///< Their product.
   size_t attribute_count;
   const polyad_attribute* attributes;
+  size_t latent;            ///< The length of a picture's code.
+  size_t typical_pictures;  ///< How many training pictures had the median one's combination.
+  int64_t finished;         ///< 0 for a checkpoint, else 1.
 } polyad_vae_info;
 
 polyad_status polyad_vae_get_info(const polyad_vae* model, polyad_vae_info* info);
+
+/// For every combination, with the last attribute varying fastest: its training pictures, and how
+/// far to trust drawings of it, as in vae.hpp. Each array has room for `capacity` entries.
+polyad_status polyad_vae_get_combinations(const polyad_vae* model, int64_t* pictures, double* trust,
+                                          size_t capacity);
 
 /// Reads text such as "object=bag,colour=orange" into `combination`, which has room for `capacity`
 /// entries. Attributes that are not named get POLYAD_ANY_VALUE.
@@ -104,6 +135,11 @@ polyad_status polyad_vae_parse_combination(const polyad_vae* model, const char* 
 polyad_status polyad_vae_sample(const polyad_vae* model, const int32_t* combination, size_t count,
                                 uint64_t seed, uint8_t* pixels, size_t capacity);
 
+/// Draws one picture for each of the combinations [count, attributes]. `progress` may be NULL.
+polyad_status polyad_vae_sample_each(const polyad_vae* model, const int32_t* combinations,
+                                     size_t count, uint64_t seed, uint8_t* pixels, size_t capacity,
+                                     polyad_progress progress, void* context);
+
 /// Redraws `count` pictures with the target's values; POLYAD_ANY_VALUE keeps an attribute as it is.
 /// `labels` has each picture's own combination. Where it has POLYAD_ANY_VALUE, or is NULL, the
 /// model infers them, which is slower. `pixels` has room for `capacity` bytes, and may equal
@@ -111,6 +147,72 @@ polyad_status polyad_vae_sample(const polyad_vae* model, const int32_t* combinat
 polyad_status polyad_vae_transfer(const polyad_vae* model, const uint8_t* pictures, size_t count,
                                   const int32_t* labels, const int32_t* target, uint8_t* pixels,
                                   size_t capacity);
+
+// ---- Sets of labelled pictures, to train a VAE on or to encode
+
+typedef struct polyad_pictures polyad_pictures;
+
+typedef struct polyad_picture_options {
+  size_t size;
+  /// A table of labels. Each column lists its distinct cells, and `cells` [column_count, count] has
+  /// each picture's index into that list, or POLYAD_ANY_VALUE if it has no label.
+  size_t column_count;
+  const polyad_attribute* columns;
+  const int32_t* cells;
+  /// Unless this is 1, columns that look like no attribute, such as file names, are left out.
+  int64_t uses_every_column;
+  size_t height, width;  ///< The size to scale to. By default their own.
+  size_t white_level;    ///< The value that is white. By default 255, or 1 if none is higher.
+  /// If given, the pictures are brought to its shape, and only its attributes are taken.
+  const polyad_vae* model;
+} polyad_picture_options;
+
+/// Reads "u1" pixels [count, height, width] or [count, height, width, channels] as the program
+/// reads an NPY file. They must outlive the set. `options` may be NULL.
+polyad_status polyad_pictures_create(const polyad_array* pixels,
+                                     const polyad_picture_options* options, polyad_pictures** set);
+/// Doubts about the pictures or their labels that could change a result: one line for each.
+const char* polyad_pictures_warnings(const polyad_pictures* set);
+/// NULL is allowed.
+void polyad_pictures_free(polyad_pictures* set);
+
+/// The settings are those of VaeOptions in vae.hpp.
+typedef struct polyad_train_options {
+  size_t size;
+  size_t hold_out_count;
+  const char* const* hold_out;  ///< [hold_out_count], each as in "object=bag,colour=orange".
+  const char* effort;           ///< "quick", "normal" or "best".
+  const char* prior;            ///< "tucker", "cp", "linear", "full", "cvae" or "vamp".
+  size_t epochs, batch, latent, width, rank, order;
+  double learning_rate, beta;
+  uint64_t seed;
+  const char* unlabelled;
+  size_t unlabelled_values;
+  /// Where to keep checkpoints, and then the model. The same call later goes on from the
+  /// checkpoint.
+  const char* path;
+  polyad_progress progress;
+  void* context;
+} polyad_train_options;
+
+/// `options` may be NULL.
+polyad_status polyad_vae_train(const polyad_pictures* set, const polyad_train_options* options,
+                               polyad_vae** model);
+
+/// Where encoding puts its results. Leave NULL those that are not wanted.
+typedef struct polyad_encoding {
+  size_t size;
+  int32_t* labels;        ///< [count, attributes]: the set's own, and the likeliest for the rest.
+  float* codes;           ///< [count, latent]: the posterior means.
+  const int32_t* target;  ///< As for polyad_vae_transfer.
+  uint8_t* pixels;        ///< [count, height, width, channels]: redrawn with the target's values.
+  polyad_progress progress;
+  void* context;
+} polyad_encoding;
+
+/// The set must have been made for this model.
+polyad_status polyad_vae_encode(const polyad_vae* model, const polyad_pictures* set,
+                                const polyad_encoding* encoding);
 
 // ---- Gaussian mixtures
 //
@@ -155,11 +257,11 @@ typedef struct polyad_fit_options {
   double anomaly_share;       ///< Of new, normal rows, to call anomalies. By default 0.01.
   const double* row_weights;  ///< [count]. A weight of 2 counts like two copies of a row.
   const char* const* column_names;  ///< [columns]. `polyad gmm predict` matches tables by them.
-  /// Called on the fitting thread. `total` is 0 if unknown. Return 0 to go on, or else to cancel.
-  int (*progress)(void* context, const char* stage, int64_t done, int64_t total);
+  polyad_progress progress;
   void* context;
-  size_t rank;        ///< Of factor covariances. By default chosen by BIC.
-  double time_limit;  ///< In seconds. The fit then finishes with the best mixture so far.
+  size_t rank;                  ///< Of factor covariances. By default chosen by BIC.
+  double time_limit;            ///< In seconds. The fit then finishes with the best mixture so far.
+  const polyad_mixture* start;  ///< If given, EM runs from it, and nothing is searched.
 } polyad_fit_options;
 
 typedef struct polyad_fit_report {
@@ -175,6 +277,9 @@ typedef struct polyad_fit_report {
 polyad_status polyad_mixture_fit(const double* rows, size_t count, size_t columns,
                                  const polyad_fit_options* options, polyad_mixture** model,
                                  polyad_fit_report* report);
+/// The same for rows [count, columns] of any type and order.
+polyad_status polyad_mixture_fit_array(const polyad_array* rows, const polyad_fit_options* options,
+                                       polyad_mixture** model, polyad_fit_report* report);
 
 polyad_status polyad_mixture_load(const char* path, polyad_mixture** model);
 polyad_status polyad_mixture_load_memory(const void* bytes, size_t size, polyad_mixture** model);
@@ -206,6 +311,7 @@ typedef struct polyad_mixture_info {
   /// [columns, 3], or NULL: as ColumnTransform in mixture.hpp. The means and covariances are those
   /// of the transformed columns.
   const double* transforms;
+  size_t free_parameters;  ///< As the BIC counts them.
 } polyad_mixture_info;
 
 polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixture_info* info);
@@ -229,6 +335,9 @@ typedef struct polyad_scores {
 /// `columns` must be the model's.
 polyad_status polyad_mixture_score(const polyad_mixture* model, const double* rows, size_t count,
                                    size_t columns, const polyad_scores* scores);
+/// The same for rows [count, columns] of any type and order.
+polyad_status polyad_mixture_score_array(const polyad_mixture* model, const polyad_array* rows,
+                                         const polyad_scores* scores);
 
 /// Writes to `strange` the columns that make one row strange, the strongest first. It has room for
 /// `capacity` of them, and `found` is set to their number.
@@ -246,6 +355,40 @@ polyad_status polyad_mixture_draw_missing(const polyad_mixture* model, double* r
 /// Draws rows [count, columns], and unless `clusters` is NULL, gives the cluster of each.
 polyad_status polyad_mixture_sample(const polyad_mixture* model, size_t count, size_t columns,
                                     uint64_t seed, double* rows, int32_t* clusters);
+
+// ---- CP and Tucker decompositions, as in decompose.hpp
+//
+// The tensor is "f4" or "f8", and not column-major. NaN marks a missing cell. The results have its
+// type. `factors` points to one array for each axis. `options` and `report` may be NULL.
+
+typedef struct polyad_decompose_options {
+  size_t size;
+  size_t iterations;  ///< By default 2000 at most.
+  double tolerance;
+  polyad_progress progress;
+  void* context;
+  /// The rest are for CP alone.
+  uint64_t seed;
+  double ridge;
+  int32_t non_negative;  ///< 1 or 0.
+  int32_t symmetric;     ///< 1 if no order of the axes changes the tensor, to get equal factors.
+} polyad_decompose_options;
+
+typedef struct polyad_decompose_report {
+  size_t size;
+  double error;  ///< |x - its reconstruction| / |x|, over the cells that are not missing.
+  int64_t iterations;
+  int64_t converged;  ///< 1 or 0.
+} polyad_decompose_report;
+
+/// Writes the weights [rank], and factors [extent, rank].
+polyad_status polyad_cp_decompose(const polyad_array* x, size_t rank,
+                                  const polyad_decompose_options* options, void* weights,
+                                  void* const* factors, polyad_decompose_report* report);
+/// Writes the core, whose shape is `ranks` [axes], and factors [extent, its rank].
+polyad_status polyad_tucker_decompose(const polyad_array* x, const size_t* ranks,
+                                      const polyad_decompose_options* options, void* core,
+                                      void* const* factors, polyad_decompose_report* report);
 
 #ifdef __cplusplus
 }

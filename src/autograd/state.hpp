@@ -80,6 +80,10 @@ class StoredTranspose {
 
 Tensor empty_like(const Tensor& x);
 
+/// A tensor that reads these values where they are. They must outlive it, and it must not be
+/// changed.
+Tensor borrowed_tensor(const Shape& shape, DType dtype, const void* values);
+
 /// True if backward() leaves a gradient in this tensor, rather than passing it on.
 bool is_leaf(const Tensor& x);
 

@@ -26,6 +26,9 @@ Storage::Storage(std::size_t bytes) : bytes_(bytes) {
   current_.store(on_host, std::memory_order_relaxed);
 }
 
+Storage::Storage(const void* borrowed, std::size_t bytes)
+    : bytes_(bytes), owns_host_(false), host_(const_cast<void*>(borrowed)), current_(on_host) {}
+
 Storage::Storage(const Matrices& matrices, const std::shared_ptr<Storage>& source)
     : bytes_(source->bytes_), matrices_(matrices) {
   const std::lock_guard lock(transfer_mutex);
@@ -35,7 +38,7 @@ Storage::Storage(const Matrices& matrices, const std::shared_ptr<Storage>& sourc
 }
 
 Storage::~Storage() {
-  pool_free(host_);
+  if (owns_host_) pool_free(host_);
   if (device_ != nullptr) device_->free(memory_);
 }
 

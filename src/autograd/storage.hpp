@@ -35,6 +35,8 @@ struct Matrices {
 class Storage {
  public:
   explicit Storage(std::size_t bytes);
+  /// Values that stay where they are. They must outlive this, and nothing may write to them.
+  Storage(const void* borrowed, std::size_t bytes);
   /// These matrices, whose transposes `source` holds now.
   Storage(const Matrices& matrices, const std::shared_ptr<Storage>& source);
   ~Storage();
@@ -72,6 +74,7 @@ class Storage {
   void update_device(Device& device);
 
   std::size_t bytes_;
+  bool owns_host_ = true;
   void* host_ = nullptr;
   void* memory_ = nullptr;
   Device* device_ = nullptr;      ///< The owner of memory_.

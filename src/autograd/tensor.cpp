@@ -73,6 +73,12 @@ Tensor empty(const Shape& shape, DType dtype) {
 
 Tensor empty_like(const Tensor& x) { return empty(x.shape(), x.dtype()); }
 
+Tensor borrowed_tensor(const Shape& shape, DType dtype, const void* values) {
+  auto storage = std::allocate_shared<detail::Storage>(PoolAllocator<detail::Storage>(), values,
+                                                       shape.size() * byte_size(dtype));
+  return TensorAccess::make({shape, dtype, shape.size(), std::move(storage), nullptr});
+}
+
 detail::Storage* storage_of(const Tensor& x) { return TensorAccess::state(x).storage.get(); }
 
 void* raw_on(Device* device, const Tensor& x) {

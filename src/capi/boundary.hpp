@@ -8,14 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "io/arrays/array.hpp"
 #include "polyad/model_file.hpp"
 #include "polyad/polyad.h"
+#include "polyad/progress.hpp"
 #include "polyad/require.hpp"
 
 namespace polyad::capi {
-
-/// Thrown when a caller's callback asks to stop.
-struct Cancelled {};
 
 /// Keeps the message of the exception being handled, and gives its status.
 polyad_status report_failure(const char* function) noexcept;
@@ -55,6 +54,21 @@ std::span<T> array(T* start, std::size_t count, std::size_t width, const char* n
   return {length > 0 ? given(start, name) : start, length};
 }
 
+/// The same, but null means that it is not wanted, and gives an empty one.
+template <class T>
+std::span<T> if_wanted(T* start, std::size_t count, std::size_t width, const char* name) {
+  return array(start, start == nullptr ? 0 : count, width, name);
+}
+
+/// Throws if it is too large for a count of anything that a model has.
+std::int64_t as_count(std::size_t value, const char* name);
+/// extents [axes]
+Shape shape_of(const std::size_t* extents, std::size_t axes, const char* name);
+/// A view of the caller's numbers.
+Array read_array(const polyad_array* theirs, const char* name);
+/// It throws Cancelled if the callback asks for that. It is empty if the callback is null.
+ProgressCallback progress_of(polyad_progress callback, void* context);
+
 /// The `size` field at the start of a caller's struct. Throws if it is not plausible.
 std::size_t struct_size(const void* theirs, const char* name);
 void read_struct(const void* theirs, void* ours, std::size_t our_size, const char* name);
@@ -69,6 +83,12 @@ Struct read_struct(const Struct* theirs, const char* name) {
   return ours;
 }
 
+/// The same, but null gives the defaults.
+template <class Struct>
+Struct read_options(const Struct* theirs) {
+  return theirs == nullptr ? Struct{} : read_struct(theirs, "options");
+}
+
 /// Fills the fields that the caller has, except `size`. Those that a newer one adds become zero.
 template <class Struct>
 void write_struct(const Struct& ours, Struct* theirs, const char* name) {
@@ -77,7 +97,12 @@ void write_struct(const Struct& ours, Struct* theirs, const char* name) {
 
 ModelFile model_file_at(const char* path);
 ModelFile model_file_in(const void* bytes, std::size_t size);
+/// Sets `size` to the file's length, and writes it to `bytes` unless that is null.
+void save_in(const ModelFile& file, void* bytes, std::size_t capacity, std::size_t* size);
 
 std::vector<const char*> c_strings(const std::vector<std::string>& strings);
+std::string as_lines(const std::vector<std::string>& strings);
+/// texts [count]
+std::vector<std::string> strings_of(const char* const* texts, std::size_t count, const char* name);
 
 }  // namespace polyad::capi

@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "capi/mixture_handle.hpp"
+#include "core/threads/parallel.hpp"
+#include "mixture/rows/block.hpp"
 
 using namespace polyad;
 using namespace polyad::capi;
@@ -15,9 +17,33 @@ const Mixture& with_columns(const polyad_mixture* model, std::size_t columns) {
   return mixture;
 }
 
-template <class T>
-std::span<T> if_wanted(T* start, std::size_t count, std::size_t width, const char* name) {
-  return array(start, start == nullptr ? 0 : count, width, name);
+// Scores rows [count, columns], whose results begin at row `first` of the caller's arrays.
+void score_from(const Mixture& mixture, std::span<const double> rows, std::size_t first,
+                const polyad_scores& out) {
+  const std::size_t count = rows.size() / mixture.dimensions();
+  const auto part = [&]<class T>(T* start, std::size_t width = 1) {
+    return start == nullptr ? std::span<T>() : array(start + first * width, count, width, "scores");
+  };
+  mixture.score_into(rows, {part(out.log_densities), part(out.probabilities, mixture.clusters()),
+                            part(out.clusters), part(out.anomalies), part(out.components),
+                            part(out.anomaly_scores), part(out.tail_probabilities)});
+}
+
+// Converts one block at a time, which is then scored while it is still in the cache.
+void score_converted(const Mixture& mixture, const Array& rows, const polyad_scores& out) {
+  using mixture::block_rows;
+  const Index count = rows.shape[0], columns = rows.shape[1];
+  const Elements cells{rows.data.view.data(), rows.type.size, rows.type};
+  parallel_for((count + block_rows - 1) / block_rows, [&](Index index, int /*worker*/) {
+    const Index first = index * block_rows, length = std::min(block_rows, count - first);
+    PoolVector<double> block(length * columns);
+    if (rows.fortran_order) {
+      for (Index c = 0; c < columns; ++c) rows.column(c).copy(first, length, &block[c], columns);
+    } else {
+      cells.copy(first * columns, length * columns, block.data());
+    }
+    score_from(mixture, block, first, out);
+  });
 }
 
 // Replaces the rows by fill(part, its offset), so that the pool never holds a copy of them all.
@@ -49,14 +75,7 @@ polyad_status polyad_mixture_save(const polyad_mixture* model, const char* path)
 
 polyad_status polyad_mixture_save_memory(const polyad_mixture* model, void* bytes, size_t capacity,
                                          size_t* size) {
-  return guarded(__func__, [&] {
-    const std::string file = serialize_model_file(given(model, "model")->file);
-    *given(size, "size") = file.size();
-    if (bytes == nullptr) return;
-    require(file.size() <= capacity, "the model needs ", file.size(),
-            " bytes, but the capacity is ", capacity);
-    std::ranges::copy(file, static_cast<char*>(bytes));
-  });
+  return guarded(__func__, [&] { save_in(given(model, "model")->file, bytes, capacity, size); });
 }
 
 void polyad_mixture_free(polyad_mixture* model) { delete model; }
@@ -83,7 +102,8 @@ polyad_status polyad_mixture_get_info(const polyad_mixture* model, polyad_mixtur
                   .degrees_of_freedom = model->family.degrees_of_freedom,
                   .rank = loadings.defined() ? static_cast<size_t>(loadings.shape()[1]) : 0,
                   .loadings = loadings.defined() ? loadings.values<double>().data() : nullptr,
-                  .transforms = model->transforms.empty() ? nullptr : model->transforms.data()},
+                  .transforms = model->transforms.empty() ? nullptr : model->transforms.data(),
+                  .free_parameters = static_cast<size_t>(mixture.free_parameters())},
                  info, "info");
   });
 }
@@ -92,16 +112,16 @@ polyad_status polyad_mixture_score(const polyad_mixture* model, const double* ro
                                    size_t columns, const polyad_scores* scores) {
   return guarded(__func__, [&] {
     const Mixture& mixture = with_columns(model, columns);
-    const std::span values = array(rows, count, columns, "rows");
-    const polyad_scores out = read_struct(scores, "scores");
-    mixture.score_into(values,
-                       {if_wanted(out.log_densities, count, 1, "log_densities"),
-                        if_wanted(out.probabilities, count, mixture.clusters(), "probabilities"),
-                        if_wanted(out.clusters, count, 1, "clusters"),
-                        if_wanted(out.anomalies, count, 1, "anomalies"),
-                        if_wanted(out.components, count, 1, "components"),
-                        if_wanted(out.anomaly_scores, count, 1, "anomaly_scores"),
-                        if_wanted(out.tail_probabilities, count, 1, "tail_probabilities")});
+    score_from(mixture, array(rows, count, columns, "rows"), 0, read_struct(scores, "scores"));
+  });
+}
+
+polyad_status polyad_mixture_score_array(const polyad_mixture* model, const polyad_array* rows,
+                                         const polyad_scores* scores) {
+  return guarded(__func__, [&] {
+    const Array values = read_rows(rows);
+    const Mixture& mixture = with_columns(model, values.shape[1]);
+    score_converted(mixture, values, read_struct(scores, "scores"));
   });
 }
 

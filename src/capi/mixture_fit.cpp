@@ -16,11 +16,6 @@ static_assert(static_cast<int>(FitMethod::automatic) == POLYAD_METHOD_AUTO &&
               static_cast<int>(FitMethod::moments) == POLYAD_METHOD_MOMENTS &&
               static_cast<int>(FitMethod::em) == POLYAD_METHOD_EM);
 
-std::int64_t as_count(std::size_t value, const char* name) {
-  require(value <= INT32_MAX, '`', name, "` is ", value, ", which is too many");
-  return static_cast<std::int64_t>(value);
-}
-
 // In the C struct 0 asks for the default, so POLYAD_NONE stands for an actual 0.
 double amount(double asked) { return asked == POLYAD_NONE ? 0 : asked; }
 
@@ -45,30 +40,37 @@ FitOptions translate(const polyad_fit_options& asked, std::size_t count) {
     const std::span weights(asked.row_weights, count);
     options.row_weights = tensor({std::ssize(weights)}, weights);
   }
-  if (asked.progress != nullptr) {
-    options.progress = [asked](const Progress& now) {
-      if (asked.progress(asked.context, std::string(now.stage).c_str(), now.done, now.total) != 0) {
-        throw Cancelled();
-      }
-    };
-  }
+  if (asked.start != nullptr) options.start = asked.start->mixture;
+  options.progress = progress_of(asked.progress, asked.context);
   options.memory = std::min(options.memory, pool_capacity() / 4);
   return options;
 }
 
 // The rows are not copied.
-Table table_of(const double* rows, std::size_t count, std::size_t columns,
-               const char* const* column_names) {
-  const std::span values = array(rows, count, columns, "rows");
-  require(!values.empty(), "a mixture cannot be fitted to ", count, " rows of ", columns,
+Table table_of(const Array& rows, const char* const* names) {
+  const std::int64_t count = rows.shape[0], columns = rows.shape[1];
+  require(count > 0 && columns > 0, "a mixture cannot be fitted to ", count, " rows of ", columns,
           " columns");
-  std::vector<std::string> names;
-  for (std::size_t c = 0; c < columns && column_names != nullptr; ++c) {
-    require(column_names[c] != nullptr, "`column_names[", c, "]` is NULL");
-    names.emplace_back(column_names[c]);
+  return whole_table(rows, strings_of(names, names == nullptr ? 0 : columns, "column_names"));
+}
+
+polyad_mixture* fitted(const Array& rows, const polyad_fit_options* options,
+                       polyad_fit_report* report) {
+  const polyad_fit_options asked = read_options(options);
+  if (report != nullptr) struct_size(report, "report");  // Fail before the fit, not after it.
+  const Table table = table_of(rows, asked.column_names);
+  const MixtureFit fit = fit_mixture(table, translate(asked, table.rows()));
+
+  auto handle = std::make_unique<polyad_mixture>(mixture::to_model_file(fit), as_lines(fit.notes));
+  if (report != nullptr) {
+    write_struct({.log_likelihood = fit.log_likelihood,
+                  .bic = fit.bic,
+                  .em_iterations = fit.em_iterations,
+                  .converged = fit.converged ? 1 : 0,
+                  .notes = handle->notes.c_str()},
+                 report, "report");
   }
-  const Shape shape{static_cast<std::int64_t>(count), static_cast<std::int64_t>(columns)};
-  return whole_table({{as_text(values)}, {'f', sizeof(double)}, shape}, names);
+  return handle.release();
 }
 
 }  // namespace
@@ -77,22 +79,13 @@ polyad_status polyad_mixture_fit(const double* rows, size_t count, size_t column
                                  const polyad_fit_options* options, polyad_mixture** model,
                                  polyad_fit_report* report) {
   return create(__func__, model, [&] {
-    const auto asked = options == nullptr ? polyad_fit_options{} : read_struct(options, "options");
-    if (report != nullptr) struct_size(report, "report");  // Fail before the fit, not after it.
-    const Table table = table_of(rows, count, columns, asked.column_names);
-    const MixtureFit fit = fit_mixture(table, translate(asked, count));
-
-    std::string notes;
-    for (const std::string& note : fit.notes) notes += note + '\n';
-    auto handle = std::make_unique<polyad_mixture>(mixture::to_model_file(fit), notes);
-    if (report != nullptr) {
-      write_struct({.log_likelihood = fit.log_likelihood,
-                    .bic = fit.bic,
-                    .em_iterations = fit.em_iterations,
-                    .converged = fit.converged ? 1 : 0,
-                    .notes = handle->notes.c_str()},
-                   report, "report");
-    }
-    return handle.release();
+    const std::size_t shape[] = {count, columns};
+    const polyad_array values{sizeof values, rows, "f8", 2, shape};
+    return fitted(read_rows(&values), options, report);
   });
+}
+
+polyad_status polyad_mixture_fit_array(const polyad_array* rows, const polyad_fit_options* options,
+                                       polyad_mixture** model, polyad_fit_report* report) {
+  return create(__func__, model, [&] { return fitted(read_rows(rows), options, report); });
 }

@@ -16,6 +16,12 @@ static_assert(static_cast<int>(Covariance::full) + 1 == POLYAD_COVARIANCE_FULL &
               static_cast<int>(Covariance::spherical) + 1 == POLYAD_COVARIANCE_SPHERICAL &&
               static_cast<int>(Covariance::factor) + 1 == POLYAD_COVARIANCE_FACTOR);
 
+inline Array read_rows(const polyad_array* rows) {
+  Array values = read_array(rows, "rows");
+  require(values.shape.rank() == 2, "the rows must be [count, columns], not ", values.shape);
+  return values;
+}
+
 }  // namespace polyad::capi
 
 struct polyad_mixture {

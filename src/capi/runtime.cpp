@@ -1,12 +1,15 @@
-// The C API's process-wide settings.
+// The C API's settings.
 #include "polyad/runtime.hpp"
 
 #include "capi/boundary.hpp"
+#include "core/threads/parallel.hpp"
 
 using namespace polyad;
 using namespace polyad::capi;
 
 const char* polyad_version() { return POLYAD_VERSION; }
+
+void polyad_set_stop_flag(const volatile int* flag) { set_stop_flag(flag); }
 
 polyad_status polyad_set_threads(int count) {
   return guarded(__func__, [&] { set_thread_count(count); });

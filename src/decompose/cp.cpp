@@ -25,14 +25,14 @@ double sweep_cost(const Shape& shape, Index rank) {
   return (2 * static_cast<double>(shape.size()) + 4 * sides * terms) * terms;
 }
 
-Method als_on(const Target& target, Index rank, const CpOptions& options) {
+Method als_on(const Target& target, Index rank, const CpOptions& options, const char* stage) {
   const double cost = sweep_cost(target.values().shape(), rank);
+  const Sweep sweep = [&](Factors& factors) {
+    return als_sweep(target.values(), target.squared_norm(), options, factors);
+  };
   return {.rank = rank,
           .non_negative = options.non_negative,
-          .sweep =
-              [&](Factors& factors) {
-                return als_sweep(target.values(), target.squared_norm(), options, factors);
-              },
+          .sweep = reporting(sweep, stage, options.progress),
           .model = cp_model,
           .widen =
               [](Factors& factors, const Factors& terms) {
@@ -46,7 +46,7 @@ Method als_on(const Target& target, Index rank, const CpOptions& options) {
 
 Estimate fit(Target& target, Index rank, const CpOptions& options) {
   Rng rng(options.seed);
-  const Method whole = als_on(target, rank, options);
+  const Method whole = als_on(target, rank, options, "sweeps");
   const Shape shape = target.values().shape();
   Shape sides;
   for (const Index extent : shape) sides.push_back(std::min(extent, rank));
@@ -56,7 +56,8 @@ Estimate fit(Target& target, Index rank, const CpOptions& options) {
 
   const Compressed small = truncate_modes(target.values(), sides, rng);
   Target core(small.core);
-  Estimate estimate{fit_by_growth(core, als_on(core, rank, options), rng).factors};
+  const Method on_core = als_on(core, rank, options, "sweeps of the core");
+  Estimate estimate{fit_by_growth(core, on_core, rng).factors};
   for (int mode = 0; mode < shape.rank(); ++mode) {
     if (sides[mode] < shape[mode])
       estimate.factors[mode] = product(small.bases[mode], estimate.factors[mode]);

@@ -4,6 +4,7 @@
 #include "decompose/iteration.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "polyad/require.hpp"
@@ -24,6 +25,16 @@ Factors extrapolated(const Factors& now, const Factors& before, double momentum)
 }
 
 }  // namespace
+
+Sweep reporting(Sweep sweep, const char* stage, const ProgressCallback& progress) {
+  if (!progress) return sweep;
+  const auto done = std::make_shared<Index>(0);
+  return [sweep = std::move(sweep), stage, &progress, done](Factors& factors) {
+    const double error = sweep(factors);
+    progress({stage, ++*done});
+    return error;
+  };
+}
 
 void require_stopping(const char* op, int iterations, double tolerance) {
   require(iterations > 0 && tolerance >= 0, op, ": the iterations must be positive and the ",

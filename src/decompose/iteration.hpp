@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "decompose/matrix.hpp"
+#include "polyad/progress.hpp"
 
 namespace polyad::decompose {
 
@@ -20,6 +21,9 @@ struct Estimate {
   int iterations = 0;
   bool converged = false;
 };
+
+/// The same sweep, which also reports how often it has run. The callback must outlive it.
+Sweep reporting(Sweep sweep, const char* stage, const ProgressCallback& progress);
 
 /// Checks the options that say when to stop.
 void require_stopping(const char* op, int iterations, double tolerance);

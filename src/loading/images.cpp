@@ -1,4 +1,6 @@
 // Reading pictures, of which each rank takes one stretch.
+#include "loading/images.hpp"
+
 #include <algorithm>
 
 #include "core/watch.hpp"
@@ -162,6 +164,11 @@ ImageSet read_folder(const std::string& folder, const ImageOptions& options) {
 ImageSet parse_images(const Bytes& file, const ImageOptions& options, const std::string& name) {
   require_valid(options);
   return together(options.ranks, [&] { return decode_file(file, options, name); });
+}
+
+ImageSet images_of_array(const Array& array, const ImageOptions& options, const std::string& name) {
+  require_valid(options);
+  return read_own_stretch(array_source(array, name), options, nullptr);
 }
 
 FolderFiles list_folder_files(const std::string& folder) {

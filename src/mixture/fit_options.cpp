@@ -26,7 +26,7 @@ void check_row_weights(const Tensor& weights, const RowPartition& partition) {
   }
   const Values own_largest{values.empty() ? 0 : std::ranges::max(values)};
   const double largest = std::ranges::max(partition.joined(own_largest));
-  require(largest > 0, "the row weights are all 0");
+  require(largest > 0, "the row weights are all zero");
   require(largest > 1e-20 && largest < 1e20, "the largest row weight is ", largest,
           "; a weight counts copies of a row, so rescale them");
 }
@@ -104,7 +104,11 @@ std::map<std::string, std::string> describe_settings(const FitOptions& options) 
   const auto or_auto = [](std::optional<double> value) {
     return value ? format_number(*value) : "auto";
   };
-  return {{"method", options.start.defined() ? "start" : methods[static_cast<int>(options.method)]},
+  std::string types;
+  for (const Covariance type : options.covariances)
+    types += (types.empty() ? "" : ",") + to_string(type);
+  return {{"covariance", types.empty() ? "auto" : types},
+          {"method", options.start.defined() ? "start" : methods[static_cast<int>(options.method)]},
           {"moments", models[static_cast<int>(options.moments.model)]},
           {"order", join_text(options.moments.order)},
           {"restarts", join_text(options.restarts)},

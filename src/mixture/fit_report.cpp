@@ -22,7 +22,8 @@ MixtureFit describe(const FitSetup& setup, const FinalRun& run) {
                  .converged = solution.converged,
                  .missing_cells = survey.missing_cells,
                  .search_rows = setup.sample.count(),
-                 .settings = describe_settings(options)};
+                 .settings = describe_settings(options),
+                 .weight = survey.weight};
   const Index parameters = fit.mixture.free_parameters();
   const double likelihood = fit.log_likelihood * (setup.row_count() / survey.weight);
   fit.bic = bic(likelihood, parameters, setup.row_count());

@@ -146,6 +146,7 @@ ModelFile mixture::to_model_file(const MixtureFit& fit) {
   for (const auto& [name, value] : fit.settings) settings[name] = value;
   file.metadata["settings"] = settings.dump();
   file.metadata["fit"] = Json::object({{"rows", fit.rows},
+                                       {"weight", fit.weight},
                                        {"log_likelihood", fit.log_likelihood},
                                        {"bic", fit.bic},
                                        {"converged", fit.converged}})

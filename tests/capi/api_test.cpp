@@ -206,7 +206,8 @@ TEST_CASE("A mixture keeps its options when saved, and samples as in C++", "[cap
   REQUIRE_OK(polyad_mixture_save(model.get(), path.c_str()));
   CHECK(
       read_model_file(path).text("settings") ==
-      R"({"anomaly_share":"0.5","iterations":"50","method":"em","moments":"exact","order":"4",)"
+      R"({"anomaly_share":"0.5","covariance":"tied","iterations":"50","method":"em",)"
+      R"("moments":"exact","order":"4",)"
       R"("regularization":"0.001","restarts":"4","seed":"9","tolerance":"0.25","weighted":"true"})");
   std::size_t size = 0;
   REQUIRE_OK(polyad_mixture_save_memory(model.get(), nullptr, 0, &size));
@@ -306,10 +307,14 @@ TEST_CASE("Structs from older and newer headers are understood", "[capi]") {
 // A field that is added later must not fall into what older callers saw as padding.
 #define ENDS_WITH(type, field) \
   (offsetof(type, field) + sizeof(decltype(type::field)) == sizeof(type))
-static_assert(ENDS_WITH(polyad_memory_use, held_bytes) && ENDS_WITH(polyad_vae_info, attributes) &&
-              ENDS_WITH(polyad_fit_options, time_limit) && ENDS_WITH(polyad_fit_report, notes) &&
-              ENDS_WITH(polyad_mixture_info, transforms) &&
-              ENDS_WITH(polyad_scores, tail_probabilities));
+static_assert(ENDS_WITH(polyad_memory_use, held_bytes) && ENDS_WITH(polyad_vae_info, finished) &&
+              ENDS_WITH(polyad_fit_options, start) && ENDS_WITH(polyad_fit_report, notes) &&
+              ENDS_WITH(polyad_mixture_info, free_parameters) &&
+              ENDS_WITH(polyad_scores, tail_probabilities) &&
+              ENDS_WITH(polyad_array, column_major) && ENDS_WITH(polyad_picture_options, model) &&
+              ENDS_WITH(polyad_train_options, context) && ENDS_WITH(polyad_encoding, context) &&
+              ENDS_WITH(polyad_decompose_options, symmetric) &&
+              ENDS_WITH(polyad_decompose_report, converged));
 
 TEST_CASE("The version is the same in every form", "[capi]") {
   constexpr int number = POLYAD_VERSION_NUMBER;

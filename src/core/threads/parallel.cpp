@@ -7,6 +7,7 @@
 #include <ctime>
 #include <exception>
 #include <mutex>
+#include <utility>
 
 #include "core/threads/stall_meter.hpp"
 #include "core/threads/team.hpp"
@@ -21,6 +22,14 @@ std::atomic<int> chosen_threads = 0;
 
 // Whether this thread's team has shrunk to one, so that it runs a parallel_for's tasks by itself.
 constinit thread_local bool is_running_alone = false;
+
+constinit thread_local const volatile int* stop_flag = nullptr;
+
+void run_task(detail::TaskFunction function, const void* body, std::int64_t task, int worker) {
+  if (stop_flag != nullptr && __atomic_load_n(stop_flag, __ATOMIC_RELAXED) != 0)
+    throw Cancelled{"the stop flag cancelled it"};
+  function(body, task, worker);
+}
 
 struct SystemClocks {
   static std::chrono::nanoseconds wall() { return read(CLOCK_MONOTONIC); }
@@ -58,7 +67,7 @@ class TaskQueue {
       for (std::int64_t task = stretch.next++; task < stretch.end && task < failed_task_;
            task = stretch.next++) {
         try {
-          function_(body_, task, worker);
+          run_task(function_, body_, task, worker);
         } catch (...) {
           remember_failure(task);
         }
@@ -97,13 +106,16 @@ class TaskQueue {
 struct TeamRun {
   TaskQueue queue;
   StallMeter<SystemClocks> meter;
+  const volatile int* callers_flag = stop_flag;
 
   static void take_part(void* context, int member) noexcept {
     constinit thread_local StallMeter<SystemClocks>::Reading reading;
-    auto& [queue, meter] = *static_cast<TeamRun*>(context);
+    auto& [queue, meter, callers_flag] = *static_cast<TeamRun*>(context);
+    const volatile int* const own_flag = std::exchange(stop_flag, callers_flag);
     meter.arrive(reading);
     queue.work(member);
     meter.leave(reading);
+    stop_flag = own_flag;
   }
 };
 
@@ -114,10 +126,12 @@ void run_alone(detail::TaskFunction function, const void* body, std::int64_t tas
     Scope() { is_running_alone = true; }
     ~Scope() { is_running_alone = false; }
   } const scope;
-  function(body, task, 0);
+  run_task(function, body, task, 0);
 }
 
 }  // namespace
+
+void set_stop_flag(const volatile int* flag) { stop_flag = flag; }
 
 int thread_count() { return team::size(chosen_threads); }
 
@@ -135,7 +149,7 @@ int worker_count(std::int64_t tasks) {
 void detail::run_tasks(std::int64_t count, TaskFunction function, const void* body) {
   const int workers = worker_count(count);
   if (workers == 1) {
-    for (std::int64_t task = 0; task < count; ++task) function(body, task, 0);
+    for (std::int64_t task = 0; task < count; ++task) run_task(function, body, task, 0);
     return;
   }
   // Each thread that calls has a team of its own.

@@ -10,6 +10,15 @@ using TaskFunction = void (*)(const void* body, std::int64_t task, int worker);
 void run_tasks(std::int64_t count, TaskFunction function, const void* body);
 }  // namespace detail
 
+/// Ends a job at its caller's request.
+struct Cancelled {
+  const char* message;
+};
+
+/// Once `*flag` is not 0, this thread's parallel_for throws Cancelled in place of its next task.
+/// All long work passes through there, so no algorithm needs a check of its own. Null ends this.
+void set_stop_flag(const volatile int* flag);
+
 /// How many workers parallel_for uses for this many tasks: 1 inside another parallel_for.
 int worker_count(std::int64_t tasks);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "io/arrays/array.hpp"
 #include "io/files/file_kind.hpp"
 #include "polyad/require.hpp"
 #include "polyad/text.hpp"
@@ -20,16 +19,19 @@ const Array& picture_array(const ArrayFile& file, const std::string& source) {
   }
   require(names.size() <= 1, source, " holds several arrays of pictures (", list_names(names),
           "); choose one with --image-array");
-  const Shape& shape = chosen->shape;
+  return *chosen;
+}
+
+void require_pictures(const Array& array, const std::string& source) {
+  const Shape& shape = array.shape;
   require(shape.rank() == 3 || shape.rank() == 4, source, " has the shape ", shape,
           ", but pictures need (N, H, W) or (N, H, W, C)",
           shape.rank() == 1 ? "; is it the labels file?" : "");
   require(shape.size() > 0, source, " is empty: its shape is ", shape);
   require(shape.rank() == 3 || shape[3] <= 4, source, " has the shape ", shape,
           ", but the channels, at most 4, must come last: transpose it to (N, H, W, C)");
-  require(chosen->type.kind == 'u' && chosen->type.size == 1, source, " holds ", chosen->type,
+  require(array.type.kind == 'u' && array.type.size == 1, source, " holds ", array.type,
           " values, but pictures must be u8: scale them to 0..255 and save them as uint8");
-  return *chosen;
 }
 
 DecodedPicture picture_at(const Array& array, const PictureShape& shape, std::int64_t index) {
@@ -81,7 +83,11 @@ PictureSource file_source(const Bytes& file, const std::string& array_name,
             [=](std::int64_t) { return peek_picture(file.view, name); },
             [=](std::int64_t) { return decode_picture(file.view, name); }};
   }
-  const Array& array = picture_array(*arrays, name);
+  return array_source(picture_array(*arrays, name), name);
+}
+
+PictureSource array_source(const Array& array, const std::string& name) {
+  require_pictures(array, name);
   const PictureShape shape{array.shape[1], array.shape[2],
                            array.shape.rank() == 4 ? array.shape[3] : 1};
   require_within_limits(shape, name);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/arrays/array.hpp"
 #include "io/pictures/picture.hpp"
 #include "polyad/inputs.hpp"
 
@@ -27,5 +28,6 @@ struct PictureSource {
 PictureSource folder_source(const std::string& folder, const std::vector<std::string>& files);
 PictureSource file_source(const Bytes& file, const std::string& array_name,
                           const std::string& name);
+PictureSource array_source(const Array& array, const std::string& name);
 
 }  // namespace polyad
