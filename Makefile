@@ -109,8 +109,8 @@ OBJECTS := $(foreach isa,$(ISAS),$(call objects_of,$(SIMD_SOURCES),.$(isa))) \
            $(call objects_of,$(SOURCES))
 RECIPES := $(sort $(wildcard data/recipes/*.json))
 CLI_OBJECTS := $(call objects_of,$(call sources_in,tools/cli)) $(BUILD)/recipes.o
-# What the program has beside the library: its charts, and the papers' experiments.
-TOOL_OBJECTS := $(call objects_of,$(call sources_in,tools/plot tools/experiments))
+# What the program has beside the library: its charts, its C code, and the papers' experiments.
+TOOL_OBJECTS := $(call objects_of,$(call sources_in,tools/plot tools/export tools/experiments))
 # The parts of the program that tests call directly.
 CLI_PARTS := $(call objects_of,$(addprefix tools/cli/,arguments.cpp terminal/progress_display.cpp terminal/text.cpp))
 CLI_TESTS := $(filter tests/cli/%,$(TESTS))
@@ -172,7 +172,7 @@ include tools/build/checks.mk
 include $(filter-out tools/build/%,$(wildcard tools/*/*.mk))
 
 clean: ## Remove everything that was built
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) tools/python/src/polyad/libpolyad.so
 
 help: ## List these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1 /p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
@@ -197,9 +197,11 @@ recorded_recipes = $(RECIPES)
 recorded_library = $(OBJECTS)
 recorded_tools = $(TOOL_OBJECTS)
 recorded_link = $(LINK) $(LIBS)
+recorded_python = $(recorded_link) $(OBJECTS)
 recorded_program = $(recorded_link) $(CLI_OBJECTS)
 recorded_test_program = $(recorded_link) $(TEST_OBJECTS) $(CATCH_LIBS)
-$(foreach name,source simd compact dispatch blas cuda nvcc test recipes library tools link program test_program, \
+$(foreach name,source simd compact dispatch blas cuda nvcc test recipes library tools link python program \
+               test_program, \
   $(eval $(call record,$(name))))
 
 $(LIBRARY): $(OBJECTS) $(OPTIONS)/library

@@ -130,6 +130,7 @@ TEST_CASE("the manual names every JSON key, metadata key and tensor", "[cli]") {
       {"gmm impute", " gmm t.csv"},
       {"gmm sample", " gmm"},
       {"gmm plot", " gmm --show mixture --out out.png"},
+      {"gmm export", " gmm --out mixture.c"},
       {"inspect", " gmm"},
       {"bench step", tiny},
       {"bench sample", tiny},

@@ -42,6 +42,12 @@ int wait_for(pid_t child, const RunOptions& options) {
 }  // namespace
 
 RunResult run_polyad(const std::vector<std::string>& arguments, const RunOptions& options) {
+  std::vector<std::string> command = {program_path()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return run_command(command, options);
+}
+
+RunResult run_command(const std::vector<std::string>& command, const RunOptions& options) {
   const TemporaryFolder streams;
   const std::string in = streams.write("in", options.input);
   const std::string out = streams.write("out", "");
@@ -51,8 +57,7 @@ RunResult run_polyad(const std::vector<std::string>& arguments, const RunOptions
   std::vector<std::string> words = {"/usr/bin/env", "XDG_CACHE_HOME=" + streams.path("cache")};
   words.insert(words.end(), options.environment.begin(), options.environment.end());
   words.insert(words.end(), options.launcher.begin(), options.launcher.end());
-  words.push_back(program_path());
-  words.insert(words.end(), arguments.begin(), arguments.end());
+  words.insert(words.end(), command.begin(), command.end());
   std::vector<char*> pointers(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
 

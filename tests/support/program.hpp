@@ -21,6 +21,9 @@ struct RunResult {
   std::string err;
 };
 
+/// Runs any other program, which is looked for on the PATH.
+RunResult run_command(const std::vector<std::string>& command, const RunOptions& options = {});
+
 /// For example `run_polyad({"gmm", "fit", table, "--out", model})`.
 RunResult run_polyad(const std::vector<std::string>& arguments, const RunOptions& options = {});
 

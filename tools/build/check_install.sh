@@ -71,9 +71,6 @@ $CC -std=c99 "$examples/embedding.c" $(pkg-config --static --cflags --libs polya
 $CXX -std=c++20 "$examples/classifier.cpp" $(pkg-config --cflags --libs polyad) -o classifier
 ./classifier >/dev/null
 
-step "ctypes"
-expect 'chose 3 components' python3 "$examples/ctypes_mixture.py" "$prefix/lib/libpolyad.so"
-
 step "CMake, with the installation moved"
 mv "$prefix" moved
 mkdir project

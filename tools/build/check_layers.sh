@@ -42,8 +42,8 @@ grep -rnE '^ *# *include' src include | awk -v layers="$layers" -v public="$(ech
 private="include *[\"<](\.\.|$(echo "$layers" | tr ' ' '|'))/|detail::"
 if {
   grep -rnE "$private" tools/cli || true
-  grep -rnE --include='*.hpp' "$private" tools/plot tools/experiments || true
-  grep -rnE 'include *"cli/' tools/plot tools/experiments || true
+  grep -rnE --include='*.hpp' "$private" tools/plot tools/export tools/experiments || true
+  grep -rnE 'include *"cli/' tools/plot tools/export tools/experiments || true
 } | grep .; then
   echo "These lines break the rules for tools/, which docs/architecture.md lists."
   status=1

@@ -5,7 +5,8 @@ FILES ?= $(sort $(shell find include src tools tests docs -name '*.[ch]pp' -o -n
 CLANG_TIDY ?= $(if $(shell command -v clang-tidy-22),clang-tidy-22,clang-tidy)
 SCRIPTS := $(wildcard .ci/run tools/*/*.sh)
 NEED_CUDA_HEADERS := $(CUDA_SOURCES) tools/gpu/%
-PYTHON_FILES := $(wildcard tools/*/*.py docs/examples/*.py)
+PYTHON_FILES := $(wildcard tools/*/*.py tools/python/src/*/*.py docs/examples/*.py)
+PYTHON_TESTS := $(wildcard tests/python/*.py)
 NEED_MPI_HEADERS := $(MPI_SOURCE) $(wildcard tools/mpi/*.cpp)
 LACK_HEADERS := $(if $(HAS_NVCC),,$(NEED_CUDA_HEADERS)) $(if $(MPI_LIBS),,$(NEED_MPI_HEADERS))
 TIDY := $(addprefix tidy/,$(filter-out $(LACK_HEADERS),$(filter %.cpp,$(FILES))))
@@ -30,8 +31,8 @@ lint-scripts:
 	@shellcheck $(SCRIPTS)
 
 lint-python:
-	@ruff check --quiet --no-cache $(PYTHON_FILES)
-	@ruff format --quiet --no-cache --diff $(PYTHON_FILES)
+	@ruff check --quiet --no-cache $(PYTHON_FILES) $(PYTHON_TESTS)
+	@ruff format --quiet --no-cache --diff $(PYTHON_FILES) $(PYTHON_TESTS)
 	@mypy --strict --allow-subclassing-any --config-file tools/bench/pyproject.toml \
 	  --cache-dir $(BUILD)/mypy --no-error-summary $(PYTHON_FILES)
 

@@ -6,11 +6,10 @@ EXAMPLE_PROGRAMS := $(addprefix $(BUILD)/examples/,$(EXAMPLES))
 # These need files from elsewhere, so `make examples` only builds them.
 NEED_FILES := compression resnet18
 EXAMPLE_RUNS := $(addprefix example-,$(filter-out $(NEED_FILES),$(EXAMPLES)))
-PYTHON ?= python3
 
-.PHONY: examples $(EXAMPLE_RUNS) example-embedding example-ctypes_mixture
+.PHONY: examples $(EXAMPLE_RUNS) example-embedding
 
-examples: $(EXAMPLE_PROGRAMS) $(EXAMPLE_RUNS) example-embedding example-ctypes_mixture ## Build and run the programs of docs/tour.md
+examples: $(EXAMPLE_PROGRAMS) $(EXAMPLE_RUNS) example-embedding ## Build and run the programs of docs/tour.md
 
 # They run side by side, so each one's output is held back until it is whole.
 run_example = @mkdir -p $(BUILD)/examples && cd $(BUILD)/examples && \
@@ -22,9 +21,6 @@ $(EXAMPLE_RUNS): example-%: $(BUILD)/examples/%
 
 example-embedding: $(BUILD)/examples/embedding $(PROGRAM)
 	$(call run_example,$(call quote,$(CURDIR))/tools/examples/check_embedding.sh ../polyad ./embedding)
-
-example-ctypes_mixture: $(SHARED_LIBRARY)
-	$(call run_example,$(PYTHON) $(call quote,$(CURDIR))/docs/examples/ctypes_mixture.py ../$(<F))
 
 $(BUILD)/examples/embedding: docs/examples/embedding.c $(LIBRARY) $(OPTIONS)/link
 	$(call step,compile) $(CC) -std=c99 -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude -c $< -o $@.o && \
