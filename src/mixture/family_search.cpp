@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "mixture/scoring/imputation.hpp"
@@ -65,13 +66,32 @@ double cost_in_own_units(const FitSetup& setup, const Solution& solution) {
   return cost_of(setup.problem(), solution) + setup.bic_offset();
 }
 
+// The same clusters without the attempt's transforms, unless those are worth keeping.
+std::optional<Solution> without_transforms(const Attempt& attempt, const Solution& leader,
+                                           const FitSetup& untransformed, FitClock& clock) {
+  // A transform makes a model harder to read, and this comparison is tilted towards it. So it must
+  // gain this many nats per row.
+  constexpr double least_gain = 0.1;
+  if (&attempt.setup == &untransformed || clock.has_ended()) return std::nullopt;
+  const Problem problem = untransformed.problem();
+  FitOptions brief = untransformed.options;
+  if (problem.rows.has_gaps()) brief.iterations = std::min(brief.iterations, steps_with_gaps);
+  Solution plain =
+      Search(problem, untransformed.source, brief, clock)
+          .solve_from_labels(labels_of(attempt.problem.rows, leader.model), leader.model);
+  const double gain =
+      cost_in_own_units(untransformed, plain) - cost_in_own_units(attempt.setup, leader);
+  if (gain >= 2 * least_gain * problem.row_count() ||
+      plain.model.count() < untransformed.choices.fewest) {
+    return std::nullopt;
+  }
+  return plain;
+}
+
 }  // namespace
 
 Chosen search_families(const FitSetup& untransformed, const FitSetup* transformed,
                        FitClock& clock) {
-  // A transform makes a model harder to read, and this comparison is tilted towards it. So it must
-  // gain this many nats per row.
-  constexpr double least_gain = 0.1;
   auto attempt =
       std::make_unique<Attempt>(transformed != nullptr ? *transformed : untransformed, clock);
   attempt->candidates.explore();
@@ -79,21 +99,10 @@ Chosen search_families(const FitSetup& untransformed, const FitSetup* transforme
 
   bool starts_again = untransformed.sample.has_gaps();
   const FitSetup* setup = &attempt->setup;
-  if (transformed != nullptr && !clock.has_ended()) {
-    const Problem problem = untransformed.problem();
-    FitOptions brief = untransformed.options;
-    if (problem.rows.has_gaps()) brief.iterations = std::min(brief.iterations, steps_with_gaps);
-    Solution rival =
-        Search(problem, untransformed.source, brief, clock)
-            .solve_from_labels(labels_of(attempt->problem.rows, leader.model), leader.model);
-    const double gain =
-        cost_in_own_units(untransformed, rival) - cost_in_own_units(*transformed, leader);
-    if (gain < 2 * least_gain * problem.row_count() &&
-        rival.model.count() >= untransformed.choices.fewest) {
-      setup = &untransformed;
-      leader = std::move(rival);
-      starts_again = true;
-    }
+  if (std::optional<Solution> plain = without_transforms(*attempt, leader, untransformed, clock)) {
+    setup = &untransformed;
+    leader = std::move(*plain);
+    starts_again = true;
   }
   if (starts_again) {
     attempt = std::make_unique<Attempt>(*setup, clock, &leader.model);
@@ -105,6 +114,15 @@ Chosen search_families(const FitSetup& untransformed, const FitSetup* transforme
   Clustering clustering =
       asked > 0 ? given_clusters(attempt->search, attempt->candidates, asked, setup->row_count())
                 : natural_clusters(attempt->search, attempt->candidates, setup->row_count());
+  // At a given count, a transform may only have made up for too few components. It then bends the
+  // clusters of a richer mixture, which could not be joined. Without it they may be.
+  const Solution& richest = attempt->candidates.best();
+  if (setup == transformed && clustering.solution.model.count() == asked &&
+      richest.model.count() > asked &&
+      without_transforms(*attempt, on_true_rows(*setup, richest), untransformed, clock)) {
+    Chosen plain = search_families(untransformed, nullptr, clock);
+    if (plain.model.count() > asked) return plain;
+  }
   attempt->candidates.offer(clustering.solution);
   std::vector<MixtureCandidate> candidates = attempt->candidates.list();
   if (setup->sample.has_gaps()) {

@@ -80,6 +80,17 @@ TEST_CASE("A curved cluster is made of several components, whether or not the co
   CHECK(std::isinf(plain.family().degrees_of_freedom));
 }
 
+TEST_CASE("A far blob that skews a column does not cut a curved cluster in two", "[mixture]") {
+  Rng rng(3);
+  double angle = 0;
+  MixtureSample table = table_of(1600, 2, 4, [&](int group, int c) {
+    if (c == 0) angle = std::numbers::pi * rng.uniform();
+    return rng.normal() + (group == 0 ? -30 : 20 * (c == 0 ? std::cos(angle) : std::sin(angle)));
+  });
+  for (std::int32_t& group : table.clusters.mutable_values<std::int32_t>()) group = group > 0;
+  check_clusters(table, 2, {.components = 2});
+}
+
 TEST_CASE("Noise under the clusters is background, and a tight cluster stays tight", "[mixture]") {
   Rng rng(3);
   const MixtureSample table = blobs(360, 3, rng);
