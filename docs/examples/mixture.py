@@ -1,7 +1,6 @@
 """Fits a mixture from Python, finds an outlier, and fills a missing cell."""
 
 import numpy as np
-
 import polyad
 
 rng = np.random.default_rng(0)
@@ -12,6 +11,12 @@ mixture = polyad.GaussianMixture(random_state=0).fit(rows)
 flags = mixture.is_anomaly([[10, 5], [10, -5]])
 filled = mixture.impute([[20, np.nan]])
 
-print(f"chose {mixture.n_components_} clusters; anomalies: {flags}; filled: {filled.round(1)}")
-if mixture.n_components_ != 3 or flags.tolist() != [False, True] or abs(filled[0, 1] - 10) > 0.5:
+print(
+    f"chose {mixture.n_components_} clusters; anomalies: {flags}; filled: {filled.round(1)}"
+)
+if (
+    mixture.n_components_ != 3
+    or flags.tolist() != [False, True]
+    or abs(filled[0, 1] - 10) > 0.5
+):
     raise SystemExit("that is wrong")

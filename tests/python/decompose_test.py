@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from polyad import cp_decompose, tucker_decompose
 
 
@@ -42,7 +41,9 @@ def test_missing_cells_are_filled(tensor):
 def test_the_constraints_hold(tensor):
     factors = cp_decompose(tensor - 0.05, 3, non_negative=True).factors
     assert all(factor.min() >= 0 for factor in factors)
-    first, *others = cp_decompose(np.einsum("ir,jr,kr", *[tensor[0]] * 3), 3, symmetric=True).factors
+    first, *others = cp_decompose(
+        np.einsum("ir,jr,kr", *[tensor[0]] * 3), 3, symmetric=True
+    ).factors
     assert all(np.array_equal(first, other) for other in others)
 
 

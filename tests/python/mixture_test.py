@@ -6,7 +6,6 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from polyad import GaussianMixture, PolyadWarning
 
 TRUTH = np.repeat([0, 1, 2], [300, 200, 100])
@@ -20,7 +19,9 @@ def explicit_log_densities(rows, weights, means, covariances):
     terms = []
     for weight, mean, covariance in zip(weights, means, covariances, strict=True):
         distances = np.sum((rows - mean) @ np.linalg.inv(covariance) * (rows - mean), axis=1)
-        terms.append(np.log(weight) - (np.linalg.slogdet(2 * np.pi * covariance)[1] + distances) / 2)
+        terms.append(
+            np.log(weight) - (np.linalg.slogdet(2 * np.pi * covariance)[1] + distances) / 2
+        )
     return np.logaddexp.reduce(terms)
 
 

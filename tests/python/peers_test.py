@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from polyad import GaussianMixture, PolyadWarning, Vae
 from sklearn import mixture as theirs
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
-from polyad import GaussianMixture, PolyadWarning, Vae
 
 
 @pytest.mark.filterwarnings("ignore::polyad.PolyadWarning")
@@ -27,9 +26,16 @@ def test_a_plain_fit_has_the_values_of_scikit_learn(rows, kind):
     settings = {"covariance_type": kind, "tol": 1e-10, "reg_covar": 0, "random_state": 0}
     ours = GaussianMixture(3, **settings).fit(rows)
     peer = theirs.GaussianMixture(3, means_init=ours.means_, **settings).fit(rows)
-    for name in "weights_ means_ covariances_ precisions_ precisions_cholesky_ lower_bound_".split():
+    for name in [
+        "weights_",
+        "means_",
+        "covariances_",
+        "precisions_",
+        "precisions_cholesky_",
+        "lower_bound_",
+    ]:
         assert_allclose(getattr(ours, name), getattr(peer, name), atol=1e-4, err_msg=name)
-    for name in "predict predict_proba score_samples score bic aic".split():
+    for name in ["predict", "predict_proba", "score_samples", "score", "bic", "aic"]:
         assert_allclose(getattr(ours, name)(rows), getattr(peer, name)(rows), atol=1e-3)
 
 

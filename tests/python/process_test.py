@@ -11,10 +11,9 @@ from ctypes import sizeof
 from pathlib import Path
 
 import numpy as np
+import polyad
 import pytest
 from numpy.testing import assert_array_equal
-
-import polyad
 from polyad import _c_api
 
 NOISE = np.random.default_rng(0).uniform(size=(400, 12, 12))

@@ -4,7 +4,6 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from polyad import PolyadWarning, Vae
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*may be wrong")
@@ -62,7 +61,9 @@ def test_it_draws_and_encodes_as_the_program_does(program, folder, model, pictur
     assert_alike(model.sample(wanted, 300, seed=5), drawn)
     changed = theirs("transfer", folder / "images.npy", "--set", "colour=green", "--count", 1200)
     assert_alike(model.transfer(pictures, {"colour": "green"}, labels), changed)
-    assert_allclose(model.embed(pictures, labels), theirs("embed", folder / "images.npy"), atol=1e-4)
+    assert_allclose(
+        model.embed(pictures, labels), theirs("embed", folder / "images.npy"), atol=1e-4
+    )
 
 
 def test_fill_draws_what_is_missing(model):

@@ -10,14 +10,14 @@ POLYAD_PROGRAM=$(realpath "$BUILD/polyad")
 export POLYAD_PROGRAM PYTHONDONTWRITEBYTECODE=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 unset PYTHONPATH
 "$PYTHON" -m venv "$scratch/fresh"
-python=$scratch/fresh/bin/python
-"$python" -m pip install --quiet "$1" pytest
+fresh=$scratch/fresh/bin/python
+"$fresh" -m pip install --quiet "$1" pytest
 cd "$scratch"
 
 step "the wheel, with NumPy alone"
-"$python" "$example"
-"$python" -m pytest --quiet -p no:cacheprovider "$tests" --ignore "$tests/peers_test.py"
+"$fresh" "$example"
+"$fresh" -m pytest --quiet -p no:cacheprovider "$tests" --ignore "$tests/peers_test.py"
 
 step "the wheel, beside scikit-learn and pandas"
-"$python" -m pip install --quiet --requirement "$tests/requirements.txt"
-"$python" -m pytest --quiet -p no:cacheprovider "$tests/peers_test.py" "$tests/mixture_test.py"
+"$fresh" -m pip install --quiet --requirement "$tests/requirements.txt"
+"$fresh" -m pytest --quiet -p no:cacheprovider "$tests/peers_test.py" "$tests/mixture_test.py"

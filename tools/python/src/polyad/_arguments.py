@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 from collections.abc import Sequence
-from ctypes import Array, c_char_p, c_size_t
+from ctypes import Array, addressof, c_char, c_char_p, c_size_t
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,10 @@ from . import _c_api
 FilePath = str | os.PathLike[str]
 Seed = int | np.random.Generator | np.random.RandomState | None
 
-_TYPES = {np.dtype(name): name.encode() for name in "f8 f4 i1 i2 i4 i8 u1 u2 u4 u8 b1".split()}
+_TYPES = {
+    np.dtype(name): name.encode()
+    for name in ["f8", "f4", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"]
+}
 
 
 def whole(value: object, name: str, least: int = 1, most: int = 2**31 - 1) -> int:
@@ -68,7 +71,7 @@ def c_path(path: FilePath) -> bytes:
 
 def numbers_of(values: object, name: str) -> NDArray[Any]:
     """An array of a type that the library reads. It is no copy if `values` is one already."""
-    if type(values) is np.ndarray and values.dtype in _TYPES:
+    if type(values) is np.ndarray and values.dtype in _TYPES and values.flags.aligned:
         return values
     if hasattr(values, "toarray"):
         raise TypeError(f"{name} is sparse, but dense data is needed; convert it with toarray()")
@@ -77,9 +80,16 @@ def numbers_of(values: object, name: str) -> NDArray[Any]:
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold numbers, but has the dtype {array.dtype}")
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         return np.where(np.ma.getmaskarray(values), np.nan, array.astype(np.float64))
-    return array if array.dtype in _TYPES else array.astype(np.float64)
+    return array if array.dtype in _TYPES and array.flags.aligned else array.astype(np.float64)
+
+
+def address(array: NDArray[Any]) -> int:
+    try:
+        return addressof(c_char.from_buffer(array.data))  # This is the quickest way.
+    except (TypeError, ValueError):
+        return array.ctypes.data
 
 
 def c_array(values: NDArray[Any]) -> _c_api.Array:
@@ -89,7 +99,7 @@ def c_array(values: NDArray[Any]) -> _c_api.Array:
     if not flags.forc:
         values = np.ascontiguousarray(values)
     array = _c_api.Array(
-        values=values.ctypes.data,
+        values=address(values),
         type=_TYPES[values.dtype],
         axes=values.ndim,
         shape=(c_size_t * values.ndim)(*values.shape),

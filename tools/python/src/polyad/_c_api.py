@@ -16,7 +16,7 @@ from ctypes import (
     sizeof,
 )
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 BAD_INPUT, OUT_OF_MEMORY = 2, 3
 ANY_VALUE = -1
@@ -34,10 +34,12 @@ def _all(kind: type, names: str) -> list[tuple[str, Any]]:
 class Sized(Structure):
     """A struct that begins with its own size."""
 
-    _fields_ = [("size", c_size_t)]
+    _fields_: ClassVar[Any] = [("size", c_size_t)]
 
     def __init__(self, **fields: object) -> None:
-        super().__init__(sizeof(self), **fields)
+        self.size = sizeof(self)
+        if fields:
+            super().__init__(**fields)
 
 
 _PROGRESS = [("progress", ProgressCallback), ("context", c_void_p)]
@@ -194,6 +196,7 @@ _declare(
 )
 _declare("vae_encode", _handle, _handle, POINTER(Encoding))
 _declare("mixture_fit_array", _array, POINTER(FitOptions), _new_handle, POINTER(FitReport))
+_declare("mixture_score", _handle, _memory, _size, _size, POINTER(Scores))
 _declare("mixture_score_array", _handle, _array, POINTER(Scores))
 _declare("mixture_explain", _handle, _memory, _size, _memory, _size, POINTER(_size))
 _declare("mixture_impute", _handle, _memory, _size, _size, _memory)

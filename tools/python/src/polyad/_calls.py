@@ -84,7 +84,7 @@ class Job:
     def __init__(self, progress: Progress = False) -> None:
         self._show = progress if callable(progress) else ProgressPrinter() if progress else None
         self._latest: tuple[bytes, int, int] | None = None
-        self._shown = self._latest
+        self._shown: tuple[bytes, int, int] | None = None
         # Without a request the library gets no callback, and so never waits for the GIL.
         self.callback: Any = (
             _c_api.ProgressCallback(self._record) if self._show else _c_api.ProgressCallback()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _c_api
-from ._arguments import c_array, c_text, c_texts, numbers_of
+from ._arguments import address, c_array, c_text, c_texts, numbers_of
 from ._c_api import library
 from ._calls import Job, warn
 from ._handles import Handle
@@ -51,8 +51,10 @@ def pixels_of(pictures: ArrayLike) -> Pixels:
 def _names_of(table: LabelTable) -> list[Any]:
     if isinstance(table, np.ndarray) and table.dtype.names:
         return list(table.dtype.names)
-    if hasattr(table, "columns") or isinstance(table, Mapping):
-        return list(getattr(table, "columns", table))
+    if isinstance(table, Mapping):
+        return list(table)
+    if hasattr(table, "columns"):
+        return list(table.columns)
     raise TypeError(
         "labels must be a data frame, or a dict such as {'shape': [...], 'colour': [...]}, "
         f"not a {type(table).__name__}"
@@ -94,7 +96,9 @@ class PictureSet(Handle):
         columns = (_c_api.Attribute * len(names))()
         for index, name in enumerate(names):
             column = table[name]
-            if not isinstance(column, list | tuple):
+            if isinstance(column, np.ma.MaskedArray):
+                column = column.tolist()
+            elif not isinstance(column, list | tuple):
                 column = np.asarray(column)
             if np.shape(column) != (len(self.pixels),):
                 raise ValueError(
@@ -106,4 +110,4 @@ class PictureSet(Handle):
             values = c_texts([label_text(cell) for cell in codes])
             columns[index] = _c_api.Attribute(c_text(str(name)), len(values), values)
         options.column_count, options.columns = len(names), columns
-        options.cells = self._cells.ctypes.data
+        options.cells = address(self._cells)

@@ -11,7 +11,9 @@ from ._arguments import numbers_of
 
 def column_names(table: object) -> list[str] | None:
     """A data frame's names, if all of them are text."""
-    names = list(getattr(table, "columns", ()))
+    if (columns := getattr(table, "columns", None)) is None:
+        return None
+    names = columns.tolist() if hasattr(columns, "tolist") else list(columns)
     if not names or not all(isinstance(name, str) for name in names):
         return None
     if len(set(names)) < len(names):
@@ -37,8 +39,11 @@ def rows_of(table: Any) -> NDArray[Any]:
 
 
 def _numbers_of_frame(frame: Any) -> Any:
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes.values):
-        return frame.to_numpy()
+    # If the columns are not all plain numbers, to_numpy() makes an object of each cell.
+    if (len(frame) < 100 or frame.iloc[:1].to_numpy().dtype != object) and (
+        rows := frame.to_numpy()
+    ).dtype.kind in "biuf":
+        return rows
     rows = np.empty(frame.shape, order="F")
     for index, (name, column) in enumerate(frame.items()):
         problem = f"the column {name!r} must hold numbers, but has the dtype {column.dtype}"

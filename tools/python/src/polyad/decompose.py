@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _c_api
-from ._arguments import c_array, not_negative, numbers_of, positive_or_auto, seed_of, whole
+from ._arguments import address, c_array, not_negative, numbers_of, positive_or_auto, seed_of, whole
 from ._c_api import library
 from ._calls import Job, Progress
 
@@ -115,7 +115,7 @@ def tucker_decompose(
 def _tensor_of(x: ArrayLike) -> Reals:
     values = numbers_of(x, "x")
     dtype = np.float32 if values.dtype == np.float32 else np.float64
-    return np.require(values, dtype, ["C", "A"])
+    return np.ascontiguousarray(values, dtype)
 
 
 def _factors_for(tensor: Reals, ranks: list[int]) -> list[Reals]:
@@ -135,6 +135,6 @@ def _run(
     options.iterations = whole(iterations, "iterations")
     options.tolerance = positive_or_auto(tolerance, "tolerance")
     options.progress = job.callback
-    first, *factors = (result.ctypes.data for result in results)
+    first, *factors = (address(result) for result in results)
     job.run(*arguments, *(options, first, (c_void_p * len(factors))(*factors), report))
     return report.error, report.iterations, bool(report.converged)

@@ -13,6 +13,7 @@ from . import _c_api
 from ._arguments import (
     FilePath,
     Seed,
+    address,
     c_array,
     c_texts,
     not_negative,
@@ -135,7 +136,7 @@ class GaussianMixture(Estimator):
             options.column_names = c_texts(names)
         if sample_weight is not None:
             weights = _weights_of(sample_weight, len(rows))
-            options.row_weights = weights.ctypes.data
+            options.row_weights = address(weights)
 
         job = Job(self.verbose if callable(self.verbose) else bool(self.verbose))
         options.progress = job.callback
@@ -243,7 +244,7 @@ class GaussianMixture(Estimator):
             row = rows[index].astype(np.float64)
             call(
                 library.polyad_mixture_explain,
-                *(model, row.ctypes.data, len(row), strange, len(strange), found),
+                *(model, address(row), len(row), strange, len(strange), found),
             )
             result[index] = [model.names[c] if model.names else c for c in strange[: found.value]]
         return result
@@ -251,8 +252,13 @@ class GaussianMixture(Estimator):
     def _score(self, X: ArrayLike, field: str, dtype: type, *width: int) -> NDArray[Any]:
         rows = self._rows(X)
         result: NDArray[Any] = np.empty((len(rows), *width), dtype)
-        scores = _c_api.Scores(**{field: result.ctypes.data})
-        self._run(len(rows), library.polyad_mixture_score_array, c_array(rows), scores)
+        scores = _c_api.Scores()
+        setattr(scores, field, address(result))
+        if rows.dtype.char == "d" and rows.flags.c_contiguous:
+            # Describing an array to C would take longer than scoring a row.
+            self._run(len(rows), library.polyad_mixture_score, address(rows), *rows.shape, scores)
+        else:
+            self._run(len(rows), library.polyad_mixture_score_array, c_array(rows), scores)
         return result
 
     # ---- Drawing and filling
@@ -265,7 +271,7 @@ class GaussianMixture(Estimator):
         self._run(
             n_samples,
             library.polyad_mixture_sample,
-            *(*shape, seed, rows.ctypes.data, clusters.ctypes.data),
+            *(*shape, seed, address(rows), address(clusters)),
         )
         return rows, clusters.astype(np.intp)
 
@@ -284,7 +290,7 @@ class GaussianMixture(Estimator):
         self._run(
             len(rows),
             library.polyad_mixture_impute,
-            *(rows.ctypes.data, *rows.shape, None if deviations is None else deviations.ctypes.data),
+            *(address(rows), *rows.shape, None if deviations is None else address(deviations)),
         )
         filled = self._filled(X, rows)
         return filled if deviations is None else (filled, self._labelled(X, deviations))
@@ -292,9 +298,7 @@ class GaussianMixture(Estimator):
     def draw_missing(self, X: ArrayLike, random_state: Seed = None) -> Any:
         """As `impute`, but with a random draw for each row, as multiple imputation needs."""
         rows, seed = self._rows_to_fill(X), seed_of(random_state, "random_state")
-        self._run(
-            len(rows), library.polyad_mixture_draw_missing, rows.ctypes.data, *rows.shape, seed
-        )
+        self._run(len(rows), library.polyad_mixture_draw_missing, address(rows), *rows.shape, seed)
         return self._filled(X, rows)
 
     def _rows_to_fill(self, X: Any) -> Floats:
@@ -375,9 +379,11 @@ class GaussianMixture(Estimator):
 
     @property
     def _model(self) -> MixtureHandle:
-        if "_handle" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
-        return self._handle
+        try:
+            return self._handle
+        except AttributeError:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not fitted yet. Call 'fit' first.") from None
 
     def _n_parameters(self) -> int:
         return int(self._model.info.free_parameters)
@@ -402,7 +408,7 @@ class GaussianMixture(Estimator):
         return rows
 
     def _run(self, count: int, function: Any, *arguments: object) -> None:
-        if count * self._n_parameters() < _SHORT_WORK:
+        if count * self._handle.info.free_parameters < _SHORT_WORK:
             call(function, self._handle, *arguments)
         else:
             Job().run(function, self._handle, *arguments)

@@ -13,6 +13,7 @@ from . import _c_api
 from ._arguments import (
     FilePath,
     Seed,
+    address,
     c_path,
     c_text,
     c_texts,
@@ -75,7 +76,7 @@ class VaeHandle(ModelHandle):
         extents = [len(values) for values in self.attributes.values()]
         combinations = np.indices(extents, np.int32).reshape(len(extents), -1).T
         pictures, trust = np.empty(len(combinations), np.int64), np.empty(len(combinations))
-        arrays = (pictures.ctypes.data, trust.ctypes.data)
+        arrays = (address(pictures), address(trust))
         call(library.polyad_vae_get_combinations, self, *arrays, len(combinations))
         return combinations, pictures, trust
 
@@ -260,8 +261,8 @@ class Vae:
     def _encode(self, data: PictureSet, progress: Progress, **arrays: NDArray[Any]) -> Indices:
         labels = np.empty((len(data.pixels), self._handle.info.attribute_count), np.int32)
         job = Job(progress)
-        addresses = {name: array.ctypes.data for name, array in arrays.items()}
-        encoding = _c_api.Encoding(labels=labels.ctypes.data, progress=job.callback, **addresses)
+        addresses = {name: address(array) for name, array in arrays.items()}
+        encoding = _c_api.Encoding(labels=address(labels), progress=job.callback, **addresses)
         job.run(library.polyad_vae_encode, self._handle, data, encoding)
         return labels
 
@@ -271,8 +272,8 @@ class Vae:
         job = Job(progress)
         job.run(
             library.polyad_vae_sample_each,
-            *(self._handle, wanted.ctypes.data, len(wanted), seed_of(seed)),
-            *(pixels.ctypes.data, pixels.size, job.callback, None),
+            *(self._handle, address(wanted), len(wanted), seed_of(seed)),
+            *(address(pixels), pixels.size, job.callback, None),
             is_short=pixels.size < _SHORT_WORK,
         )
         return pixels
@@ -290,7 +291,7 @@ class Vae:
             combination = {name: text for name, text in texts.items() if name not in exact}
         text = c_text(_as_text(combination))
         parse = library.polyad_vae_parse_combination
-        call(parse, self._handle, text, pattern.ctypes.data, len(pattern))
+        call(parse, self._handle, text, address(pattern), len(pattern))
         for index, (name, values) in enumerate(attributes.items()):
             if name in exact:
                 pattern[index] = values.index(exact[name])
