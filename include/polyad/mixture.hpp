@@ -261,6 +261,9 @@ struct FitOptions {
   std::int64_t rank = 0;  ///< Of factor covariances. 0 chooses by BIC.
   /// After so many seconds, the fit finishes with the best mixture so far. 0 sets no limit.
   double time_limit = 0;
+  /// Raises any lower floor to this variance, in the data's own units. Unlike `regularization`, it
+  /// leaves the rest of the fit as it is.
+  double least_variance = 0;
 };
 
 /// One of the models that were compared.

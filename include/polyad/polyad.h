@@ -42,8 +42,9 @@ const char* polyad_version(void);
 /// cancel.
 typedef int (*polyad_progress)(void* context, const char* stage, int64_t done, int64_t total);
 
-/// From now on, this thread's calls return POLYAD_CANCELLED soon after `*flag` becomes other than
-/// 0. Another thread or a signal handler may set it. NULL ends this.
+/// From now on, this thread's calls return POLYAD_CANCELLED soon after `*flag` rises above 0.
+/// Another thread or a signal handler may set it. NULL ends this. Training with a `path` first
+/// finishes its step and saves a checkpoint, unless the flag rises above 1.
 void polyad_set_stop_flag(const volatile int* flag);
 
 /// Numbers that lie one after another in the caller's memory, and are read there.
@@ -188,8 +189,8 @@ typedef struct polyad_train_options {
   uint64_t seed;
   const char* unlabelled;
   size_t unlabelled_values;
-  /// Where to keep checkpoints, and then the model. The same call later goes on from the
-  /// checkpoint.
+  /// Where to keep checkpoints, and then the model. If the run is cut short, the same call goes on
+  /// from the checkpoint. An earlier VAE there is replaced, and any other file is refused.
   const char* path;
   polyad_progress progress;
   void* context;
@@ -262,6 +263,7 @@ typedef struct polyad_fit_options {
   size_t rank;                  ///< Of factor covariances. By default chosen by BIC.
   double time_limit;            ///< In seconds. The fit then finishes with the best mixture so far.
   const polyad_mixture* start;  ///< If given, EM runs from it, and nothing is searched.
+  double least_variance;        ///< Raises any lower floor to this, in the data's units.
 } polyad_fit_options;
 
 typedef struct polyad_fit_report {

@@ -173,6 +173,7 @@ polyad_status polyad_mixture_sample(const polyad_mixture* model, size_t count, s
     const std::size_t part = std::max<std::size_t>(1, 4096 / columns);
     Rng rng(seed);
     for (std::size_t first = 0; first < count; first += part) {
+      check_stop_flag();
       const MixtureSample drawn =
           mixture.sample(static_cast<std::int64_t>(std::min(part, count - first)), rng);
       std::ranges::copy(drawn.rows.values<double>(), &out[first * columns]);

@@ -29,7 +29,8 @@ FitOptions translate(const polyad_fit_options& asked, std::size_t count) {
                      .method = static_cast<FitMethod>(asked.method),
                      .seed = asked.seed,
                      .rank = as_count(asked.rank, "rank"),
-                     .time_limit = asked.time_limit};
+                     .time_limit = asked.time_limit,
+                     .least_variance = asked.least_variance};
   if (asked.covariance != 0) options.covariances = {static_cast<Covariance>(asked.covariance - 1)};
   if (asked.restarts != 0) options.restarts = asked.restarts;
   if (asked.iterations != 0) options.iterations = asked.iterations;

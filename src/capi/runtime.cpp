@@ -9,7 +9,7 @@ using namespace polyad::capi;
 
 const char* polyad_version() { return POLYAD_VERSION; }
 
-void polyad_set_stop_flag(const volatile int* flag) { set_stop_flag(flag); }
+void polyad_set_stop_flag(const volatile int* flag) { set_stop_flag({flag}); }
 
 polyad_status polyad_set_threads(int count) {
   return guarded(__func__, [&] { set_thread_count(count); });

@@ -63,6 +63,7 @@ void check_fit_options(const FitOptions& options, const RowPartition& partition,
           "the regularization must be at least 0");
   require(options.anomaly_share >= 0 && options.anomaly_share < 1,
           "the share of anomalies must be at least 0 and below 1, not ", options.anomaly_share);
+  require(is_nonnegative(options.least_variance), "the least variance must be at least 0");
   require(is_nonnegative(options.time_limit), "the time limit must be at least 0");
   const bool has_factors = std::ranges::count(options.covariances, Covariance::factor) > 0;
   require(!has_factors || columns > 1, "factor covariances need at least 2 columns");
@@ -115,6 +116,7 @@ std::map<std::string, std::string> describe_settings(const FitOptions& options) 
           {"iterations", join_text(options.iterations)},
           {"tolerance", or_auto(options.tolerance)},
           {"regularization", or_auto(options.regularization)},
+          {"least_variance", format_number(options.least_variance)},
           {"anomaly_share", format_number(options.anomaly_share)},
           {"weighted", options.row_weights.defined() ? "true" : "false"},
           {"seed", join_text(options.seed)}};

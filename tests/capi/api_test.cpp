@@ -206,7 +206,8 @@ TEST_CASE("A mixture keeps its options when saved, and samples as in C++", "[cap
   REQUIRE_OK(polyad_mixture_save(model.get(), path.c_str()));
   CHECK(
       read_model_file(path).text("settings") ==
-      R"({"anomaly_share":"0.5","covariance":"tied","iterations":"50","method":"em",)"
+      R"({"anomaly_share":"0.5","covariance":"tied","iterations":"50","least_variance":"0",)"
+      R"("method":"em",)"
       R"("moments":"exact","order":"4",)"
       R"("regularization":"0.001","restarts":"4","seed":"9","tolerance":"0.25","weighted":"true"})");
   std::size_t size = 0;
@@ -308,7 +309,8 @@ TEST_CASE("Structs from older and newer headers are understood", "[capi]") {
 #define ENDS_WITH(type, field) \
   (offsetof(type, field) + sizeof(decltype(type::field)) == sizeof(type))
 static_assert(ENDS_WITH(polyad_memory_use, held_bytes) && ENDS_WITH(polyad_vae_info, finished) &&
-              ENDS_WITH(polyad_fit_options, start) && ENDS_WITH(polyad_fit_report, notes) &&
+              ENDS_WITH(polyad_fit_options, least_variance) &&
+              ENDS_WITH(polyad_fit_report, notes) &&
               ENDS_WITH(polyad_mixture_info, free_parameters) &&
               ENDS_WITH(polyad_scores, tail_probabilities) &&
               ENDS_WITH(polyad_array, column_major) && ENDS_WITH(polyad_picture_options, model) &&

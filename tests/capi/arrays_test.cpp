@@ -205,5 +205,15 @@ TEST_CASE("The stop flag ends a fit or a training wherever it is, and nothing le
     CHECK_FAILS(polyad_vae_train(set.get(), &options, &model), POLYAD_CANCELLED, "stop flag");
   }
   CHECK(memory_use().live_bytes == before);
-  CHECK(fit(rows, {.components = 1}) != nullptr);
+
+  const MixtureHandle mixture = fit(rows, {.components = 1});
+  Stopper stopper(0);
+  stopper.flag = 1;
+  double row[2] = {NAN, 0};
+  const polyad_scores scores{sizeof scores};
+  const auto stopped = POLYAD_CANCELLED;
+  CHECK_FAILS(polyad_mixture_sample(mixture.get(), 1, 2, 0, row, nullptr), stopped, "stop flag");
+  CHECK_FAILS(polyad_mixture_score(mixture.get(), row, 1, 2, &scores), stopped, "stop flag");
+  CHECK_FAILS(polyad_mixture_impute(mixture.get(), row, 1, 2, nullptr), stopped, "stop flag");
+  CHECK_FAILS(polyad_mixture_draw_missing(mixture.get(), row, 1, 2, 0), stopped, "stop flag");
 }

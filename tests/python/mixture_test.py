@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from polyad import GaussianMixture, PolyadWarning
+from polyad import ConvergenceWarning, GaussianMixture, NotFittedError, PolyadWarning
 
 TRUTH = np.repeat([0, 1, 2], [300, 200, 100])
 
@@ -98,6 +98,7 @@ def test_contiguous_arrays_are_not_copied(dtype, order):
     assert peak < table.nbytes / 8
 
 
+@pytest.mark.filterwarnings("ignore:rows left out")
 def test_a_weight_counts_like_copies(rows):
     weights = np.arange(600) % 3
     settings = {"covariance_type": "full", "random_state": 0}
@@ -175,6 +176,26 @@ def test_what_a_fit_noticed_is_a_warning(rows):
     with pytest.warns(PolyadWarning, match="column_2") as caught:
         fit(rows, 3)
     assert caught[0].filename == __file__
+    with pytest.warns(ConvergenceWarning, match="1 iterations"):
+        fit(rows[:, ::2], 9, covariance_type="full", max_iter=1)
+
+
+@pytest.mark.filterwarnings("ignore:a variance was held up")
+@pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
+def test_reg_covar_is_a_floor_in_the_units_of_the_data(rows, kind):
+    usual = fit(rows, 3, covariance_type=kind)
+    assert_array_equal(fit(rows, 3, covariance_type=kind, reg_covar=1e-9).means_, usual.means_)
+    raised = fit(rows, 3, covariance_type=kind, reg_covar=3).covariances_
+    least = raised if kind in ("diag", "spherical") else np.linalg.eigvalsh(raised)
+    assert least.min() == pytest.approx(3)
+
+
+def test_columns_by_name_need_no_data_frame(rows):
+    mixture = fit({"": rows[:, 0], "b": rows[:, 1], 7: rows[:, 2]})
+    assert mixture.feature_names_in_.tolist() == ["column_1", "b", "7"]
+    other = {"": rows[:, 0], 7: rows[:, 2], "text": ["a"] * 600, "b": rows[:, 1]}
+    assert_array_equal(mixture.score_samples(other), mixture.score_samples(rows))
+    assert_array_equal(mixture.impute(other), rows[:, [0, 2, 1]])
 
 
 @pytest.mark.parametrize(
@@ -196,7 +217,7 @@ def test_wrong_parameters_are_named(rows, settings, words):
 
 
 def test_bad_input_is_named_and_keeps_the_earlier_fit(rows, tmp_path):
-    with pytest.raises(ValueError, match="not fitted"):
+    with pytest.raises(NotFittedError, match="not fitted"):
         GaussianMixture().predict(rows)
     mixture = fit(rows, 3)
     for table, words in [

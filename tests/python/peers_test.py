@@ -53,7 +53,7 @@ def test_a_frame_is_matched_by_its_names(rows, program, tmp_path):
     shuffled = frame[["d", "größe", "b c"]].assign(name="text")
     assert_array_equal(mixture.score_samples(shuffled), mixture.score_samples(rows))
     assert mixture.explain(frame[:1].assign(d=99)) == [["d"]]
-    with pytest.raises(ValueError, match=r"lacks the columns \['d'\]"):
+    with pytest.raises(ValueError, match=r"lacks the mixture's columns \['d'\]"):
         mixture.predict(frame.drop(columns="d"))
 
     mixture.save(tmp_path / "m")
@@ -76,15 +76,17 @@ def test_a_frame_is_filled_as_a_frame(rows):
     assert_array_equal(filled[["a", "b", "c"]], mixture.impute(wanted))
     assert_array_equal(deviations > 0, np.isnan(wanted))
     assert given.a.isna().sum() == 1
+    assert mixture.score_samples([[pd.NA, 1, 2]]) == mixture.score_samples([[None, 1, 2]])
     assert mixture.impute(frame).equals(frame)
 
 
 @pytest.mark.parametrize("cell", ["setosa", pd.Timestamp("2020-01-01"), 1j])
 def test_a_column_without_numbers_is_named(rows, cell):
-    with pytest.raises(ValueError, match="the column 'extra' must hold numbers"):
+    with pytest.raises(ValueError, match="the column 'extra' is not numeric"):
         GaussianMixture().fit(pd.DataFrame(rows, columns=list("abc")).assign(extra=cell))
 
 
+@pytest.mark.filterwarnings("ignore:.*may be wrong")
 def test_labels_come_from_a_frame():
     pictures = np.random.default_rng(0).integers(256, size=(40, 8, 8))
     labels = pd.DataFrame(
@@ -92,6 +94,7 @@ def test_labels_come_from_a_frame():
             "file": [f"{i}.png" for i in range(40)],
             "digit": [10, 9, None, 10] * 10,
             "colour": pd.Categorical(["NA", "red"] * 20),
+            "day": pd.to_datetime(["2020-01-02"] * 10 + ["2020-01-01"] * 29 + [None]),
             "bold": pd.array([True] * 19 + [False] * 20 + [pd.NA]),
         },
         index=np.arange(40)[::-1],
@@ -100,8 +103,10 @@ def test_labels_come_from_a_frame():
     assert model.attributes == {
         "digit": ("9", "10"),
         "colour": ("NA", "red"),
+        "day": ("2020-01-01", "2020-01-02"),
         "bold": ("False", "True"),
     }
+    assert len(model.fill(1, up_to=9, only={"day": labels.day.iloc[0]}).pictures) > 0
     assert model.label(pictures, labels)["colour"] == ["NA", "red"] * 20
     with pytest.warns(PolyadWarning, match="pandas.cut"):
         Vae.train(np.tile(pictures, (5, 1, 1)), {"age": np.arange(200) % 40}, epochs=1, width=2)

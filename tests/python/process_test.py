@@ -54,12 +54,26 @@ def test_an_error_in_the_progress_function_ends_the_call(job):
     assert stage and done >= 0 and total >= 0 and thread is threading.current_thread()
 
 
-def test_an_interrupted_training_goes_on_from_its_checkpoint(tmp_path):
-    def stop(stage, done, total):
-        raise KeyboardInterrupt
+def test_an_interrupted_training_saves_its_step_and_goes_on_from_there(tmp_path):
+    steps = []
 
-    with pytest.raises(KeyboardInterrupt):
-        polyad.Vae.train(NOISE, LABELS, epochs=10**5, path=tmp_path / "m", progress=stop)
+    def stop_twenty_steps_on(stage, done, total):
+        steps.append(done)
+        if done >= steps[0] + 20:
+            raise KeyboardInterrupt
+
+    def train():
+        with pytest.raises(KeyboardInterrupt):
+            polyad.Vae.train(
+                NOISE, LABELS, epochs=10**5, path=tmp_path / "m", progress=stop_twenty_steps_on
+            )
+        file = (tmp_path / "m").read_bytes()
+        return int(re.search(rb'\\"step\\":(\d+)', file)[1])
+
+    first = train()
+    assert first >= steps[-1]
+    steps.clear()
+    assert train() >= steps[-1] and steps[0] > first
     with pytest.warns(polyad.PolyadWarning, match="checkpoint"):
         assert polyad.Vae.load(tmp_path / "m").picture_shape == (12, 12, 1)
 

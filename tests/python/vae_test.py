@@ -94,7 +94,7 @@ def test_other_forms_of_pictures_and_labels_give_the_same(model, pictures, label
 
 
 def test_labels_stay_text(pictures):
-    odd = {"a=b": ["x,y=z", "<=50"] * 20, "größe": [1.0, 1, 2, 2] * 10}
+    odd = {"a=b": ["x,y=z", "<=50"] * 20, "größe": [1.0, 1, 2, np.float32(2)] * 10}
     model = Vae.train(pictures[:40], odd, epochs=1, width=2, latent=2, size=8)
     assert model.attributes == {"a=b": ("<=50", "x,y=z"), "größe": ("1", "2")}
     assert model.picture_shape == (8, 8, 3)
@@ -135,3 +135,11 @@ def test_bad_input_is_named(model, pictures, labels):
             call()
     with pytest.raises(TypeError, match="a dict such as"):
         Vae.train(pictures, [1, 2])
+    with pytest.raises(TypeError, match="a combination is a dict"):
+        model.sample(16)
+
+
+def test_training_does_not_replace_other_files(folder, pictures, labels):
+    with pytest.raises(ValueError, match="is not a VAE"):
+        Vae.train(pictures, labels, path=folder / "images.npy", **SMALL)
+    assert_array_equal(np.load(folder / "images.npy"), pictures)

@@ -73,7 +73,8 @@ class TableWriter {
       : mixture_(mixture), tables_(mixture), is_float_(dtype == DType::f32) {}
 
   std::string settings() const {
-    std::int64_t most_components = 0, most_rank = ScoringTables::none;
+    // With arrays of one number, gcc warns of accesses in loops that it has peeled.
+    std::int64_t most_components = 2, most_rank = ScoringTables::none;
     bool has_dense = false;
     for (const ScoringTables::Gaussians& each : tables_.mixtures) {
       most_components = std::max(most_components, each.end - each.first);
@@ -184,6 +185,7 @@ std::string c_prefix(const std::string& stem) {
   };
   require(!stem.empty() && std::ranges::all_of(stem, is_portable), "the name ", in_quotes(stem),
           " becomes part of the C code, so use only ASCII letters, digits, '_', '-' and '.'");
+  require(stem != "math", "a header called math.h would hide the system's; choose another name");
   std::string prefix = std::isalpha(stem[0]) != 0 ? stem : "mixture_" + stem;
   std::ranges::replace_if(prefix, std::not_fn(is_letter_or_digit), '_');
   return prefix;

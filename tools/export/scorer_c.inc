@@ -41,11 +41,11 @@ struct match {
 /* Missing cells and factors are the unknowns of a least-squares problem. Givens rotations solve it
    without squaring its condition. The triangle holds R row by row, with the right side last. */
 #define MOST_GAPS (HAS_DENSE ? @NAME@_MOST_MISSING : 0)
-#define SIDE ((MOST_GAPS > MOST_RANK ? MOST_GAPS : MOST_RANK) + 1L)
+#define SIDE ((MOST_GAPS > MOST_RANK ? MOST_GAPS : MOST_RANK) + 2L)
 struct system {
   int unknowns;
   real equation[SIDE]; /* The next one to add, and in the end the solution. */
-  real triangle[SIDE * (SIDE + 1) / 2];
+  real triangle[SIDE * (SIDE - 1) / 2];
 };
 
 static void begin(struct system* system, int unknowns, real diagonal) {
@@ -87,7 +87,10 @@ static real solve(struct system* system) {
 
 #if HAS_DENSE
 /* The shape is the lower triangle of W, where W'W is the inverse of the covariance. */
-static real whiten(const real* line, int i, const real* deviations) {
+static const real* line_of(const real* shape, int i) { return shape + (long)i * (i + 1) / 2; }
+
+static real whiten(const real* shape, int i, const real* deviations) {
+  const real* line = line_of(shape, i);
   real whitened = 0;
   for (int c = 0; c <= i; ++c) whitened += line[c] * deviations[c];
   return whitened;
@@ -97,9 +100,9 @@ static real whiten(const real* line, int i, const real* deviations) {
 static real fill_dense(const real* shape, const real* row, int gaps, real* deviations) {
   struct system system;
   begin(&system, gaps, LEAST); /* With 0, a rotation could divide by it. */
-  for (int i = 0; i < COLUMNS; shape += ++i) {
+  for (int i = 0; i < COLUMNS; ++i) {
     for (int c = 0, gap = 0; gap < gaps; ++c) {
-      if (isnan(row[c])) system.equation[gap++] = c <= i ? shape[c] : 0;
+      if (isnan(row[c])) system.equation[gap++] = c <= i ? line_of(shape, i)[c] : 0;
     }
     system.equation[gaps] = -whiten(shape, i, deviations);
     add_equation(&system);
@@ -113,7 +116,7 @@ static real fill_dense(const real* shape, const real* row, int gaps, real* devia
 
 static struct match match_dense(const real* shape, const real* row, int gaps, real* deviations) {
   struct match match = {0, gaps > 0 ? fill_dense(shape, row, gaps, deviations) : 0};
-  for (int i = 0; i < COLUMNS; shape += ++i) {
+  for (int i = 0; i < COLUMNS; ++i) {
     const real whitened = whiten(shape, i, deviations);
     match.distance += whitened * whitened;
   }
@@ -192,8 +195,11 @@ static struct match match_component(int j, int rank, const real* row, int gaps, 
 /* Turns logs into shares of their total, and returns the log of that. */
 static real softmax(const real* logs, real* shares, int count) {
   real largest = logs[0], total = 0;
-  for (int j = 1; j < count; ++j) largest = logs[j] > largest ? logs[j] : largest;
-  for (int j = 0; j < count; ++j) total += shares[j] = MATH(exp)(logs[j] - largest);
+  for (int j = 0; j < count; ++j) largest = logs[j] > largest ? logs[j] : largest;
+  for (int j = 0; j < count; ++j) {
+    shares[j] = MATH(exp)(logs[j] - largest);
+    total += shares[j];
+  }
   for (int j = 0; j < count; ++j) shares[j] /= total;
   return largest + MATH(log)(total);
 }
@@ -209,6 +215,28 @@ static real transform(const real* column, real x, real* log_slopes) {
   const real length = MATH(hypot)(1, inside);
   *log_slopes -= MATH(log)(length);
   return column[1] * (MATH(asinh)(inside) + (z - inside) / length);
+}
+#endif
+
+#if HAS_TRANSFORMS && !FLAGS_BY_SHARE
+/* A missing cell counts with its transform's slope at its expected value. */
+static real log_slopes_of_gaps(const struct gaussians* mixture, const real* row, int gaps,
+                               const real* shares, real* deviations) {
+  real expected[COLUMNS], log_slopes = 0;
+  for (int c = 0; c < COLUMNS; ++c) expected[c] = isnan(row[c]) ? 0 : row[c];
+  for (int j = mixture->first; j < mixture->end; ++j) {
+    match_component(j, mixture->rank, row, gaps, deviations);
+    for (int c = 0; c < COLUMNS; ++c) {
+      const real value = means[j][c * MEAN_PARTS] + deviations[c];
+      if (isnan(row[c])) expected[c] += shares[j - mixture->first] * value;
+    }
+  }
+  for (int c = 0; c < COLUMNS; ++c) {
+    const real* column = transforms[mixture->transforms] + 3 * c;
+    if (!isnan(row[c]) || column[1] == 0) continue;
+    log_slopes -= MATH(log)(MATH(cosh)(clamp(expected[c] / column[1], MATH(asinh)(column[2]))));
+  }
+  return log_slopes;
 }
 #endif
 
@@ -253,19 +281,8 @@ static struct densities weigh(const struct gaussians* mixture, const real* row, 
   densities.observed = gaps < COLUMNS ? densities.judged + log_slopes : 0;
   for (int j = 0; j < count; ++j) densities.judged += shares[j] * typical[j];
 #if HAS_TRANSFORMS && !FLAGS_BY_SHARE
-  /* A missing cell has the slope of its expected value, which takes another pass to find. */
-  real expected[COLUMNS];
-  for (int j = 0; j < count && gaps > 0 && mixture->transforms != NONE; ++j) {
-    const int index = mixture->first + j;
-    match_component(index, mixture->rank, row, gaps, deviations);
-    for (int c = 0; c < COLUMNS; ++c) {
-      const real* column = transforms[mixture->transforms] + 3 * c;
-      const real value = means[index][c * MEAN_PARTS] + deviations[c];
-      expected[c] = (j > 0 ? expected[c] : 0) + shares[j] * value;
-      if (j + 1 < count || !isnan(row[c]) || column[1] == 0) continue;
-      log_slopes -= MATH(log)(MATH(cosh)(clamp(expected[c] / column[1], MATH(asinh)(column[2]))));
-    }
-  }
+  if (gaps > 0 && mixture->transforms != NONE)
+    log_slopes += log_slopes_of_gaps(mixture, row, gaps, shares, deviations);
 #endif
   densities.completed = densities.judged + log_slopes;
   return densities;

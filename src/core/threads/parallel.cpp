@@ -23,11 +23,10 @@ std::atomic<int> chosen_threads = 0;
 // Whether this thread's team has shrunk to one, so that it runs a parallel_for's tasks by itself.
 constinit thread_local bool is_running_alone = false;
 
-constinit thread_local const volatile int* stop_flag = nullptr;
+constinit thread_local StopFlag stop_flag;
 
 void run_task(detail::TaskFunction function, const void* body, std::int64_t task, int worker) {
-  if (stop_flag != nullptr && __atomic_load_n(stop_flag, __ATOMIC_RELAXED) != 0)
-    throw Cancelled{"the stop flag cancelled it"};
+  check_stop_flag();
   function(body, task, worker);
 }
 
@@ -106,16 +105,16 @@ class TaskQueue {
 struct TeamRun {
   TaskQueue queue;
   StallMeter<SystemClocks> meter;
-  const volatile int* callers_flag = stop_flag;
+  StopFlag callers_flag = stop_flag;
 
   static void take_part(void* context, int member) noexcept {
     constinit thread_local StallMeter<SystemClocks>::Reading reading;
     auto& [queue, meter, callers_flag] = *static_cast<TeamRun*>(context);
-    const volatile int* const own_flag = std::exchange(stop_flag, callers_flag);
+    const StopFlag own_flag = set_stop_flag(callers_flag);
     meter.arrive(reading);
     queue.work(member);
     meter.leave(reading);
-    stop_flag = own_flag;
+    set_stop_flag(own_flag);
   }
 };
 
@@ -131,7 +130,11 @@ void run_alone(detail::TaskFunction function, const void* body, std::int64_t tas
 
 }  // namespace
 
-void set_stop_flag(const volatile int* flag) { stop_flag = flag; }
+StopFlag set_stop_flag(StopFlag flag) { return std::exchange(stop_flag, flag); }
+
+void check_stop_flag() {
+  if (stop_flag.is_raised()) throw Cancelled{"the stop flag cancelled it"};
+}
 
 int thread_count() { return team::size(chosen_threads); }
 

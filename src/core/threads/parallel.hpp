@@ -15,9 +15,21 @@ struct Cancelled {
   const char* message;
 };
 
-/// Once `*flag` is not 0, this thread's parallel_for throws Cancelled in place of its next task.
-/// All long work passes through there, so no algorithm needs a check of its own. Null ends this.
-void set_stop_flag(const volatile int* flag);
+/// A number with which another thread asks for a job to stop.
+struct StopFlag {
+  const volatile int* value = nullptr;
+  int patience = 0;  ///< It counts once it is above this.
+
+  bool is_raised() const {
+    return value != nullptr && __atomic_load_n(value, __ATOMIC_RELAXED) > patience;
+  }
+};
+
+/// Gives this thread a flag, and returns the one that it had.
+StopFlag set_stop_flag(StopFlag flag);
+/// Throws Cancelled if this thread's flag is raised. parallel_for calls this before each task, so
+/// only long work on a single thread needs to.
+void check_stop_flag();
 
 /// How many workers parallel_for uses for this many tasks: 1 inside another parallel_for.
 int worker_count(std::int64_t tasks);

@@ -102,6 +102,10 @@ FitSetup::FitSetup(const FitOptions& fit_options, const Source& table, const Sur
     limits = automatic_limits(survey, sample, evidence.row_weight);
     limits.shrinks = chooses_family(options);
   }
+  for (Index c = 0; c < source.columns(); ++c) {
+    const double scale = survey.scaling.scale[c];
+    limits.floors[c] = std::max(limits.floors[c], options.least_variance / scale / scale);
+  }
   limits.row_weight = evidence.row_weight;
 }
 

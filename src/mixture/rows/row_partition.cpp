@@ -24,9 +24,6 @@ void require_same_task(const FitOptions& options, const Table& table) {
   settings["search_rows"] = join_text(options.search_rows);
   settings["rank"] = join_text(options.rank);
   settings["time_limit"] = join_text(options.time_limit);
-  std::string& types = settings["covariances"] = "{";
-  for (const Covariance type : options.covariances) types += join_text(' ', type);
-  types += " }";
   const MomentStartOptions& moments = options.moments;
   Packet rest;
   rest.put(moments.augmentation, moments.iterations, moments.batch);

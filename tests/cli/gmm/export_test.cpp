@@ -39,8 +39,11 @@ struct Exported {
     INFO(result.err);
     REQUIRE(result.status == 0);
     report = Json::parse(result.out);
-    shell(compiler + " -std=c99 -Os -pedantic -Wall -Wextra -Wconversion -Wshadow -Wvla " +
-          "-Wdouble-promotion -Werror -c mixture.c " + flags);
+    // The optimiser has warnings of its own, and firmware is often built with -Werror.
+    for (const char* level : {" -O3", " -Os"}) {
+      shell(compiler + level + " -std=c99 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wvla " +
+            "-Wdouble-promotion -Werror -c mixture.c " + flags);
+    }
     shell(compiler + " -I. mixture.o '" + source_path("tests/cli/gmm/export_driver.c") +
           "' -lm -o driver " + link_flags);
   }
@@ -164,6 +167,8 @@ TEST_CASE("exported code flags anomalies as a fitted mixture does", "[cli][expor
   const Tensor rows = exp(normal + randn({200, 1}, rng, DType::f64) / 2);
   const Mixture mixture = fit_mixture(rows, {.components = 2, .anomaly_share = 0.2}).mixture;
   check_agrees(Exported(mixture, "float"), mixture, test_rows(mixture, rng), 1e-4);
+  const Mixture single = fit_mixture(slice(normal, 0, 0, 30), {.components = 1}).mixture;
+  check_agrees(Exported(single, "float"), single, test_rows(single, rng), 1e-4);
 }
 
 TEST_CASE("iris in three full components takes 4 KB, and agrees to 1e-5 in float",

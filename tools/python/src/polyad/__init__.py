@@ -8,8 +8,10 @@ from .vae import Vae
 
 __version__ = version()
 __all__ = [
+    "ConvergenceWarning",
     "CpDecomposition",
     "GaussianMixture",
+    "NotFittedError",
     "PolyadWarning",
     "TuckerDecomposition",
     "Vae",
@@ -20,15 +22,16 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from ._estimator import ConvergenceWarning, NotFittedError
     from .mixture import GaussianMixture
 else:
-    # Its base class is scikit-learn's if that is installed, which takes a second to import.
+    # These build on scikit-learn if that is installed, which takes a second to import.
     def __getattr__(name: str) -> type:
-        if name != "GaussianMixture":
+        if name not in __all__:
             raise AttributeError(f"module 'polyad' has no attribute {name!r}")
-        from .mixture import GaussianMixture
+        from . import mixture
 
-        return GaussianMixture
+        return getattr(mixture, name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -29,12 +29,13 @@ def whole(value: object, name: str, least: int = 1, most: int = 2**31 - 1) -> in
 
 def whole_or_auto(value: object, name: str) -> int:
     """The C API takes 0 for a choice of its own."""
-    return 0 if value is None or value == "auto" else whole(value, name)
+    is_auto = value is None or (isinstance(value, str) and value == "auto")
+    return 0 if is_auto else whole(value, name)
 
 
 def not_negative(value: object, name: str) -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"{name} must be a number of at least 0, not {value!r}")
+        raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}")
     return float(value)
 
 
@@ -63,7 +64,7 @@ def c_texts(texts: Sequence[str]) -> "Array[c_char_p]":
 
 def c_path(path: FilePath) -> bytes:
     """It is made absolute, because the library would take "-" for a standard stream."""
-    name = os.fsencode(path)
+    name = os.fsencode(os.path.expanduser(path))
     if b"\0" in name:
         raise ValueError(f"the path {path!r} has a zero character")
     return os.path.join(os.getcwdb(), name)
@@ -75,11 +76,16 @@ def numbers_of(values: object, name: str) -> NDArray[Any]:
         return values
     if hasattr(values, "toarray"):
         raise TypeError(f"{name} is sparse, but dense data is needed; convert it with toarray()")
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"the parts of {name} must all have one shape: {error}") from None
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold numbers, but has the dtype {array.dtype}")
+    if array.dtype == object:
+        array = np.where(array.astype(str) == "<NA>", np.nan, array)  # It is pandas' missing value.
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         return np.where(np.ma.getmaskarray(values), np.nan, array.astype(np.float64))
     return array if array.dtype in _TYPES and array.flags.aligned else array.astype(np.float64)

@@ -110,6 +110,7 @@ class FitOptions(Sized):
         ("rank", c_size_t),
         ("time_limit", c_double),
         ("start", c_void_p),
+        ("least_variance", c_double),
     ]
 
 

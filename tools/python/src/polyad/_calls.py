@@ -7,7 +7,6 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from ctypes import c_int
 from typing import Any
 
@@ -21,7 +20,7 @@ Progress = bool | Callable[[str, int, int], object]
 _FLAG = re.compile(r"(?<!\S)--([a-z][a-z-]*)( \S+:\S+)?")
 _SAME_NAMES = "attributes hold-out labels learning-rate order prior size unlabelled white-level"
 _ARGUMENTS = {flag: f"`{flag.replace('-', '_')}`" for flag in _SAME_NAMES.split()}
-_ARGUMENTS |= {"regularization": "`reg_covar`", "bins": "pandas.cut"}
+_ARGUMENTS["bins"] = "pandas.cut"
 
 
 class PolyadWarning(UserWarning):
@@ -117,8 +116,10 @@ class Job:
             stop.value = 1
             # The caller's arrays must outlive the call, however often Ctrl-C is pressed.
             while thread.ident is not None and not finished.is_set():
-                with suppress(KeyboardInterrupt):
+                try:
                     finished.wait()
+                except KeyboardInterrupt:
+                    stop.value = 2  # Training then no longer waits to save a checkpoint.
             if isinstance(self._show, ProgressPrinter):
                 self._show.finish()
         if errors:

@@ -1,5 +1,6 @@
 """What the library allocates, as objects that free it."""
 
+import os
 from collections.abc import Callable
 from ctypes import c_size_t, c_void_p, create_string_buffer
 from typing import Any, TypeVar
@@ -36,9 +37,9 @@ class ModelHandle(Handle):
 
     @classmethod
     def load(cls: type[Model], path: FilePath) -> Model:
-        open(path, "rb").close()  # This raises the usual OSError.
-        model = cls()
-        call(cls.function("load"), c_path(path), model.pointer)
+        name, model = c_path(path), cls()
+        open(os.fsdecode(name), "rb").close()  # This raises the usual OSError.
+        call(cls.function("load"), name, model.pointer)
         return model
 
     @classmethod

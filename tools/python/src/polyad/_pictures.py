@@ -1,6 +1,7 @@
 """Arrays of pictures and tables of labels, as the library takes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ._arguments import address, c_array, c_text, c_texts, numbers_of
 from ._c_api import library
 from ._calls import Job, warn
 from ._handles import Handle
+from ._tables import column_keys
 
 Pixels = NDArray[np.uint8]
 # A mapping from names to columns, a data frame, or a structured array.
@@ -19,6 +21,10 @@ LabelTable = Any
 
 def label_text(value: object) -> str:
     """A label as the library has it. A missing one is empty."""
+    if hasattr(value, "item") and not isinstance(value, np.generic):
+        value = value.item()  # Such as one of PyTorch's scalars.
+    if isinstance(value, datetime | np.datetime64) and value == value:
+        return str(np.datetime_as_string(np.datetime64(value), "auto"))
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -48,19 +54,6 @@ def pixels_of(pictures: ArrayLike) -> Pixels:
     )
 
 
-def _names_of(table: LabelTable) -> list[Any]:
-    if isinstance(table, np.ndarray) and table.dtype.names:
-        return list(table.dtype.names)
-    if isinstance(table, Mapping):
-        return list(table)
-    if hasattr(table, "columns"):
-        return list(table.columns)
-    raise TypeError(
-        "labels must be a data frame, or a dict such as {'shape': [...], 'colour': [...]}, "
-        f"not a {type(table).__name__}"
-    )
-
-
 class PictureSet(Handle):
     kind = "pictures"
 
@@ -75,18 +68,19 @@ class PictureSet(Handle):
         self.pixels = pixels_of(pictures)  # The set reads them where they are.
         if labels is not None and self.pixels.ndim > 2:
             self._add_labels(labels, attributes, options)
-        Job().run(
-            library.polyad_pictures_create,
-            *(c_array(self.pixels), options, self.pointer),
-            is_short=self.pixels.size < 1e6,
-        )
+        create, is_short = library.polyad_pictures_create, self.pixels.size < 1e6
+        Job().run(create, c_array(self.pixels), options, self.pointer, is_short=is_short)
         for line in library.polyad_pictures_warnings(self).decode().splitlines():
             warn(line)
 
     def _add_labels(
         self, table: LabelTable, attributes: Sequence[str] | None, options: _c_api.PictureOptions
     ) -> None:
-        names = _names_of(table)
+        if (names := column_keys(table)) is None:
+            raise TypeError(
+                "labels must be a data frame, or a dict such as {'shape': [...], 'colour': [...]}, "
+                f"not a {type(table).__name__}"
+            )
         if attributes is not None:
             chosen = [attributes] if isinstance(attributes, str) else list(attributes)
             if absent := [name for name in chosen if name not in names]:

@@ -29,6 +29,9 @@ class CpDecomposition:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.weights, self.factors))
 
+    def __getitem__(self, index: int) -> Any:
+        return tuple(self)[index]
+
     def reconstruct(self) -> Reals:
         """The whole tensor, with its missing cells filled in."""
         terms = self.weights
@@ -49,6 +52,9 @@ class TuckerDecomposition:
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.core, self.factors))
+
+    def __getitem__(self, index: int) -> Any:
+        return tuple(self)[index]
 
     def reconstruct(self) -> Reals:
         """The whole tensor, with its missing cells filled in."""
@@ -75,17 +81,17 @@ def cp_decompose(
     `symmetric` gives equal factors, for a tensor that no order of its axes changes. A `ridge` of
     about 1e-4 stops terms from growing huge and cancelling each other.
     """
-    tensor, rank = _tensor_of(x), whole(rank, "rank")
-    options = _c_api.DecomposeOptions(
-        seed=seed_of(seed),
-        ridge=not_negative(ridge, "ridge"),
-        non_negative=bool(non_negative),
-        symmetric=bool(symmetric),
+    tensor, rank, job = _tensor_of(x), whole(rank, "rank"), Job(progress)
+    options = _options(iterations, tolerance, job)
+    options.seed, options.ridge = seed_of(seed), not_negative(ridge, "ridge")
+    options.non_negative, options.symmetric = bool(non_negative), bool(symmetric)
+    weights, report = np.empty(rank, tensor.dtype), _c_api.DecomposeReport()
+    factors, places = _new_factors(tensor, [rank] * tensor.ndim)
+    decompose = library.polyad_cp_decompose
+    job.run(decompose, c_array(tensor), rank, options, address(weights), places, report)
+    return CpDecomposition(
+        weights, factors, report.error, report.iterations, bool(report.converged)
     )
-    weights, factors = np.empty(rank, tensor.dtype), _factors_for(tensor, [rank] * tensor.ndim)
-    arguments = (library.polyad_cp_decompose, c_array(tensor), rank)
-    report = _run(arguments, options, [weights, *factors], iterations, tolerance, progress)
-    return CpDecomposition(weights, factors, *report)
 
 
 def tucker_decompose(
@@ -105,11 +111,15 @@ def tucker_decompose(
         whole(rank, f"the rank of axis {axis}", most=tensor.shape[axis])
         for axis, rank in enumerate(given.tolist())
     ]
-    core, factors = np.empty(sides, tensor.dtype), _factors_for(tensor, sides)
-    arguments = (library.polyad_tucker_decompose, c_array(tensor), (c_size_t * len(sides))(*sides))
-    options = _c_api.DecomposeOptions()
-    report = _run(arguments, options, [core, *factors], iterations, tolerance, progress)
-    return TuckerDecomposition(core, factors, *report)
+    job = Job(progress)
+    options, shape = _options(iterations, tolerance, job), (c_size_t * len(sides))(*sides)
+    core, report = np.empty(sides, tensor.dtype), _c_api.DecomposeReport()
+    factors, places = _new_factors(tensor, sides)
+    decompose = library.polyad_tucker_decompose
+    job.run(decompose, c_array(tensor), shape, options, address(core), places, report)
+    return TuckerDecomposition(
+        core, factors, report.error, report.iterations, bool(report.converged)
+    )
 
 
 def _tensor_of(x: ArrayLike) -> Reals:
@@ -118,23 +128,15 @@ def _tensor_of(x: ArrayLike) -> Reals:
     return np.ascontiguousarray(values, dtype)
 
 
-def _factors_for(tensor: Reals, ranks: list[int]) -> list[Reals]:
-    return [np.empty(shape, tensor.dtype) for shape in zip(tensor.shape, ranks, strict=True)]
+def _options(iterations: int, tolerance: float | None, job: Job) -> _c_api.DecomposeOptions:
+    return _c_api.DecomposeOptions(
+        iterations=whole(iterations, "iterations"),
+        tolerance=positive_or_auto(tolerance, "tolerance"),
+        progress=job.callback,
+    )
 
 
-def _run(
-    arguments: tuple[Any, ...],
-    options: _c_api.DecomposeOptions,
-    results: list[Reals],
-    iterations: int,
-    tolerance: float | None,
-    progress: Progress,
-) -> tuple[float, int, bool]:
-    """Fills the results, which are the weights or the core, and then the factors."""
-    job, report = Job(progress), _c_api.DecomposeReport()
-    options.iterations = whole(iterations, "iterations")
-    options.tolerance = positive_or_auto(tolerance, "tolerance")
-    options.progress = job.callback
-    first, *factors = (address(result) for result in results)
-    job.run(*arguments, *(options, first, (c_void_p * len(factors))(*factors), report))
-    return report.error, report.iterations, bool(report.converged)
+def _new_factors(tensor: Reals, ranks: list[int]) -> tuple[list[Reals], object]:
+    """Room for the factors, and a C array of their addresses."""
+    factors = [np.empty(shape, tensor.dtype) for shape in zip(tensor.shape, ranks, strict=True)]
+    return factors, (c_void_p * len(factors))(*map(address, factors))

@@ -27,7 +27,7 @@ from ._c_api import library
 from ._calls import Job, PolyadWarning, Progress, call, warn
 from ._components import Components, Floats, MixtureHandle
 from ._estimator import ConvergenceWarning, Estimator, NotFittedError
-from ._tables import column_names, require_columns, rows_of
+from ._tables import filled_like, is_pandas, labelled_like, named_columns, rows_of
 
 _COVARIANCES = {name: number for number, name in enumerate(_c_api.COVARIANCES)}
 _METHODS = {"auto": 0, "moments": 1, "kmeans": 2, "k-means++": 2}
@@ -41,9 +41,9 @@ def _choice(value: object, choices: dict[str, int], name: str) -> int:
     return choices[value]
 
 
-def _amount(value: float | None, name: str) -> float:
+def _amount(value: float, name: str) -> float:
     """The C API takes 0 for its default, and so has another number for an actual 0."""
-    return 0 if value is None else not_negative(value, name) or _c_api.NONE
+    return not_negative(value, name) or _c_api.NONE
 
 
 def _weights_of(sample_weight: ArrayLike, count: int) -> Floats:
@@ -58,7 +58,7 @@ class GaussianMixture(Estimator):
 
     By default a fit chooses the count, the covariance type, heavy tails, transforms of skewed
     columns, and which components make up a cluster. It is a plain Gaussian mixture, as in
-    scikit-learn, if `init_params`, `reg_covar` or a `covariance_type` other than "factor" is given.
+    scikit-learn, if `init_params` or a `covariance_type` other than "factor" is given.
 
     X is an array or a data frame, in which NaN marks a missing cell. A frame's columns are matched
     by name.
@@ -68,7 +68,7 @@ class GaussianMixture(Estimator):
     n_components : how many clusters, or "auto".
     covariance_type : "full", "tied", "diag", "spherical", "factor" or "auto".
     tol : EM stops when it has less than this left to gain, in nats per row.
-    reg_covar : no variance falls below this fraction of its column's variance.
+    reg_covar : no variance falls below this. Each column also gets a floor that suits it.
     max_iter : the most iterations of one run of EM.
     n_init : how often the whole search runs.
     init_params : "auto" tries many starts and moves. "kmeans" and "moments" run EM from one start.
@@ -89,7 +89,7 @@ class GaussianMixture(Estimator):
         *,
         covariance_type: str = "auto",
         tol: float | None = None,
-        reg_covar: float | None = None,
+        reg_covar: float = 0,
         max_iter: int = 2000,
         n_init: int = 1,
         init_params: str = "auto",
@@ -125,14 +125,14 @@ class GaussianMixture(Estimator):
         options = self._options()
         start = vars(self).get("_handle") if self.warm_start else None
         if start is None:
-            rows, names = rows_of(X), column_names(X)
+            rows, names = rows_of(X), list(named_columns(X) or ())
         else:
             rows, names, options.start = self._rows(X), start.names, start.pointer
         if rows.shape[1] == 0:
             raise ValueError(
                 f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required."
             )
-        if names is not None:
+        if names:
             options.column_names = c_texts(names)
         if sample_weight is not None:
             weights = _weights_of(sample_weight, len(rows))
@@ -178,8 +178,8 @@ class GaussianMixture(Estimator):
             restarts=whole(self.n_init, "n_init"),
             iterations=whole(self.max_iter, "max_iter"),
             seed=seed_of(self.random_state, "random_state"),
-            tolerance=_amount(self.tol, "tol"),
-            regularization=_amount(self.reg_covar, "reg_covar"),
+            tolerance=0 if self.tol is None else _amount(self.tol, "tol"),
+            least_variance=not_negative(self.reg_covar, "reg_covar"),
             anomaly_share=_amount(self.anomaly_share, "anomaly_share"),
             rank=whole_or_auto(self.rank, "rank"),
             time_limit=positive_or_auto(self.time_limit, "time_limit"),
@@ -212,12 +212,14 @@ class GaussianMixture(Estimator):
         """The mean log density."""
         densities = self.score_samples(X)
         weights = _weights_of(1 if sample_weight is None else sample_weight, len(densities))
+        if not (np.all(weights >= 0) and weights.sum() > 0):
+            raise ValueError("a score needs a row with a weight, and no weight below zero")
         return float(np.average(densities, weights=weights))
 
     def bic(self, X: ArrayLike) -> float:
         """The Bayesian information criterion. Lower is better."""
         densities = self.score_samples(X)
-        return -2 * float(densities.sum()) + self._n_parameters() * math.log(len(densities))
+        return -2 * float(densities.sum()) + self._n_parameters() * math.log(len(densities) or 1)
 
     def aic(self, X: ArrayLike) -> float:
         """Akaike's information criterion. Lower is better."""
@@ -240,12 +242,10 @@ class GaussianMixture(Estimator):
         rows, model = self._rows(X), self._model
         result: list[list[int | str]] = [[] for _ in rows]
         strange, found = (c_size_t * 5)(), c_size_t()
+        explain = library.polyad_mixture_explain
         for index in np.flatnonzero(self.is_anomaly(rows)):
             row = rows[index].astype(np.float64)
-            call(
-                library.polyad_mixture_explain,
-                *(model, address(row), len(row), strange, len(strange), found),
-            )
+            call(explain, model, address(row), len(row), strange, len(strange), found)
             result[index] = [model.names[c] if model.names else c for c in strange[: found.value]]
         return result
 
@@ -256,9 +256,9 @@ class GaussianMixture(Estimator):
         setattr(scores, field, address(result))
         if rows.dtype.char == "d" and rows.flags.c_contiguous:
             # Describing an array to C would take longer than scoring a row.
-            self._run(len(rows), library.polyad_mixture_score, address(rows), *rows.shape, scores)
+            self._call(len(rows), library.polyad_mixture_score, address(rows), *rows.shape, scores)
         else:
-            self._run(len(rows), library.polyad_mixture_score_array, c_array(rows), scores)
+            self._call(len(rows), library.polyad_mixture_score_array, c_array(rows), scores)
         return result
 
     # ---- Drawing and filling
@@ -268,11 +268,8 @@ class GaussianMixture(Estimator):
         shape = (whole(n_samples, "n_samples"), self._model.info.columns)
         rows, clusters = np.empty(shape), np.empty(n_samples, np.int32)
         seed = seed_of(self.random_state, "random_state")
-        self._run(
-            n_samples,
-            library.polyad_mixture_sample,
-            *(*shape, seed, address(rows), address(clusters)),
-        )
+        sample = library.polyad_mixture_sample
+        self._call(n_samples, sample, *shape, seed, address(rows), address(clusters))
         return rows, clusters.astype(np.intp)
 
     @overload
@@ -287,40 +284,26 @@ class GaussianMixture(Estimator):
         """
         rows = self._rows_to_fill(X)
         deviations = np.empty_like(rows) if return_std else None
-        self._run(
-            len(rows),
-            library.polyad_mixture_impute,
-            *(address(rows), *rows.shape, None if deviations is None else address(deviations)),
-        )
-        filled = self._filled(X, rows)
-        return filled if deviations is None else (filled, self._labelled(X, deviations))
+        room = None if deviations is None else address(deviations)
+        self._call(len(rows), library.polyad_mixture_impute, address(rows), *rows.shape, room)
+        filled = filled_like(X, rows, self._model.names)
+        if deviations is None:
+            return filled
+        return filled, labelled_like(X, deviations, self._model.names)
 
     def draw_missing(self, X: ArrayLike, random_state: Seed = None) -> Any:
         """As `impute`, but with a random draw for each row, as multiple imputation needs."""
         rows, seed = self._rows_to_fill(X), seed_of(random_state, "random_state")
-        self._run(len(rows), library.polyad_mixture_draw_missing, address(rows), *rows.shape, seed)
-        return self._filled(X, rows)
+        self._call(len(rows), library.polyad_mixture_draw_missing, address(rows), *rows.shape, seed)
+        return filled_like(X, rows, self._model.names)
 
     def _rows_to_fill(self, X: Any) -> Floats:
-        given, wanted = column_names(X), self._model.names
-        if given and wanted and hasattr(X, "iloc") and set(given) & set(wanted):
-            X = X.reindex(columns=wanted)
+        keys, wanted = named_columns(X), self._model.names
+        if keys and wanted and is_pandas(X) and keys.keys() & wanted:
+            X = X.reindex(columns=[keys.get(name, name) for name in wanted]).set_axis(
+                wanted, axis=1
+            )
         return np.array(self._rows(X), np.float64, order="C")
-
-    def _labelled(self, X: Any, values: Floats) -> Any:
-        if not hasattr(X, "iloc"):
-            return values
-        names = (column_names(X) and self._model.names) or X.columns
-        return type(X)(values, index=X.index, columns=names)
-
-    def _filled(self, X: Any, rows: Floats) -> Any:
-        """A frame keeps its other columns, and the types of those that have no gaps."""
-        if not hasattr(X, "iloc"):
-            return rows
-        frame, filled = X.copy(), self._labelled(X, rows)
-        changed = [name for name in filled if name not in X or X[name].isna().any()]
-        frame[changed] = filled[changed].to_numpy()
-        return frame
 
     # ---- What the fit found. The first five describe clusters, in the data's own units.
 
@@ -395,11 +378,7 @@ class GaussianMixture(Estimator):
 
     def _rows(self, X: Any) -> NDArray[Any]:
         """X's rows, in the order of the mixture's columns."""
-        wanted, given = self._model.names, column_names(X)
-        if wanted is not None and given is not None and given != wanted:
-            require_columns(given, wanted)
-            X = X[wanted]
-        rows = rows_of(X)
+        rows = rows_of(X, self._model.names)
         if rows.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
@@ -407,7 +386,7 @@ class GaussianMixture(Estimator):
             )
         return rows
 
-    def _run(self, count: int, function: Any, *arguments: object) -> None:
+    def _call(self, count: int, function: Any, *arguments: object) -> None:
         if count * self._handle.info.free_parameters < _SHORT_WORK:
             call(function, self._handle, *arguments)
         else:

@@ -51,6 +51,8 @@ class Filled(NamedTuple):
 def _as_text(combination: Combination) -> str:
     if isinstance(combination, str):
         return combination
+    if not isinstance(combination, Mapping):
+        raise TypeError(f"a combination is a dict such as {{'shape': 'ring'}}, not {combination!r}")
     return ",".join(f"{name}={label_text(value)}" for name, value in combination.items())
 
 
@@ -101,7 +103,7 @@ class Vae:
         labels: LabelTable,
         *,
         attributes: Sequence[str] | None = None,
-        hold_out: Combination | Sequence[Combination] = (),
+        hold_out: Combination | Sequence[Combination] | None = None,
         unlabelled: tuple[str, int] | None = None,
         size: int | tuple[int, int] | None = None,
         white_level: int | None = None,
@@ -124,12 +126,19 @@ class Vae:
         `attributes` chooses columns of the labels. By default, all that look like one are used.
         `hold_out` leaves out the pictures of some combinations. `unlabelled` names an attribute to
         infer, with its number of values. `size` is the side, or (height, width), to scale to.
-        `path` gets checkpoints and then the model, and the same call later goes on from there.
+        `white_level` is the value that is white, if that is below 255. `path` gets checkpoints and
+        then the model. If the run is cut short, the same call goes on from the checkpoint.
         """
-        sides = size if isinstance(size, Sequence) else (size, size)
-        reading = _c_api.PictureOptions(white_level=whole_or_auto(white_level, "white_level"))
-        reading.height, reading.width = (whole_or_auto(side, "size") for side in sides)
-        held = [hold_out] if isinstance(hold_out, str | Mapping) else hold_out
+        sides = np.array(size, object).ravel().tolist()
+        if len(sides) not in (1, 2):
+            raise ValueError(f"size must be a number or (height, width), not {size!r}")
+        reading = _c_api.PictureOptions()
+        reading.white_level = (
+            0 if white_level is None else whole(white_level, "white_level", 1, 255)
+        )
+        reading.height = whole_or_auto(sides[0], "size")
+        reading.width = whole_or_auto(sides[-1], "size")
+        held = [hold_out] if isinstance(hold_out, str | Mapping) else hold_out or []
         counts = {"epochs": epochs, "batch": batch, "latent": latent, "width": width}
         counts |= {"rank": rank, "order": order}
         job = Job(progress)
@@ -146,6 +155,8 @@ class Vae:
             **{name: whole_or_auto(count, name) for name, count in counts.items()},
         )
         if unlabelled is not None:
+            if isinstance(unlabelled, str) or len(unlabelled) != 2:
+                raise ValueError(f"unlabelled must be as in ('colour', 2), not {unlabelled!r}")
             options.unlabelled = c_text(unlabelled[0])
             options.unlabelled_values = whole(unlabelled[1], "the count of unlabelled values")
         data, handle = PictureSet(pictures, labels, reading, attributes), VaeHandle()
@@ -272,8 +283,14 @@ class Vae:
         job = Job(progress)
         job.run(
             library.polyad_vae_sample_each,
-            *(self._handle, address(wanted), len(wanted), seed_of(seed)),
-            *(address(pixels), pixels.size, job.callback, None),
+            self._handle,
+            address(wanted),
+            len(wanted),
+            seed_of(seed),
+            address(pixels),
+            pixels.size,
+            job.callback,
+            None,
             is_short=pixels.size < _SHORT_WORK,
         )
         return pixels
@@ -283,7 +300,7 @@ class Vae:
         attributes = self._handle.attributes
         pattern = np.empty(len(attributes), np.int32)
         exact: dict[str, str] = {}
-        if not isinstance(combination, str):
+        if isinstance(combination, Mapping):
             # The library's parser forgives case and finds a number's bin, but cannot take every
             # text. So it gets only what is not spelled as the model has it.
             texts = {name: label_text(value) for name, value in combination.items()}
