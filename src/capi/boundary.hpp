@@ -54,12 +54,6 @@ std::span<T> array(T* start, std::size_t count, std::size_t width, const char* n
   return {length > 0 ? given(start, name) : start, length};
 }
 
-/// The same, but null means that it is not wanted, and gives an empty one.
-template <class T>
-std::span<T> if_wanted(T* start, std::size_t count, std::size_t width, const char* name) {
-  return array(start, start == nullptr ? 0 : count, width, name);
-}
-
 /// Throws if it is too large for a count of anything that a model has.
 std::int64_t as_count(std::size_t value, const char* name);
 /// extents [axes]

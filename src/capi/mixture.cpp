@@ -141,7 +141,8 @@ polyad_status polyad_mixture_impute(const polyad_mixture* model, double* rows, s
                                     size_t columns, double* deviations) {
   return guarded(__func__, [&] {
     const Mixture& mixture = with_columns(model, columns);
-    const std::span spreads = if_wanted(deviations, count, columns, "deviations");
+    const std::span spreads =
+        array(deviations, deviations == nullptr ? 0 : count, columns, "deviations");
     replace_in_parts(array(rows, count, columns, "rows"), columns,
                      [&](const Tensor& part, std::size_t offset) {
                        const MixtureImputation filled = mixture.impute(part);

@@ -41,7 +41,7 @@ const std::map<std::string, Call (*)(const std::string&)> jobs{
     {"cp",
      [](const std::string& folder) -> Call {
        const Tensor x = reshape(read_table(folder + "/cube.npy").to_tensor(), {200, 200, 200});
-       return [x] { cp_decompose(x, 40, {.iterations = 30}); };
+       return [x] { cp_decompose(x, 40, {.iterations = 20, .tolerance = 1e-15}); };
      }},
     {"tucker",
      [](const std::string& folder) -> Call {

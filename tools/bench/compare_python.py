@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import polyad
 
-ROUNDS = 7
+ROUNDS = 11
 
 
 def make_jobs(build: Path, folder: Path) -> dict[str, Callable[[], object]]:
@@ -49,7 +49,7 @@ def make_jobs(build: Path, folder: Path) -> dict[str, Callable[[], object]]:
         "fit": lambda: polyad.GaussianMixture(random_state=0).fit(small),
         "em": lambda: mixture.fit(tall),
         "score": lambda: mixture.score_samples(taller),
-        "cp": lambda: polyad.cp_decompose(cube, 40, iterations=30),
+        "cp": lambda: polyad.cp_decompose(cube, 40, iterations=20, tolerance=1e-15),
         "tucker": lambda: polyad.tucker_decompose(cube, 40, iterations=15),
         "train": lambda: polyad.Vae.train(pictures, labels, epochs=2),
         "sample": lambda: model.sample("shape=ring", 10_000),
