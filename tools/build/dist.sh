@@ -11,7 +11,7 @@ if [ -e .git ]; then
   : "${SOURCE_DATE_EPOCH:=$(git log -1 --format=%ct)}"
 else
   find .ci .clang-format .clang-tidy .gitignore Makefile README.md polyad.mk data docs include src \
-    tests tools -name __pycache__ -prune -o -type f -print0 >"$list"
+    tests tools \( -name __pycache__ -o -name '*.so' \) -prune -o -type f -print0 >"$list"
   : "${SOURCE_DATE_EPOCH:=$(date -r Makefile +%s)}"
 fi
 LC_ALL=C sort -z -o "$list" "$list"

@@ -40,3 +40,7 @@ else:
             tags = super().__sklearn_tags__()
             tags.input_tags.allow_nan = True
             return tags
+
+        # scikit-learn before 1.6 asks this instead.
+        def _more_tags(self) -> dict[str, bool]:
+            return {"allow_nan": True}
