@@ -234,7 +234,7 @@ TEST_CASE("Bad weights, options and values are refused", "[mixture]") {
   CHECK_REJECTS(fit_mixture(rows, {.row_weights = ones({2})}), "[2]", "3 rows");
   CHECK_REJECTS(fit_mixture(rows, {.row_weights = reals({3}, {1, -2, 1})}), "row 2", "-2");
   CHECK_REJECTS(fit_mixture(rows, {.row_weights = reals({3}, {1, 1, NAN})}), "row 3", "missing");
-  CHECK_REJECTS(fit_mixture(rows, {.row_weights = zeros({3})}), "all 0");
+  CHECK_REJECTS(fit_mixture(rows, {.row_weights = zeros({3})}), "all zero");
   CHECK_REJECTS(fit_mixture(rows, {.components = -1}), "components");
   CHECK_REJECTS(fit_mixture(rows, {.tolerance = NAN}), "tolerance");
   CHECK_REJECTS(fit_mixture(rows, {.moments = {.model = MomentModel::debiased}}),

@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _c_api
-from ._calls import call
+from ._calls import Job, call
 from ._handles import ModelHandle
 
 Floats = NDArray[np.float64]
+
+# Rows times parameters. Less work than this is over before anyone could press Ctrl-C.
+_SHORT_WORK = 2e7
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -85,6 +88,13 @@ class MixtureHandle(ModelHandle):
         info = _c_api.MixtureInfo()
         call(self.function("get_info"), self, info)
         return info
+
+    def run(self, name: str, rows: int, *arguments: object) -> None:
+        """Calls one of the C API's functions, which works on so many rows."""
+        if rows * self.info.free_parameters < _SHORT_WORK:
+            call(self.function(name), self, *arguments)
+        else:
+            Job().run(self.function(name), self, *arguments)
 
     @cached_property
     def names(self) -> list[str] | None:

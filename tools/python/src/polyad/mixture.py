@@ -31,8 +31,6 @@ from ._tables import filled_like, is_pandas, labelled_like, named_columns, rows_
 
 _COVARIANCES = {name: number for number, name in enumerate(_c_api.COVARIANCES)}
 _METHODS = {"auto": 0, "moments": 1, "kmeans": 2, "k-means++": 2}
-# Rows times parameters. Less work than this is over before anyone could press Ctrl-C.
-_SHORT_WORK = 2e7
 
 
 def _choice(value: object, choices: dict[str, int], name: str) -> int:
@@ -200,7 +198,7 @@ class GaussianMixture(Estimator):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """[rows, clusters]"""
-        return self._score(X, "probabilities", np.float64, self.n_components_)
+        return self._score(X, "probabilities", np.float64)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """The log density of the cells that each row has."""
@@ -249,16 +247,18 @@ class GaussianMixture(Estimator):
             result[index] = [model.names[c] if model.names else c for c in strange[: found.value]]
         return result
 
-    def _score(self, X: ArrayLike, field: str, dtype: type, *width: int) -> NDArray[Any]:
-        rows = self._rows(X)
-        result: NDArray[Any] = np.empty((len(rows), *width), dtype)
+    def _score(self, X: ArrayLike, field: str, dtype: type) -> NDArray[Any]:
+        # The model is read once, since a fit on another thread may change the count of clusters.
+        rows, model = self._rows(X), self._model
+        shape = (len(rows), model.info.clusters) if field == "probabilities" else len(rows)
+        result: NDArray[Any] = np.empty(shape, dtype)
         scores = _c_api.Scores()
         setattr(scores, field, address(result))
         if rows.dtype.char == "d" and rows.flags.c_contiguous:
             # Describing an array to C would take longer than scoring a row.
-            self._call(len(rows), library.polyad_mixture_score, address(rows), *rows.shape, scores)
+            model.run("score", len(rows), address(rows), *rows.shape, scores)
         else:
-            self._call(len(rows), library.polyad_mixture_score_array, c_array(rows), scores)
+            model.run("score_array", len(rows), c_array(rows), scores)
         return result
 
     # ---- Drawing and filling
@@ -268,8 +268,7 @@ class GaussianMixture(Estimator):
         shape = (whole(n_samples, "n_samples"), self._model.info.columns)
         rows, clusters = np.empty(shape), np.empty(n_samples, np.int32)
         seed = seed_of(self.random_state, "random_state")
-        sample = library.polyad_mixture_sample
-        self._call(n_samples, sample, *shape, seed, address(rows), address(clusters))
+        self._model.run("sample", n_samples, *shape, seed, address(rows), address(clusters))
         return rows, clusters.astype(np.intp)
 
     @overload
@@ -285,7 +284,7 @@ class GaussianMixture(Estimator):
         rows = self._rows_to_fill(X)
         deviations = np.empty_like(rows) if return_std else None
         room = None if deviations is None else address(deviations)
-        self._call(len(rows), library.polyad_mixture_impute, address(rows), *rows.shape, room)
+        self._model.run("impute", len(rows), address(rows), *rows.shape, room)
         filled = filled_like(X, rows, self._model.names)
         if deviations is None:
             return filled
@@ -294,7 +293,7 @@ class GaussianMixture(Estimator):
     def draw_missing(self, X: ArrayLike, random_state: Seed = None) -> Any:
         """As `impute`, but with a random draw for each row, as multiple imputation needs."""
         rows, seed = self._rows_to_fill(X), seed_of(random_state, "random_state")
-        self._call(len(rows), library.polyad_mixture_draw_missing, address(rows), *rows.shape, seed)
+        self._model.run("draw_missing", len(rows), address(rows), *rows.shape, seed)
         return filled_like(X, rows, self._model.names)
 
     def _rows_to_fill(self, X: Any) -> Floats:
@@ -385,9 +384,3 @@ class GaussianMixture(Estimator):
                 f"{self.n_features_in_} features as input"
             )
         return rows
-
-    def _call(self, count: int, function: Any, *arguments: object) -> None:
-        if count * self._handle.info.free_parameters < _SHORT_WORK:
-            call(function, self._handle, *arguments)
-        else:
-            Job().run(function, self._handle, *arguments)
