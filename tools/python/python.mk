@@ -11,6 +11,7 @@ $(PYTHON_LIBRARY): $(OBJECTS) tools/python/exports.map $(OPTIONS)/python
 	$(call step,link   ) $(filter-out -pie,$(LINK_DYNAMIC)) -shared -s -static-libstdc++ -static-libgcc \
 	  -Wl,--version-script=tools/python/exports.map -Wl,--gc-sections $(OBJECTS) $(LIBS) -o $@
 
+# auditwheel refuses the patchelf of Debian 12 as too old.
 $(WHEEL_TOOLS)/bin/auditwheel:
 	$(call step,install) $(PYTHON) -m venv $(WHEEL_TOOLS) && \
 	  $(WHEEL_TOOLS)/bin/pip install --quiet --disable-pip-version-check auditwheel patchelf
