@@ -291,7 +291,7 @@ struct MixtureFit {
   std::map<std::string, std::string> settings;  ///< The options, for the model file.
   std::vector<std::string> notes;  ///< What a user should know, such as a constant column.
   TableNotation notation;          ///< How the table was written, for the model file.
-  double weight = 0;               ///< The total of those rows' weights.
+  double weight = 0;               ///< The total weight of the rows.
 };
 
 MixtureFit fit_mixture(const Tensor& rows, const FitOptions& options = {});

@@ -119,6 +119,10 @@ struct VaeOptions {
 /// MNIST.
 VaeOptions paper_vae_options();
 
+/// Makes later pictures be read as a model's were. It takes the background and the white level from
+/// the model's options, where `options` leave them open.
+void read_as_recorded(const VaeOptions& recorded, ImageOptions& options);
+
 /// What the training pictures say about one combination.
 struct CombinationReport {
   Combination values;

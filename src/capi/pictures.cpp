@@ -1,12 +1,12 @@
 // The C API's sets of labelled pictures. They pass through the same readers as the program's files.
 #include <memory>
-#include <numeric>
 
 #include "capi/vae_handle.hpp"
 #include "io/labels/label_rows.hpp"
 #include "io/tables/column_names.hpp"
 #include "loading/images.hpp"
 #include "polyad/text.hpp"
+#include "vae/model/frame.hpp"
 
 using namespace polyad;
 using namespace polyad::capi;
@@ -28,14 +28,14 @@ ImageOptions for_model(const Vae& model, const Shape& given_shape) {
   // Pictures that have its size, such as its own samples, have been cropped already.
   const bool fits =
       given_shape.rank() > 2 && given_shape[1] == shape[0] && given_shape[2] == shape[1];
-  return {.height = shape[0],
-          .width = shape[1],
-          .crop_height = fits ? 0 : recorded.crop_height,
-          .crop_width = fits ? 0 : recorded.crop_width,
-          .channels = static_cast<int>(shape[2]),
-          .background = recorded.background,
-          .white_level = recorded.white_level > 0 ? recorded.white_level : 65535,
-          .allow_full_range = true};
+  ImageOptions options{.height = shape[0],
+                       .width = shape[1],
+                       .crop_height = fits ? 0 : recorded.crop_height,
+                       .crop_width = fits ? 0 : recorded.crop_width,
+                       .channels = static_cast<int>(shape[2]),
+                       .allow_full_range = true};
+  read_as_recorded(recorded, options);
+  return options;
 }
 
 CodedTable table_of(const polyad_picture_options& asked, std::size_t count) {
@@ -58,7 +58,7 @@ CodedTable table_of(const polyad_picture_options& asked, std::size_t count) {
   return table;
 }
 
-Labels labels_of(const polyad_picture_options& asked, std::size_t count) {
+Labels labels_of(const polyad_picture_options& asked, std::int64_t count) {
   const CodedTable table = table_of(asked, count);
   const std::vector<std::string> names = names_in(table.report);
   LabelOptions options;
@@ -73,9 +73,7 @@ Labels labels_of(const polyad_picture_options& asked, std::size_t count) {
   } else if (asked.uses_every_column != 0) {
     options.attributes = names;
   }
-  LabelRows rows{std::vector<std::int64_t>(count)};
-  std::iota(rows.row_of.begin(), rows.row_of.end(), 0);
-  return labels_of_rows(table, rows, options);
+  return labels_of_rows(table, {all_rows(count)}, options);
 }
 
 }  // namespace

@@ -119,8 +119,8 @@ polyad_status polyad_vae_sample_each(const polyad_vae* model, const int32_t* com
                                      size_t count, uint64_t seed, uint8_t* pixels, size_t capacity,
                                      polyad_progress progress, void* context) {
   return guarded(__func__, [&] {
-    constexpr std::int64_t longest_run =
-        256;  // As in `polyad vae fill`, which then draws the same.
+    // As in `polyad vae fill`, which then draws the same pictures.
+    constexpr std::int64_t longest_run = 256;
     const std::int64_t attributes = std::ssize(given(model, "model")->attributes);
     const std::span all = array(combinations, count, attributes, "combinations");
     const std::span out = output(*model, pixels, count, capacity);

@@ -65,6 +65,14 @@ VaeOptions paper_vae_options() {
   return options;
 }
 
+void read_as_recorded(const VaeOptions& recorded, ImageOptions& options) {
+  if (options.background == Background::automatic) options.background = recorded.background;
+  // A model without a white level was trained with each format's own, which 65535 stands for.
+  // Detecting one here would scale these pictures differently.
+  if (options.white_level == 0)
+    options.white_level = recorded.white_level > 0 ? recorded.white_level : 65535;
+}
+
 void check_options(const VaeOptions& options) {
   for (const auto& [name, member, least, most] : integer_settings) {
     require(options.*member >= least && options.*member <= most, "the setting '", name,

@@ -183,14 +183,6 @@ ImageOptions picture_reading_options(const Arguments& arguments, Console& consol
   return options;
 }
 
-void read_as_recorded(const VaeOptions& recorded, ImageOptions& options) {
-  if (options.background == Background::automatic) options.background = recorded.background;
-  // A model without a white level was trained with each format's own, which 65535 stands for.
-  // Detecting one here would scale these pictures differently.
-  if (options.white_level == 0)
-    options.white_level = recorded.white_level > 0 ? recorded.white_level : 65535;
-}
-
 ImageOptions picture_options(const Arguments& arguments, Console& console) {
   ImageOptions options = picture_reading_options(arguments, console);
   read_size(arguments, "--size", options.width, options.height);

@@ -35,8 +35,6 @@ std::vector<Flag> picture_flags();
 ImageOptions picture_reading_options(const Arguments& arguments, Console& console);
 /// From picture_flags(). Transparent pictures keep their alpha, unless a flag says otherwise.
 ImageOptions picture_options(const Arguments& arguments, Console& console);
-/// Takes the background and the white level from a model, where no flag has given them.
-void read_as_recorded(const VaeOptions& recorded, ImageOptions& options);
 
 /// --labels, --name-pattern, --bins and the other flags of labels, then table_format_flags().
 std::vector<Flag> label_flags();

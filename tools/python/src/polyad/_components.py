@@ -39,24 +39,32 @@ class Components:
 
     def mean(self, j: int) -> Floats:
         """Component j's mean in the data's own units."""
-        return self._moments(j)[0]
+        return self._moments[j][0].copy()
 
     def covariance(self, j: int) -> Floats:
         """Its covariance [n, n]. Transformed columns keep their correlations."""
-        scale = self.covariances if self.covariance_type == "tied" else self.covariances[j]
+        scale = self._stored_covariance(j)
         matrix = scale if np.ndim(scale) == 2 else scale * np.eye(self.means.shape[1])
         if self.loadings is not None:
             matrix = matrix + self.loadings[j].T @ self.loadings[j]
-        stretch = self._moments(j)[1]
+        stretch = self._moments[j][1]
         return np.asarray(matrix * np.outer(stretch, stretch))
 
-    def _moments(self, j: int) -> tuple[Floats, Floats]:
+    def _stored_covariance(self, j: int) -> Any:
+        """A matrix, its diagonal, or one number."""
+        return self.covariances if self.covariance_type == "tied" else self.covariances[j]
+
+    @cached_property
+    def _moments(self) -> list[tuple[Floats, Floats]]:
+        return [self._moments_of(j) for j in range(len(self.weights))]
+
+    def _moments_of(self, j: int) -> tuple[Floats, Floats]:
         """The means, and the ratios of the true deviations to those that are stored."""
         means = self.means[j].copy()
         stretch = np.full_like(means, (1 - 2 / self.degrees_of_freedom) ** -0.5)
         if self.transforms is None:
             return means, stretch
-        scale = self.covariances if self.covariance_type == "tied" else self.covariances[j]
+        scale = self._stored_covariance(j)
         variances = np.diag(scale) if np.ndim(scale) == 2 else np.broadcast_to(scale, means.shape)
         if self.loadings is not None:
             variances = variances + np.square(self.loadings[j]).sum(0)
@@ -82,12 +90,7 @@ def _quadrature(degrees: float) -> tuple[Floats, Floats]:
 
 class MixtureHandle(ModelHandle):
     kind = "mixture"
-
-    @cached_property
-    def info(self) -> _c_api.MixtureInfo:
-        info = _c_api.MixtureInfo()
-        call(self.function("get_info"), self, info)
-        return info
+    info_type = _c_api.MixtureInfo
 
     def run(self, name: str, rows: int, *arguments: object) -> None:
         """Calls one of the C API's functions, which works on so many rows."""
@@ -164,7 +167,7 @@ class MixtureHandle(ModelHandle):
             result[cluster] += share * (parts.covariance(j) + np.outer(offset, offset))
         return frozen(result)
 
-    @cached_property
+    @property
     def has_matrices(self) -> bool:
         return self.named_type not in ("diag", "spherical")
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from ctypes import c_size_t, c_void_p, create_string_buffer
+from functools import cached_property
 from typing import Any, TypeVar
 
 from ._arguments import FilePath, c_path
@@ -34,6 +35,14 @@ class Handle:
 
 class ModelHandle(Handle):
     """A pickle holds the model's file, and so opens in every later release."""
+
+    info_type: type
+
+    @cached_property
+    def info(self) -> Any:
+        info = self.info_type()
+        call(self.function("get_info"), self, info)
+        return info
 
     @classmethod
     def load(cls: type[Model], path: FilePath) -> Model:

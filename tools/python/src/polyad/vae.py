@@ -33,7 +33,7 @@ Combination = Mapping[str, object] | str
 Indices = NDArray[np.int32]
 
 LOW_TRUST = 0.4
-# Drawing or encoding fewer bytes than this is over before anyone could press Ctrl-C.
+# Drawing fewer bytes than this is over before anyone could press Ctrl-C.
 _SHORT_WORK = 2e5
 
 
@@ -58,12 +58,7 @@ def _as_text(combination: Combination) -> str:
 
 class VaeHandle(ModelHandle):
     kind = "vae"
-
-    @cached_property
-    def info(self) -> _c_api.VaeInfo:
-        info = _c_api.VaeInfo()
-        call(self.function("get_info"), self, info)
-        return info
+    info_type = _c_api.VaeInfo
 
     @cached_property
     def attributes(self) -> dict[str, tuple[str, ...]]:
@@ -72,11 +67,14 @@ class VaeHandle(ModelHandle):
             for each in self.info.attributes[: self.info.attribute_count]
         }
 
+    @property
+    def extents(self) -> list[int]:
+        return [len(values) for values in self.attributes.values()]
+
     @cached_property
     def table(self) -> tuple[Indices, NDArray[np.int64], NDArray[np.float64]]:
         """Every combination [count, attributes], with its training pictures and its trust."""
-        extents = [len(values) for values in self.attributes.values()]
-        combinations = np.indices(extents, np.int32).reshape(len(extents), -1).T
+        combinations = np.indices(self.extents, np.int32).reshape(len(self.extents), -1).T
         pictures, trust = np.empty(len(combinations), np.int64), np.empty(len(combinations))
         arrays = (address(pictures), address(trust))
         call(library.polyad_vae_get_combinations, self, *arrays, len(combinations))
@@ -244,8 +242,8 @@ class Vae:
         pixels = np.empty((len(data.pixels), *self.picture_shape), np.uint8)
         own = self._encode(data, progress, target=pattern, pixels=pixels)
         drawn = np.where(pattern == ANY_VALUE, own, pattern)
-        extents = [len(values) for values in self._handle.attributes.values()]
-        self._warn_of_low_trust(np.unique(np.ravel_multi_index(tuple(drawn.T), extents)))
+        numbers = np.ravel_multi_index(tuple(drawn.T), self._handle.extents)
+        self._warn_of_low_trust(np.unique(numbers))
         return pixels
 
     def embed(
